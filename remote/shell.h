@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace remote {
+
+// One POSIX shell word that stands for exactly `text`. Plain words stay as they are.
+std::string quote(std::string_view text);
+std::string quote_all(const std::vector<std::string>& words);
+
+}  // namespace remote

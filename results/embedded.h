@@ -1,0 +1,11 @@
+#pragma once
+
+#include <map>
+#include <string_view>
+
+namespace results {
+
+// The reports' static parts, by their path below results/.
+const std::map<std::string_view, std::string_view>& embedded_files();
+
+}  // namespace results

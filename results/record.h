@@ -1,0 +1,122 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+// What a run's journal holds, as plain data. Times are Unix seconds on the driver's clock.
+namespace results {
+
+struct Parameter {
+  std::string name;
+  std::string text;  // as the user spelled it
+  bool is_number = false;
+
+  bool operator==(const Parameter&) const = default;
+};
+using Parameters = std::vector<Parameter>;
+
+// One point of the grid, run once.
+struct Trial {
+  std::string id;         // from the parameters and the repeat alone, so a grown grid keeps it
+  Parameters parameters;  // the declared axes, outermost first; always has num_nodes
+  Parameters derived;
+  int repeat = 0;
+  int num_nodes = 1;
+  int gpus_per_node = 1;
+
+  int total_gpus() const { return num_nodes * gpus_per_node; }
+};
+
+struct MetricInfo {
+  std::string name;
+  std::string unit;
+  bool lower_is_better = false;
+};
+
+struct HostFacts {
+  std::string host;
+  // Provenance for people and for comparing runs: gpu_model, gpu_driver, image_id, kernel...
+  std::map<std::string, std::string> facts;
+};
+
+// Written whenever a driver takes the folder: at the start and at each resume. The last one counts.
+struct RunStart {
+  std::string run_id;  // labels everything on the hosts; a resume keeps it
+  std::string name;
+  std::string version;
+  double time = 0;
+  std::string command_line;  // shell text that reproduces the run
+  bool cpu = false;
+  std::vector<MetricInfo> metrics;  // the headline first
+  Parameters baseline;              // empty: the fewest GPUs
+  std::vector<HostFacts> hosts;
+  std::vector<Trial> trials;  // in planned order
+};
+
+// `helper` is a hook or a checkpoint copy. Only main and service logs are searched for metrics.
+enum class ProcessKind { main, service, helper, telemetry };
+
+struct ProcessRecord {
+  std::string role;
+  int rank = 0;
+  ProcessKind kind = ProcessKind::main;
+  std::string host;
+  std::string name;  // of its container and its spool folder
+  int port = 0;
+  std::string command;
+};
+
+// Journalled before anything starts.
+struct AttemptStart {
+  std::string trial_id;
+  int number = 1;
+  double time = 0;
+  std::vector<std::string> hosts;  // the trial's nodes, in rank order
+  std::vector<ProcessRecord> processes;
+};
+
+enum class Status { ok, failed, no_metric, timeout, stalled, lost, interrupted, skipped };
+std::string_view to_string(Status status);
+
+struct ProcessOutcome {
+  std::optional<int> exit_status;  // absent where it was stopped, lost or never started
+  std::optional<double> started;
+  std::optional<double> ended;
+};
+
+// Who is blamed for an attempt without a result.
+struct Failure {
+  std::string summary;  // "GPU out of memory in worker 2 on gpu03 (exit status 1)"
+  std::string remedy;
+  std::optional<std::size_t> process;  // index into AttemptStart::processes
+  std::string evidence;                // the log line that shows the cause
+  std::vector<std::string> last_lines;
+};
+
+using MetricValues = std::map<std::string, double>;
+using RateSeries = std::vector<std::pair<double, double>>;  // (time, step rate), thinned out
+
+struct HostTelemetry {
+  std::string host;
+  MetricValues values;  // what a host cannot measure is absent
+};
+
+struct AttemptEnd {
+  std::string trial_id;
+  int number = 1;  // 0 for a trial that was skipped without an attempt
+  Status status = Status::ok;
+  std::optional<std::string> cause;
+  double seconds = 0;
+  MetricValues metrics;  // empty unless the status is ok or no_metric
+  std::vector<std::string> warnings;
+  std::optional<Failure> failure;
+  std::vector<ProcessOutcome> processes;  // parallel to AttemptStart::processes
+  RateSeries rates;
+  std::vector<HostTelemetry> telemetry;
+};
+
+}  // namespace results

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "results/record.h"
+
+namespace results {
+
+struct Attempt {
+  AttemptStart start;
+  std::optional<AttemptEnd> end;  // absent while it runs, or where its driver was killed
+};
+
+// A journal, replayed.
+class Run {
+ public:
+  void apply(RunStart record);
+  void apply(AttemptStart record);
+  // One with number 0 (skipped) gets an Attempt of its own, whose start has only the trial's id.
+  void apply(AttemptEnd record);
+
+  const RunStart& start() const { return start_; }
+  // In starting order.
+  const std::vector<Attempt>& attempts() const { return attempts_; }
+  // Null for a trial that has not begun.
+  const Attempt* last_attempt(const std::string& trial_id) const;
+  // The highest attempt number so far, or 0.
+  int attempt_count(const std::string& trial_id) const;
+
+ private:
+  RunStart start_;
+  std::vector<Attempt> attempts_;
+  std::map<std::string, std::vector<std::size_t>> attempts_by_trial_;
+};
+
+}  // namespace results

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace sweep {
+
+struct Flag {
+  enum class Takes {
+    nothing,
+    on_or_off,  // also has a --no- form; its value is "true" or "false"
+    value,
+    value_each_time,  // may be given again
+    list,             // values apart by spaces or commas
+  };
+
+  std::string name;  // with hyphens; underscores are accepted too
+  char letter = 0;
+  Takes takes = Takes::nothing;
+  std::string value_name;
+  std::string help;
+};
+
+struct Arguments {
+  std::map<std::string, std::vector<std::string>> flags;
+  std::vector<std::string> positionals;
+
+  bool has(const std::string& flag) const { return flags.contains(flag); }
+  std::optional<std::string> value(const std::string& flag) const;
+  std::vector<std::string> values(const std::string& flag) const;
+};
+
+struct Command {
+  std::string name;
+  std::string synopsis;  // "DIR [TRIAL] [-f]"
+  std::string summary;
+  std::vector<Flag> flags;
+  std::size_t min_positionals = 0;
+  std::size_t max_positionals = 0;
+  std::string example;
+  int (*run)(const Arguments&) = nullptr;  // returns the exit status; an exception makes it 2
+};
+
+// Throws UsageError. Every command also takes --help, and then needs no positionals.
+Arguments parse_arguments(const Command& command, const std::vector<std::string>& words);
+std::string help_text(const Command& command);
+
+}  // namespace sweep

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "sweep/cli/arguments.h"
+
+// Each command lives in the file of its name.
+namespace sweep {
+
+Command run_command();
+Command plan_command();
+Command check_command();
+Command resume_command();
+Command status_command();
+Command logs_command();
+Command clean_command();
+Command report_command();
+Command extract_command();
+Command compare_command();
+Command presets_command();
+Command init_command();
+
+}  // namespace sweep
