@@ -1,0 +1,15 @@
+#pragma once
+
+#include <iosfwd>
+
+#include "results/store/run_folder.h"
+
+namespace results {
+
+// What `sweep run` prints at its end: a table for people, or tab-separated text into a pipe.
+void print_result(const Run& run, std::ostream& out, bool to_terminal);
+
+// Writes report.html. An earlier one moves to previous/TIMESTAMP/.
+void write_final_report(const RunFolder& folder, const Run& run);
+
+}  // namespace results
