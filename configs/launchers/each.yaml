@@ -1,0 +1,4 @@
+description: the command once per node, with nothing appended
+roles:
+  worker:
+    command: "{{command}}"
