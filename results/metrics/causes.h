@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace results {
+
+// One reason for a failure, and the log lines that show it. In a list of causes, the earlier one
+// wins where a log shows several.
+struct Cause {
+  std::string name;   // "gpu_oom"
+  std::string title;  // "GPU out of memory"
+  std::string remedy;
+  std::vector<std::string> patterns;
+  std::vector<std::string> unless;  // a line that also matches one of these shows nothing
+  bool secondary = false;           // may be merely the effect of a peer's death
+};
+
+// A cause seen in a log. It explains a failure; it never makes one.
+struct Finding {
+  std::string name;
+  std::string title;
+  std::string remedy;
+  std::string evidence;  // the line, without control sequences
+  bool secondary = false;
+};
+
+}  // namespace results

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "results/metrics/causes.h"
+#include "results/metrics/metric.h"
+
+namespace results {
+
+// Metrics and causes, compiled once. Threads may share it.
+class LogRules {
+ public:
+  // The headline first. Throws std::runtime_error for a bad pattern or expression.
+  LogRules(std::vector<Metric> metrics, std::vector<Cause> causes);
+  ~LogRules();
+  LogRules(const LogRules&) = delete;
+  LogRules& operator=(const LogRules&) = delete;
+
+  const std::vector<Metric>& metrics() const { return metrics_; }
+  const std::vector<Cause>& causes() const { return causes_; }
+
+  struct Compiled;
+  const Compiled& compiled() const { return *compiled_; }
+
+ private:
+  std::vector<Metric> metrics_;
+  std::vector<Cause> causes_;
+  std::unique_ptr<const Compiled> compiled_;
+};
+
+}  // namespace results

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "results/metrics/log_scanner.h"
+#include "results/record.h"
+#include "results/store/run_folder.h"
+
+namespace results {
+
+struct ProcessLogs {
+  std::string label;                // "worker 2 on gpu03"
+  const LogScanner* out = nullptr;  // either may be null
+  const LogScanner* err = nullptr;
+  bool host_has_infiniband = false;
+};
+
+struct Measurement {
+  MetricValues values;  // what the logs do not give is absent
+  std::vector<std::string> warnings;
+  RateSeries rates;
+  std::string problem;  // why the headline is absent, and what to do; empty where it is there
+};
+
+// A trial's numbers, from the finished scanners of its main and service processes in rank order.
+Measurement measure(const LogRules& rules, const std::vector<ProcessLogs>& processes,
+                    const Trial& trial);
+// For logs made elsewhere, whose parameters and GPU count are unknown.
+Measurement measure(const LogRules& rules, const std::vector<ProcessLogs>& processes);
+
+// The weightiest cause in either stream.
+std::optional<Finding> find_cause(const ProcessLogs& process);
+
+// The end of a finished attempt as `rules` read its stored logs. A no_metric attempt may become ok
+// and the reverse; any other gets no numbers. `hosts` tell which of them have InfiniBand.
+// Throws where a log that the result rests on cannot be read.
+AttemptEnd remeasure(const std::shared_ptr<const LogRules>& rules, const RunFolder& folder,
+                     const Attempt& attempt, const Trial& trial,
+                     const std::vector<HostFacts>& hosts = {});
+
+}  // namespace results

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "results/record.h"
+
+namespace results {
+
+// POSIX shell text that prints samples of these GPUs, the CPUs and the network until its process
+// group gets TERM. It runs on the host itself, outside any container.
+std::string telemetry_command(const std::vector<std::string>& gpu_uuids);
+
+// Sums up what that command prints, in bounded memory.
+class TelemetryReader {
+ public:
+  TelemetryReader();
+  ~TelemetryReader();
+  TelemetryReader(TelemetryReader&& other) noexcept;
+  TelemetryReader& operator=(TelemetryReader&& other) noexcept;
+
+  void feed(std::string_view bytes);
+  // gpu_utilization (%), gpu_memory_mib (the peak of any one GPU), gpu_power_w (mean, summed over
+  // the GPUs), gpu_clock_mhz, gpu_throttled (share of samples, 0 to 1), cpu_utilization (%),
+  // net_rx_mb_s, net_tx_mb_s. What was not measured is absent.
+  MetricValues values() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace results
