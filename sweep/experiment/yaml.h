@@ -1,0 +1,85 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sweep {
+
+// A YAML value that remembers how and where it was written. Immutable and cheap to copy.
+// Whatever finds it unfit throws UsageError, starting with its place.
+class Yaml {
+ public:
+  enum class Kind { null, scalar, list, map };
+  struct Entry;
+
+  // Where a value comes from: a file with line and column, or a flag (line 0).
+  struct Place {
+    std::shared_ptr<const std::string> source;
+    int line = 0;
+    int column = 0;
+  };
+
+  Yaml();                                                               // null
+  static Yaml string(std::string text, Place place = {nullptr, 0, 0});  // as if in quotes
+  static Yaml plain(std::string text, Place place = {nullptr, 0, 0});   // a number, true, off...
+  static Yaml list(std::vector<Yaml> items, Place place = {nullptr, 0, 0});
+  static Yaml map(std::vector<Entry> entries, Place place = {nullptr, 0, 0});
+  static Yaml null(Place place);
+
+  Kind kind() const;
+  bool is_null() const { return kind() == Kind::null; }
+  bool is_scalar() const { return kind() == Kind::scalar; }
+  bool is_list() const { return kind() == Kind::list; }
+  bool is_map() const { return kind() == Kind::map; }
+  bool is_plain() const;  // a scalar without quotes
+
+  const Place& origin() const;
+  std::string place() const;  // "resnet.yaml:14:3" or "--repeats"
+  [[noreturn]] void fail(std::string_view problem) const;
+
+  const std::string& text() const;
+  bool boolean() const;  // true, yes, on; false, no, off
+  int integer(int min, int max) const;
+  double number() const;
+  std::chrono::duration<double> duration() const;  // 90, 90s, 5m, 1h30m; more than zero
+
+  // Null is an empty list, and anything else that is no list is a list of one.
+  std::vector<Yaml> items() const;
+  std::vector<std::string> texts() const;
+
+  // In written order; no key occurs twice. Null is an empty map.
+  const std::vector<Entry>& entries() const;
+  // `key` is spelled with underscores; hyphens in the file match too.
+  std::optional<Yaml> find(std::string_view key) const;
+  Yaml require(std::string_view key) const;
+  // Refuses any other key, naming the nearest of these.
+  void allow_keys(const std::vector<std::string_view>& keys) const;
+
+ private:
+  struct Data;
+  explicit Yaml(std::shared_ptr<const Data> data);
+  std::shared_ptr<const Data> data_;
+};
+
+struct Yaml::Entry {
+  Entry(Yaml key_node, Yaml value_node);
+  Entry(std::string key_text, Yaml value_node);
+
+  Yaml key;  // a scalar
+  Yaml value;
+};
+
+// One document, with aliases and merge keys resolved. `source` names it in messages.
+Yaml parse_yaml(std::string_view bytes, const std::string& source);
+Yaml read_yaml(const std::filesystem::path& file);
+
+// A document that parses back to the same texts, plain scalars staying plain.
+std::string write_yaml(const Yaml& document);
+
+}  // namespace sweep
