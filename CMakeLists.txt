@@ -12,6 +12,7 @@ endif()
 
 option(BUILD_TESTING "Build the tests" ON)
 option(SWEEP_WERROR "Treat warnings as errors" OFF)
+option(SWEEP_FUZZ "Instrument for libFuzzer (needs clang)" OFF)
 set(SWEEP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
@@ -25,6 +26,10 @@ endif()
 if(SWEEP_SANITIZE)
   add_compile_options(-fsanitize=${SWEEP_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${SWEEP_SANITIZE})
+endif()
+if(SWEEP_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_link_options(-fsanitize=fuzzer-no-link)
 endif()
 
 find_package(Threads REQUIRED)

@@ -8,19 +8,71 @@ target_link_libraries(test_support PUBLIC GTest::gmock fmt::fmt nlohmann_json::n
 target_compile_definitions(test_support PRIVATE
   SWEEP_SOURCE_DIR="${PROJECT_SOURCE_DIR}" SWEEP_PROGRAM="$<TARGET_FILE:sweep>")
 
-# One test program per folder; the folder's name is its ctest label.
-function(sweep_add_tests folder)
-  cmake_parse_arguments(ARG "" "" "LINK;PROPERTIES" ${ARGN})
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+# sweep_add_tests(NAME [FOLDER DIR] [LINK LIBRARY...] [PROPERTIES KEY VALUE...] [UNLISTED])
+#
+# Builds the folder, by default NAME, as the program NAME_tests, whose tests get the ctest label NAME.
+# gtest_discover_tests splits lists, so each property can have only one value.
+function(sweep_add_tests name)
+  cmake_parse_arguments(ARG "UNLISTED" "FOLDER" "LINK;PROPERTIES" ${ARGN})
+  if(NOT ARG_FOLDER)
+    set(ARG_FOLDER ${name})
+  endif()
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARG_FOLDER}/*.cpp)
   if(NOT sources)
     return()
   endif()
-  add_executable(${folder}_tests ${sources})
-  target_link_libraries(${folder}_tests PRIVATE test_support GTest::gmock_main ${ARG_LINK})
-  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-    PROPERTIES LABELS ${folder} TIMEOUT 600 ${ARG_PROPERTIES})
+  add_executable(${name}_tests ${sources})
+  target_link_libraries(${name}_tests PRIVATE test_support GTest::gmock_main ${ARG_LINK})
+  if(ARG_FOLDER MATCHES "^e2e/")
+    add_dependencies(${name}_tests sweep)
+  endif()
+  if(NOT ARG_UNLISTED)
+    gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+      PROPERTIES LABELS ${name} TIMEOUT 600 ${ARG_PROPERTIES})
+  endif()
 endfunction()
 
 sweep_add_tests(remote LINK sweep_remote)
 sweep_add_tests(results LINK sweep_results)
 sweep_add_tests(sweep LINK sweep_sweep)
+sweep_add_tests(e2e FOLDER e2e/local)
+
+set(cluster_state SWEEP_CLUSTER=${PROJECT_BINARY_DIR}/test-cluster)
+add_test(NAME ClusterComesUp COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cluster/cluster up)
+add_test(NAME ClusterGoesDown COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cluster/cluster down)
+set_tests_properties(ClusterComesUp ClusterGoesDown PROPERTIES
+  LABELS cluster ENVIRONMENT ${cluster_state} TIMEOUT 300 SKIP_RETURN_CODE 77)
+set_tests_properties(ClusterComesUp PROPERTIES FIXTURES_SETUP cluster)
+set_tests_properties(ClusterGoesDown PROPERTIES FIXTURES_CLEANUP cluster)
+
+set(on_cluster FIXTURES_REQUIRED cluster RESOURCE_LOCK cluster ENVIRONMENT ${cluster_state})
+sweep_add_tests(cluster FOLDER e2e/cluster PROPERTIES ${on_cluster})
+
+option(SWEEP_TEST_FRAMEWORKS "Run the tests that need tests/frameworks/install" OFF)
+if(NOT SWEEP_TEST_FRAMEWORKS)
+  set(unlisted UNLISTED)
+endif()
+sweep_add_tests(frameworks FOLDER e2e/frameworks ${unlisted} PROPERTIES ${on_cluster})
+
+# Not part of "all": scripts/test --full builds and runs the benchmarks and the fuzzers.
+find_package(benchmark CONFIG QUIET)
+file(GLOB bench_sources CONFIGURE_DEPENDS bench/*_bench.cpp)
+if(benchmark_FOUND AND bench_sources)
+  add_executable(benchmarks EXCLUDE_FROM_ALL ${bench_sources})
+  target_link_libraries(benchmarks PRIVATE sweep_sweep test_support benchmark::benchmark_main)
+  add_dependencies(benchmarks sweep)
+endif()
+
+add_custom_target(fuzzers)
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*_fuzz.cpp)
+foreach(source IN LISTS fuzz_sources)
+  get_filename_component(name ${source} NAME_WE)
+  if(SWEEP_FUZZ)
+    add_executable(${name} EXCLUDE_FROM_ALL ${source})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT EXCLUDE_FROM_ALL ${source})  # so that it is linted
+  endif()
+  target_link_libraries(${name} PRIVATE sweep_sweep test_support)
+  add_dependencies(fuzzers ${name})
+endforeach()
