@@ -1,0 +1,12 @@
+# TensorFlow with a parameter server and a worker per node. The launcher appends tf_cnn_benchmarks'
+# flags, the batch size among them.
+extends: cluster.yaml
+launcher: tf-ps
+image: tensorflow/tensorflow:2.19.0-gpu
+upload: [programs]
+command: python3 tf_ps.py
+env: {NO_GCE_CHECK: "true"}
+parameters:
+  batch_size: [32, 64]
+  num_nodes: [1, 2]
+metrics: [tf_cnn_benchmarks]

@@ -1,0 +1,12 @@
+# PyTorch's DistributedDataParallel, with a rank per GPU.
+extends: cluster.yaml
+launcher: torchrun
+image: pytorch/pytorch:2.5.1-cuda12.4-cudnn9-runtime
+upload: [programs]
+command: torch_ddp.py --batch_size={{batch_size}}
+parameters:
+  batch_size: [32, 64]
+  num_nodes: [1, 2]
+metrics:
+  - {name: throughput, regex: 'total images/sec: ([0-9.]+)', unit: images/s, across: max}
+  - {name: ranks, regex: 'ranks: ([0-9]+)', across: max}
