@@ -14,7 +14,7 @@ std::string printable(std::string_view text);
 // Columns that printable text takes on a terminal.
 std::size_t display_width(std::string_view text);
 
-// For people: "7.25", "751.0", "12345", "0.00123".
+// For people, four digits or more: "7.250", "751.0", "12345.6", "0.001234".
 std::string format_value(double value);
 // "0.4s", "41s", "3m05s", "2h07m".
 std::string format_duration(double seconds);

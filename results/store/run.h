@@ -22,6 +22,7 @@ class Run {
   // One with number 0 (skipped) gets an Attempt of its own, whose start has only the trial's id.
   void apply(AttemptEnd record);
 
+  // Its run_id is empty where the journal ends before its first record does.
   const RunStart& start() const { return start_; }
   // In starting order.
   const std::vector<Attempt>& attempts() const { return attempts_; }
@@ -30,10 +31,17 @@ class Run {
   // The highest attempt number so far, or 0.
   int attempt_count(const std::string& trial_id) const;
 
+  // Journal lines, counted from 1, that could not be read although they were not cut short.
+  const std::vector<std::size_t>& damaged_lines() const { return damaged_lines_; }
+  void note_damaged_line(std::size_t line) { damaged_lines_.push_back(line); }
+
  private:
+  Attempt& attempt_for(const std::string& trial_id, int number);
+
   RunStart start_;
   std::vector<Attempt> attempts_;
   std::map<std::string, std::vector<std::size_t>> attempts_by_trial_;
+  std::vector<std::size_t> damaged_lines_;
 };
 
 }  // namespace results

@@ -17,7 +17,12 @@ class RunFolder {
   explicit RunFolder(std::filesystem::path root) : root_(std::move(root)) {}
 
   const std::filesystem::path& root() const { return root_; }
+  std::filesystem::path journal_file() const;
   std::filesystem::path experiment_file() const;
+  std::filesystem::path host_facts_file() const;
+  std::filesystem::path report_file() const;
+  std::filesystem::path lock_file() const;
+  std::filesystem::path trials_folder() const;
   std::filesystem::path attempt_folder(const std::string& trial_id, int number) const;
   std::filesystem::path log_file(const AttemptStart& attempt, const ProcessRecord& process,
                                  Stream stream) const;
@@ -46,8 +51,9 @@ class RunWriter {
   // An earlier, different text moves to previous/TIMESTAMP/.
   void store_experiment(std::string_view yaml);
 
-  // Each is on disk when the call returns. A RunStart also writes the hosts' facts; an AttemptEnd
-  // also writes the old script's batch_size=B/gpus=N.out where the run has those.
+  // Each is on disk when the call returns. A RunStart also writes the hosts' facts; an
+  // AttemptStart creates its attempt_folder(); an AttemptEnd writes the old script's
+  // batch_size=B/gpus=N.out where the run has those.
   void append(RunStart record);
   void append(AttemptStart record);
   void append(AttemptEnd record);

@@ -1,0 +1,266 @@
+#include "results/store/journal.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cmath>
+#include <concepts>
+#include <istream>
+#include <limits>
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+
+namespace results {
+namespace journal_codec {
+namespace {
+
+using Json = nlohmann::json;
+
+// Each record's keys, listed once for writing and reading.
+template <class T, class Record>
+concept Is = std::same_as<std::remove_const_t<T>, Record>;
+
+void fields(Is<Parameter> auto& r, auto&& field) {
+  field("name", r.name);
+  field("text", r.text);
+  field("is_number", r.is_number);
+}
+void fields(Is<Trial> auto& r, auto&& field) {
+  field("id", r.id);
+  field("parameters", r.parameters);
+  field("derived", r.derived);
+  field("repeat", r.repeat);
+  field("num_nodes", r.num_nodes);
+  field("gpus_per_node", r.gpus_per_node);
+}
+void fields(Is<MetricInfo> auto& r, auto&& field) {
+  field("name", r.name);
+  field("unit", r.unit);
+  field("lower_is_better", r.lower_is_better);
+}
+void fields(Is<HostFacts> auto& r, auto&& field) {
+  field("host", r.host);
+  field("facts", r.facts);
+}
+void fields(Is<RunStart> auto& r, auto&& field) {
+  field("run_id", r.run_id);
+  field("name", r.name);
+  field("version", r.version);
+  field("time", r.time);
+  field("command_line", r.command_line);
+  field("cpu", r.cpu);
+  field("metrics", r.metrics);
+  field("baseline", r.baseline);
+  field("hosts", r.hosts);
+  field("trials", r.trials);
+}
+void fields(Is<ProcessRecord> auto& r, auto&& field) {
+  field("role", r.role);
+  field("rank", r.rank);
+  field("kind", r.kind);
+  field("host", r.host);
+  field("name", r.name);
+  field("port", r.port);
+  field("command", r.command);
+}
+void fields(Is<AttemptStart> auto& r, auto&& field) {
+  field("trial_id", r.trial_id);
+  field("number", r.number);
+  field("time", r.time);
+  field("hosts", r.hosts);
+  field("processes", r.processes);
+}
+void fields(Is<ProcessOutcome> auto& r, auto&& field) {
+  field("exit_status", r.exit_status);
+  field("started", r.started);
+  field("ended", r.ended);
+}
+void fields(Is<Failure> auto& r, auto&& field) {
+  field("summary", r.summary);
+  field("remedy", r.remedy);
+  field("process", r.process);
+  field("evidence", r.evidence);
+  field("last_lines", r.last_lines);
+}
+void fields(Is<HostTelemetry> auto& r, auto&& field) {
+  field("host", r.host);
+  field("values", r.values);
+}
+void fields(Is<AttemptEnd> auto& r, auto&& field) {
+  field("trial_id", r.trial_id);
+  field("number", r.number);
+  field("status", r.status);
+  field("cause", r.cause);
+  field("seconds", r.seconds);
+  field("metrics", r.metrics);
+  field("warnings", r.warnings);
+  field("failure", r.failure);
+  field("processes", r.processes);
+  field("rates", r.rates);
+  field("telemetry", r.telemetry);
+}
+
+constexpr std::array<std::string_view, 4> kind_names{"main", "service", "helper", "telemetry"};
+
+template <class T>
+concept Optional = std::same_as<T, std::optional<typename T::value_type>>;
+template <class T>
+concept List = std::same_as<T, std::vector<typename T::value_type>>;
+template <class T>
+concept Dictionary = std::same_as<T, std::map<std::string, typename T::mapped_type>>;
+
+template <class T>
+Json encode(const T& value) {
+  if constexpr (std::is_same_v<T, Status>) {
+    return to_string(value);
+  } else if constexpr (std::is_same_v<T, ProcessKind>) {
+    return kind_names.at(static_cast<std::size_t>(value));
+  } else if constexpr (Optional<T>) {
+    return value ? encode(*value) : Json();
+  } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string> || Dictionary<T> ||
+                       std::is_same_v<T, RateSeries>) {
+    return value;
+  } else if constexpr (List<T>) {
+    Json list = Json::array();
+    for (const auto& item : value) list.push_back(encode(item));
+    return list;
+  } else {
+    Json object = Json::object();
+    fields(value, [&](const char* key, const auto& member) { object[key] = encode(member); });
+    return object;
+  }
+}
+
+// A null is how JSON spells a number that is not finite; like a missing key, it sets nothing.
+template <class T>
+void decode(const Json& json, T& value) {
+  if (json.is_null()) return;
+  if constexpr (std::is_same_v<T, Status>) {
+    value = Status::failed;  // what a status of a later version counts as
+    for (int i = 0; i <= static_cast<int>(Status::skipped); ++i) {
+      if (json.get<std::string>() == to_string(static_cast<Status>(i))) {
+        value = static_cast<Status>(i);
+      }
+    }
+  } else if constexpr (std::is_same_v<T, ProcessKind>) {
+    value = ProcessKind::helper;
+    for (std::size_t i = 0; i < kind_names.size(); ++i) {
+      if (json.get<std::string>() == kind_names.at(i)) value = static_cast<ProcessKind>(i);
+    }
+  } else if constexpr (std::is_same_v<T, int> || std::is_same_v<T, std::size_t>) {
+    const auto number = json.get<double>();
+    const double least = std::is_signed_v<T> ? std::numeric_limits<int>::min() : 0;
+    if (number < least || number > std::numeric_limits<int>::max()) {
+      throw std::invalid_argument("number out of range");
+    }
+    value = static_cast<T>(number);
+  } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
+    json.get_to(value);
+  } else if constexpr (Optional<T>) {
+    value = typename T::value_type{};
+    decode(json, *value);
+  } else if constexpr (Dictionary<T>) {
+    for (const auto& [key, item] : json.get_ref<const Json::object_t&>()) {
+      if (!item.is_null()) decode(item, value[key]);
+    }
+  } else if constexpr (std::is_same_v<T, RateSeries>) {
+    for (const Json& pair : json.get_ref<const Json::array_t&>()) {
+      if (!pair.at(0).is_null() && !pair.at(1).is_null()) {
+        value.emplace_back(pair.at(0).get<double>(), pair.at(1).get<double>());
+      }
+    }
+  } else if constexpr (List<T>) {
+    for (const Json& item : json.get_ref<const Json::array_t&>()) {
+      decode(item, value.emplace_back());
+    }
+  } else {
+    const auto& object = json.get_ref<const Json::object_t&>();
+    fields(value, [&](const char* key, auto& member) {
+      if (const auto found = object.find(key); found != object.end()) decode(found->second, member);
+    });
+  }
+}
+
+template <class Record>
+Record decoded(const Json& json) {
+  Record record;
+  decode(json, record);
+  return record;
+}
+
+std::string dump(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+// Format and kind come first, for whoever reads the file with less or grep.
+std::string line(std::string_view kind, const Json& record) {
+  return fmt::format(R"({{"format":{},"record":"{}",{})", journal_format, kind,
+                     std::string_view(dump(record)).substr(1));
+}
+
+void replay(const Json& json, const std::string& file, Run& run) {
+  if (const int format = decoded<int>(json.at("format")); format > journal_format) {
+    throw std::runtime_error(fmt::format(
+        "{}: the journal has format {}, and this sweep reads up to format {}; use a newer sweep",
+        file, format, journal_format));
+  }
+  const auto kind = json.at("record").get<std::string>();
+  if (kind == "run_start") {
+    auto start = decoded<RunStart>(json);
+    for (const Trial& trial : start.trials) {
+      if (trial.num_nodes < 0 || trial.gpus_per_node < 0 ||
+          1.0 * trial.num_nodes * trial.gpus_per_node > std::numeric_limits<int>::max()) {
+        throw std::invalid_argument("impossible GPU count");
+      }
+    }
+    run.apply(std::move(start));
+  } else if (kind == "attempt_start") {
+    run.apply(decoded<AttemptStart>(json));
+  } else if (kind == "attempt_end") {
+    if (!json.at("status").is_string()) throw std::invalid_argument("no status");
+    run.apply(decoded<AttemptEnd>(json));
+  }
+}
+
+}  // namespace
+}  // namespace journal_codec
+
+std::string journal_line(const RunStart& record) {
+  return journal_codec::line("run_start", journal_codec::encode(record));
+}
+
+std::string journal_line(const AttemptStart& record) {
+  return journal_codec::line("attempt_start", journal_codec::encode(record));
+}
+
+std::string journal_line(const AttemptEnd& record) {
+  return journal_codec::line("attempt_end", journal_codec::encode(record));
+}
+
+Run replay_journal(std::istream& journal, const std::string& file) {
+  Run run;
+  std::string line;
+  for (std::size_t number = 1; std::getline(journal, line); ++number) {
+    // After a power cut, the unwritten end of a file can read as zeros.
+    line.erase(line.find_last_not_of('\0') + 1);
+    try {
+      journal_codec::replay(nlohmann::json::parse(line), file, run);
+    } catch (const nlohmann::json::parse_error& error) {
+      const bool cut_short = error.byte > line.size();
+      if (!cut_short) run.note_damaged_line(number);
+    } catch (const nlohmann::json::exception&) {
+      run.note_damaged_line(number);
+    } catch (const std::invalid_argument&) {
+      run.note_damaged_line(number);
+    }
+  }
+  return run;
+}
+
+std::string host_facts_json(const std::vector<HostFacts>& hosts) {
+  nlohmann::json json = nlohmann::json::object();
+  for (const HostFacts& host : hosts) json[host.host] = host.facts;
+  return journal_codec::dump(json, 2);
+}
+
+}  // namespace results
