@@ -7,7 +7,8 @@
 namespace results {
 
 // What `sweep run` prints at its end: a table for people, or tab-separated text into a pipe.
-void print_result(const Run& run, std::ostream& out, bool to_terminal);
+// `is_live`: a driver is at work, so an attempt without an end shows as running.
+void print_result(const Run& run, std::ostream& out, bool to_terminal, bool is_live = false);
 
 // Writes report.html. An earlier one moves to previous/TIMESTAMP/.
 void write_final_report(const RunFolder& folder, const Run& run);

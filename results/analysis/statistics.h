@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+namespace results {
+
+struct Interval {
+  double low = 0;
+  double high = 0;
+
+  bool contains(double value) const { return low <= value && value <= high; }
+};
+
+// The repeats of one measurement.
+struct Sample {
+  std::vector<double> values;
+  double mean = 0;
+  std::optional<double> stddev;  // absent, like the interval, for a single value
+  std::optional<Interval> ci95;  // of the mean, by Student's t
+
+  int n() const { return static_cast<int>(values.size()); }
+};
+
+// Needs at least one value.
+Sample sample_of(std::vector<double> values);
+
+// Indices of the values that Grubbs' test rejects at 5% and that lie over 1% from the rest's mean.
+std::vector<std::size_t> find_outliers(const std::vector<double>& values);
+
+// An estimate whose error follows Student's t.
+struct Estimate {
+  double value = 0;
+  double standard_error = 0;
+  double degrees_of_freedom = 0;  // 0: nothing is known about the error
+
+  std::optional<Interval> interval(double confidence) const;
+};
+
+// a.mean - b.mean for independent samples. A single value is taken to vary as the other sample does.
+Estimate difference_of_means(const Sample& a, const Sample& b);
+
+struct Ratio {
+  double value = 1;
+  std::optional<Interval> interval;
+
+  Ratio divided_by(double divisor) const;
+};
+
+// a.mean / b.mean, with an interval by the delta method on its logarithm. Needs positive means.
+Ratio ratio_of_means(const Sample& a, const Sample& b, double confidence = 0.95);
+
+}  // namespace results

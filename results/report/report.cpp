@@ -1,0 +1,27 @@
+#include "results/report/report.h"
+
+#include <sstream>
+
+#include "results/html/page.h"
+#include "results/report/tables.h"
+#include "results/report/text_reports.h"
+#include "results/store/disk.h"
+
+namespace results {
+
+void print_result(const Run& run, std::ostream& out, bool to_terminal, bool is_live) {
+  const Summary summary = summarize(run, is_live);
+  if (to_terminal) {
+    write_terminal_report(summary, out);
+  } else {
+    write_tsv(pipe_table(summary), out);
+  }
+}
+
+void write_final_report(const RunFolder& folder, const Run& run) {
+  std::ostringstream page;
+  write_html_report(summarize(run), page);
+  store_file(folder.root(), folder.report_file(), {page.str()});
+}
+
+}  // namespace results
