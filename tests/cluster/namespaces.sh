@@ -108,6 +108,9 @@ mount -t tmpfs -o mode=1777 tmp /tmp
 mount -t tmpfs -o mode=1777 shm /dev/shm
 mount -t tmpfs -o mode=755 run /run
 mkdir /run/root /run/sshd
+mknod -m 666 /run/fuse c 10 229 # the mode that udev gives it, which Apptainer needs
+[ ! -e /dev/fuse ] || mount --bind /run/fuse /dev/fuse
+mount --make-rshared /
 mkdir -m 777 /run/fake-gpus
 host-service start-sshd
 host-service start-docker

@@ -12,7 +12,9 @@ def main() -> None:
     print(f"ranks: {strategy.num_replicas_in_sync}")
     with strategy.scope():
         layers = [
-            tf.Variable(tf.random.normal(shape, stddev=0.03), aggregation=tf.VariableAggregation.MEAN)
+            tf.Variable(
+                tf.random.normal(shape, stddev=0.03), aggregation=tf.VariableAggregation.MEAN
+            )
             for shape in [(PIXELS, HIDDEN), (HIDDEN, CLASSES)]
         ]
 
