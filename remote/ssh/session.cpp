@@ -1,0 +1,266 @@
+#include "remote/ssh/session.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include "remote/ssh/wire.h"
+
+namespace remote::ssh {
+namespace {
+
+void configure_session(ssh_session session, const Settings& settings,
+                       const std::string& host_key_algorithms) {
+  const bool no = false;
+  ssh_options_set(session, SSH_OPTIONS_PROCESS_CONFIG, &no);
+  // libssh is handed a socket and judges no host key, so it needs no real name or file.
+  ssh_options_set(session, SSH_OPTIONS_HOST, "host");
+  ssh_options_set(session, SSH_OPTIONS_KNOWNHOSTS, "/dev/null");
+  ssh_options_set(session, SSH_OPTIONS_GLOBAL_KNOWNHOSTS, "/dev/null");
+  const auto set = [&](ssh_options_e option, std::string_view name, const std::string& value) {
+    if (value.empty() || ssh_options_set(session, option, value.c_str()) == 0) return;
+    throw ConnectionError(fmt::format(
+        "libssh does not support \"{} {}\"; allow another value in the SSH config", name, value));
+  };
+  set(SSH_OPTIONS_USER, "User", settings.user);
+  set(SSH_OPTIONS_HOSTKEYS, "HostKeyAlgorithms", host_key_algorithms);
+  set(SSH_OPTIONS_KEY_EXCHANGE, "KexAlgorithms", settings.key_exchanges);
+  set(SSH_OPTIONS_CIPHERS_C_S, "Ciphers", settings.ciphers);
+  set(SSH_OPTIONS_CIPHERS_S_C, "Ciphers", settings.ciphers);
+  set(SSH_OPTIONS_HMAC_C_S, "MACs", settings.macs);
+  set(SSH_OPTIONS_HMAC_S_C, "MACs", settings.macs);
+  set(SSH_OPTIONS_PUBLICKEY_ACCEPTED_TYPES, "PubkeyAcceptedAlgorithms",
+      settings.user_key_algorithms);
+  set(SSH_OPTIONS_COMPRESSION, "Compression", settings.compression ? "zlib@openssh.com,none" : "");
+#if LIBSSH_VERSION_INT >= SSH_VERSION_INT(0, 10, 0)
+  ssh_options_set(session, SSH_OPTIONS_RSA_MIN_SIZE, &settings.required_rsa_size);
+#else
+  if (settings.required_rsa_size > 1024) {
+    throw ConnectionError("RequiredRSASize needs libssh 0.10; upgrade it, or drop the option");
+  }
+#endif
+}
+
+int status_after_signal(std::string_view name) {
+  for (int number = 1; number < NSIG; ++number) {
+    const char* known = ::sigabbrev_np(number);
+    if (known != nullptr && name == known) return 128 + number;
+  }
+  return 255;
+}
+
+}  // namespace
+
+std::string public_blob(const Key& key) {
+  char* text = nullptr;
+  if (!key || ssh_pki_export_pubkey_base64(key.get(), &text) != SSH_OK) return {};
+  std::string blob = from_base64(text);
+  ssh_string_free_char(text);
+  return blob;
+}
+
+Session::Session(Transport transport, const Settings& settings,
+                 const std::string& host_key_algorithms, const Patience& patience)
+    : transport_(std::move(transport)), session_(ssh_new()), event_(ssh_event_new()) {
+  if (!session_ || !event_) throw std::bad_alloc();
+  configure_session(handle(), settings, host_key_algorithms);
+  ssh_set_blocking(handle(), 0);
+  ssh_set_counters(handle(), &traffic_, nullptr);
+  // libssh closes its socket when it sees fit, so it gets a copy.
+  const socket_t copy =
+      adopt_descriptor(::fcntl(transport_.socket.get(), F_DUPFD_CLOEXEC, 3)).release();
+  ssh_options_set(handle(), SSH_OPTIONS_FD, &copy);
+
+  if (finish([&] { return ssh_connect(handle()); }, SSH_AGAIN, patience) != SSH_OK) {
+    const std::string cause = one_line(ssh_get_error(handle()));
+    if (cause.starts_with("kex error")) {
+      throw ConnectionError("the host and the SSH config have no algorithm in common (" + cause +
+                            "); allow one of the host's");
+    }
+    throw HungUp(fmt::format("the SSH handshake failed ({}){}", cause,
+                             transport_.proxy ? transport_.complaints()
+                                              : "; check the port, and sshd's log on the host"));
+  }
+  // libssh has made the socket blocking, and would hang in a write to a dead link.
+  set_nonblocking(transport_.socket.get());
+  ssh_event_add_session(event_.get(), handle());
+}
+
+std::string Session::host_key() const {
+  ssh_key key = nullptr;
+  ssh_get_server_publickey(handle(), &key);
+  std::string blob = public_blob(Key(key));
+  if (blob.empty()) throw ConnectionError("the host showed no host key; check its sshd");
+  return blob;
+}
+
+pollfd Session::interest() const {
+  const bool writing = (ssh_get_poll_flags(handle()) & SSH_WRITE_PENDING) != 0;
+  return {transport_.socket.get(), static_cast<short>(writing ? POLLIN | POLLOUT : POLLIN), 0};
+}
+
+int Session::finish(const std::function<int()>& call, int again, const Patience& patience) {
+  while (true) {
+    const int result = call();
+    if (result != again) return result;
+    throw_if_lost();
+    pollfd socket = interest();
+    poll_descriptors({&socket, 1}, patience.slice());
+  }
+}
+
+bool Session::is_alive() const {
+  return ssh_is_connected(handle()) != 0 &&
+         (ssh_get_status(handle()) & (SSH_CLOSED | SSH_CLOSED_ERROR)) == 0;
+}
+
+void Session::throw_if_lost() const {
+  if (is_alive()) return;
+  throw HungUp(fmt::format("the connection was lost ({}){}", one_line(ssh_get_error(handle())),
+                           transport_.complaints()));
+}
+
+void Session::pump() {
+  // libssh reads 4 KiB a round. The bound keeps a flood from starving the caller.
+  for (int round = 0; round < 64 && is_alive(); ++round) {
+    const int result = ssh_event_dopoll(event_.get(), 0);
+    if (result == SSH_AGAIN) break;
+    if (result == SSH_ERROR) {
+      throw_if_lost();
+      throw HungUp("the connection was lost");
+    }
+  }
+  throw_if_lost();
+}
+
+std::unique_ptr<Channel> Session::exec(const std::string& command) {
+  throw_if_lost();
+  const std::atomic<bool> never = false;
+  const Patience patience(std::chrono::seconds(10), never);
+  auto channel = std::make_unique<SessionChannel>(*this);
+  ssh_channel raw = channel->handle();
+  if (finish([&] { return ssh_channel_open_session(raw); }, SSH_AGAIN, patience) != SSH_OK ||
+      finish([&] { return ssh_channel_request_exec(raw, command.c_str()); }, SSH_AGAIN, patience) !=
+          SSH_OK) {
+    throw_if_lost();
+    throw ConnectionError(
+        fmt::format("the host refuses to run a command ({}); check MaxSessions in its sshd_config",
+                    one_line(ssh_get_error(handle()))));
+  }
+  return channel;
+}
+
+void Session::wait(int wake_fd, std::chrono::milliseconds at_most) {
+  const auto start = std::chrono::steady_clock::now();
+  while (true) {
+    pump();
+    if (std::ranges::any_of(channels_, &SessionChannel::has_news)) return;
+    const auto left = at_most - std::chrono::floor<std::chrono::milliseconds>(
+                                    std::chrono::steady_clock::now() - start);
+    std::array watched{interest(), pollfd{wake_fd, POLLIN, 0}};
+    if (left.count() <= 0 || !poll_descriptors(watched, left) || watched[1].revents != 0) return;
+  }
+}
+
+SessionChannel::SessionChannel(Session& session)
+    : session_(session), channel_(ssh_channel_new(session.handle())) {
+  if (channel_ == nullptr) throw ConnectionError("cannot open a channel: the login is not valid");
+  ssh_callbacks_init(&callbacks_);
+  callbacks_.userdata = this;
+  // `size` counts all that libssh holds of the stream; returning 0 leaves it there.
+  callbacks_.channel_data_function = [](ssh_session, ssh_channel, void*, std::uint32_t size,
+                                        int is_error, void* self) {
+    static_cast<SessionChannel*>(self)->unread_[is_error != 0 ? 1 : 0] = size;
+    return 0;
+  };
+  callbacks_.channel_eof_function = [](ssh_session, ssh_channel, void* self) {
+    static_cast<SessionChannel*>(self)->eof_ = true;
+  };
+  callbacks_.channel_close_function = [](ssh_session, ssh_channel, void* self) {
+    static_cast<SessionChannel*>(self)->closed_ = true;
+  };
+  callbacks_.channel_exit_status_function = [](ssh_session, ssh_channel, int status, void* self) {
+    static_cast<SessionChannel*>(self)->status_ = status;
+  };
+  callbacks_.channel_exit_signal_function = [](ssh_session, ssh_channel, const char* name, int,
+                                               const char*, const char*, void* self) {
+    static_cast<SessionChannel*>(self)->status_ = status_after_signal(name);
+  };
+  ssh_set_channel_callbacks(channel_, &callbacks_);
+  session_.channels_.push_back(this);
+}
+
+SessionChannel::~SessionChannel() {
+  std::erase(session_.channels_, this);
+  ssh_remove_channel_callbacks(channel_, &callbacks_);
+  ssh_channel_free(channel_);
+}
+
+bool SessionChannel::has_room() const {
+  return closed_ ||
+         (ssh_channel_window_size(channel_) > 0 && paused_at_ != session_.bytes_received() &&
+          (ssh_get_status(session_.handle()) & SSH_WRITE_PENDING) == 0);
+}
+
+bool SessionChannel::has_news() {
+  if (has_unread() || (wants_room_ && has_room())) return true;
+  return closed_ && !std::exchange(end_told_, true);
+}
+
+std::size_t SessionChannel::write(std::string_view bytes) {
+  wants_room_ = false;
+  session_.pump();
+  if (closed_ || input_closed_ || bytes.empty()) return bytes.size();
+  int taken = 0;
+  if (has_room()) {
+    const auto count =
+        std::min<std::size_t>({bytes.size(), ssh_channel_window_size(channel_), 128UL * 1024});
+    const std::uint64_t received = session_.bytes_received();
+    taken = ssh_channel_write(channel_, bytes.data(), count);
+    if (taken < 0) {
+      session_.throw_if_lost();
+      return bytes.size();
+    }
+    if (taken == 0) paused_at_ = received;
+  }
+  wants_room_ = taken < std::ssize(bytes);
+  return taken;
+}
+
+void SessionChannel::close_input() {
+  wants_room_ = false;
+  if (!std::exchange(input_closed_, true) && !closed_) ssh_channel_send_eof(channel_);
+}
+
+// All at once: after any read libssh lets the sender go on, however much is still unread.
+void SessionChannel::take(int stream, std::string& bytes) {
+  const std::uint32_t count = unread_[stream];
+  if (count == 0) return;
+  const std::size_t before = bytes.size();
+  bytes.resize(before + count);
+  const int got = ssh_channel_read_nonblocking(channel_, &bytes[before], count, stream);
+  bytes.resize(before + std::max(got, 0));
+  if (got <= 0) {
+    session_.throw_if_lost();
+    throw HungUp("cannot read from the connection: " + one_line(ssh_get_error(session_.handle())));
+  }
+  unread_[stream] -= got;
+}
+
+void SessionChannel::read(std::string& out, std::string& err) {
+  if (!closed_) session_.pump();
+  take(0, out);
+  take(1, err);
+}
+
+std::optional<int> SessionChannel::exit_status() {
+  if (!closed_) session_.throw_if_lost();
+  if (!closed_ || has_unread()) return std::nullopt;
+  end_told_ = true;
+  return status_;
+}
+
+}  // namespace remote::ssh
