@@ -37,6 +37,13 @@ Outcome ClusterTest::cluster(const std::vector<std::string>& arguments) {
   return outcome;
 }
 
+bool ClusterTest::load_apptainer() {
+  constexpr int not_installed = 77;
+  const auto outcome = run(cluster_command({"load", "apptainer"}));
+  EXPECT_TRUE(outcome.status == 0 || outcome.status == not_installed) << outcome;
+  return outcome.status == 0;
+}
+
 Outcome ClusterTest::on(const std::string& host, const std::string& text) {
   return run(cluster_command({"login", host, "sh", "-c", text}));
 }

@@ -20,6 +20,8 @@ class ClusterTest : public ::testing::Test {
 
   // Runs a verb of the cluster script, which has to succeed.
   static Outcome cluster(const std::vector<std::string>& arguments);
+  // Sets up Apptainer and /mnt/sweep-test.sif on all hosts. False where it is not installed.
+  static bool load_apptainer();
   // Shell text on a host, as the login user or as root. Neither goes over the network.
   static Outcome on(const std::string& host, const std::string& text);
   static Outcome as_root(const std::string& host, const std::string& text);

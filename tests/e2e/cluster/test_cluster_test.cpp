@@ -50,4 +50,11 @@ TEST_F(TestCluster, ARebootEmptiesTmpAndKeepsHomeAndImages) {
   EXPECT_EQ(after.status, 0) << after;
 }
 
+TEST_F(TestCluster, AStoppedEngineComesBackWithItsBystander) {
+  cluster({"stop-docker", "h1"});
+  EXPECT_NE(on("h1", "docker ps").status, 0);
+  cluster({"start-docker", "h1"});
+  EXPECT_EQ(on("h1", "docker ps --format {{.Names}}").out, "bystander\n");
+}
+
 }  // namespace

@@ -1,0 +1,123 @@
+// The example experiments with the real frameworks, on CPU, in containers on two hosts.
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "tests/support/cluster.h"
+
+namespace {
+
+using nlohmann::json;
+using Arguments = std::vector<std::string>;
+
+// The numbers that follow `label` in the text.
+std::vector<double> numbers_after(const std::string& label, const std::string& text) {
+  std::vector<double> numbers;
+  for (auto at = text.find(label); at != std::string::npos; at = text.find(label, at + 1)) {
+    numbers.push_back(std::stod(text.substr(at + label.size())));
+  }
+  return numbers;
+}
+
+class Frameworks : public support::ClusterTest {
+ protected:
+  static std::filesystem::path examples() { return support::source_folder() / "configs/examples"; }
+
+  static Arguments with_tensorflow(Arguments arguments) {
+    const char* folder = std::getenv("SWEEP_TENSORFLOW");
+    if (folder == nullptr) throw std::runtime_error("run this through scripts/test --frameworks");
+    arguments.insert(arguments.end(), {"--mount", fmt::format("{}:/tensorflow:ro", folder),  //
+                                       "--env", "PATH=/tensorflow/bin:/usr/bin:/bin",        //
+                                       "--env", "NO_GCE_CHECK=true"});
+    return arguments;
+  }
+
+  // The containers borrow this machine's Python and Open MPI, which saves importing gigabytes on
+  // each host. They get no /usr/sbin, and so no sshd.
+  support::Outcome sweep_in_containers(Arguments arguments) const {
+    arguments.insert(arguments.end(), {"--servers", "h1", "h2", "-d", "sweep-test-bash",  //
+                                       "--timeout", "4m", "-o", "run"});
+    for (const auto* path :
+         {"/usr/bin", "/usr/lib", "/usr/share", "/etc/alternatives", "/etc/openmpi"}) {
+      arguments.insert(arguments.end(), {"--mount", fmt::format("{0}:{0}:ro", path)});
+    }
+    return sweep(std::move(arguments));
+  }
+
+  // Runs one point of the launcher's example on both hosts, and returns its metrics.
+  json run_example(const std::string& launcher, Arguments arguments) const {
+    arguments.insert(arguments.begin(), {"run", examples() / (launcher + ".yaml"), "-n", "2"});
+    const auto outcome = sweep_in_containers(std::move(arguments));
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    const auto trials = json::parse(sweep({"report", "run", "--format", "json"}).out).at("trials");
+    EXPECT_EQ(trials.size(), 1);
+    EXPECT_EQ(trials.at(0).at("hosts"), json({"h1", "h2"}));
+    return trials.at(0).at("metrics");
+  }
+
+  // The standard output of all of the run's processes.
+  std::string printed() const {
+    std::string text;
+    for (const auto& file : std::filesystem::recursive_directory_iterator(folder() / "run")) {
+      if (file.path().extension() == ".stdout") text += support::read_file(file.path());
+    }
+    return text;
+  }
+
+  static void expect_highest_total(double reported, const std::string& log, size_t workers) {
+    const auto totals = numbers_after("total images/sec: ", log);
+    ASSERT_EQ(totals.size(), workers) << log;
+    EXPECT_NEAR(reported, *std::max_element(totals.begin(), totals.end()), 0.005) << log;
+  }
+};
+
+TEST_F(Frameworks, TheTableOfATensorFlowSweepByFlagsMatchesTheWorkersLogs) {
+  const auto outcome = sweep_in_containers(with_tensorflow(
+      {"--num-nodes", "1", "2", "--batch-size", "32", "-g", "1", "-c", "python /code/tf_ps.py",
+       "--mount", fmt::format("{}:/code:ro", (examples() / "programs").string())}));
+  ASSERT_EQ(outcome.status, 0) << outcome;
+
+  const std::string start = "\t# GPUs = 1\t# GPUs = 2\nBatch size = 32\t";
+  ASSERT_THAT(outcome.out, testing::StartsWith(start));
+  std::istringstream cells(outcome.out.substr(start.size()));
+  for (const size_t nodes : {1, 2}) {
+    double cell = 0;
+    ASSERT_TRUE(cells >> cell) << outcome;
+    const auto log = folder() / fmt::format("run/batch_size=32/gpus={}.out", nodes);
+    expect_highest_total(cell, support::read_file(log), nodes);
+  }
+}
+
+TEST_F(Frameworks, TensorFlowTrainsWithParameterServers) {
+  const auto metrics = run_example("tf-ps", with_tensorflow({"-b", "32"}));
+  expect_highest_total(metrics.at("throughput"), printed(), 2);
+}
+
+TEST_F(Frameworks, TensorFlowFindsItsWorkersInTfConfig) {
+  const auto metrics = run_example("tf-config", with_tensorflow({"-b", "32"}));
+  EXPECT_THAT(numbers_after("ranks: ", printed()), testing::ElementsAre(2, 2));
+  expect_highest_total(metrics.at("throughput"), printed(), 2);
+}
+
+TEST_F(Frameworks, TorchrunStartsARankPerGpu) {
+  // Under Python 3.11, torchrun 1.13 cannot parse its own default of these two options. Rank 9, the
+  // only one they name, does not exist.
+  const auto metrics = run_example(
+      "torchrun", {"-b", "32", "-g", "2", "--env", "PET_REDIRECTS=9:1", "--env", "PET_TEE=9:1"});
+  EXPECT_EQ(metrics.at("ranks"), 4);
+  expect_highest_total(metrics.at("throughput"), printed(), 4);
+}
+
+TEST_F(Frameworks, OpenMpiSpansHostsWithNoSshdInTheImage) {
+  const auto metrics = run_example("mpi", {"--set", "megabytes=1", "-g", "2"});
+  EXPECT_EQ(metrics.at("ranks"), 4);
+  EXPECT_EQ(metrics.at("hosts"), 2);
+  EXPECT_THAT(numbers_after("allreduce: ", printed()),
+              testing::ElementsAre(testing::DoubleEq(metrics.at("bandwidth"))));
+}
+
+}  // namespace
