@@ -29,18 +29,8 @@ std::string best_point_sentence(const Summary& summary) {
                   : "one run, so its noise is unknown");
 }
 
-// Of the largest step up from a baseline; among equals, the one with the best result.
 std::optional<std::string> scaling_sentence(const Summary& summary) {
-  const auto rank = [&](const Point& point) {
-    const double mean = summary.headline_of(point)->sample.mean;
-    return std::pair(point.size, summary.headline.lower_is_better ? -mean : mean);
-  };
-  const Point* widest = nullptr;
-  for (const Point& point : summary.points) {
-    if (!has_relative_figures(summary, point)) continue;
-    if (point.size <= summary.points[*point.baseline].size) continue;
-    if (widest == nullptr || rank(point) > rank(*widest)) widest = &point;
-  }
+  const Point* widest = widest_point(summary);
   if (widest == nullptr) return std::nullopt;
   const PointMetric& headline = *summary.headline_of(*widest);
   const Parameters curve = summary.curve_of(*widest);
@@ -152,6 +142,19 @@ std::string describe_baseline(const Summary& summary) {
   if (kinds == std::set<std::string>{"weak"}) kind = " (weak scaling: a fixed batch per device)";
   if (kinds == std::set<std::string>{"strong"}) kind = " (strong scaling: a fixed global batch)";
   return fmt::format("Speed-up and efficiency are against {}{}.", baseline, kind);
+}
+
+const Point* widest_point(const Summary& summary) {
+  const auto rank = [&](const Point& point) {
+    return std::pair(point.size, summary.merit_of(point));
+  };
+  const Point* widest = nullptr;
+  for (const Point& point : summary.points) {
+    if (!has_relative_figures(summary, point)) continue;
+    if (point.size <= summary.points[*point.baseline].size) continue;
+    if (widest == nullptr || rank(point) > rank(*widest)) widest = &point;
+  }
+  return widest;
 }
 
 std::string count_of(std::size_t count, std::string_view noun) {

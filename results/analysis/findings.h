@@ -20,6 +20,9 @@ std::vector<std::string> remarks_on(const Summary& summary, const Point& point);
 // What speed-up and efficiency are measured against; empty where no point has any but its own.
 std::string describe_baseline(const Summary& summary);
 
+// The largest point with a speed-up over a smaller baseline, and among equals the best; or null.
+const Point* widest_point(const Summary& summary);
+
 // "1 node", "4 nodes".
 std::string count_of(std::size_t count, std::string_view noun);
 // "93.8%".

@@ -166,15 +166,10 @@ void find_baselines(Summary& summary) {
 }
 
 void find_best_point(Summary& summary) {
-  double best = 0;
-  for (std::size_t i = 0; i < summary.points.size(); ++i) {
-    const PointMetric* headline = summary.headline_of(summary.points[i]);
-    if (headline == nullptr) continue;
-    const double merit = headline->sample.mean * (summary.headline.lower_is_better ? -1 : 1);
-    if (!summary.best || merit > best) {
-      summary.best = i;
-      best = merit;
-    }
+  const auto best = std::ranges::max_element(
+      summary.points, {}, [&](const Point& point) { return summary.merit_of(point); });
+  if (best != summary.points.end() && summary.headline_of(*best) != nullptr) {
+    summary.best = best - summary.points.begin();
   }
 }
 
@@ -183,6 +178,12 @@ void find_best_point(Summary& summary) {
 const PointMetric* Summary::headline_of(const Point& point) const {
   const auto found = point.metrics.find(headline.name);
   return found == point.metrics.end() ? nullptr : &found->second;
+}
+
+double Summary::merit_of(const Point& point) const {
+  const PointMetric* measured = headline_of(point);
+  if (measured == nullptr) return -HUGE_VAL;
+  return headline.lower_is_better ? -measured->sample.mean : measured->sample.mean;
 }
 
 Parameters Summary::curve_of(const Point& point) const {
@@ -201,6 +202,32 @@ Summary summarize(const Run& run, bool is_live) {
   find_baselines(summary);
   find_best_point(summary);
   return summary;
+}
+
+std::vector<Curve> curves_of(const Summary& summary) {
+  std::vector<Curve> curves;
+  std::map<std::string, std::size_t> by_key;
+  for (const Point& point : summary.points) {
+    Parameters parameters = summary.curve_of(point);
+    const auto [entry, is_new] = by_key.try_emplace(point_key(parameters), curves.size());
+    if (is_new) curves.push_back({std::move(parameters)});
+    curves[entry->second].points.push_back(&point);
+  }
+  for (Curve& curve : curves) std::ranges::stable_sort(curve.points, {}, &Point::size);
+  return curves;
+}
+
+std::vector<TimedAttempt> timed_attempts(const Summary& summary) {
+  std::map<std::string_view, const Trial*> trials;
+  for (const Trial& trial : summary.start().trials) trials[trial.id] = &trial;
+  std::vector<TimedAttempt> timed;
+  for (const Attempt& attempt : summary.run->attempts()) {
+    const auto trial = trials.find(attempt.start.trial_id);
+    const double from = attempt.start.time;
+    if (trial == trials.end() || from <= 0) continue;
+    timed.push_back({&attempt, trial->second, from, from + (attempt.end ? attempt.end->seconds : 0)});
+  }
+  return timed;
 }
 
 MetricValues trial_telemetry(const Attempt& attempt, const MetricInfo& headline) {

@@ -52,6 +52,8 @@ struct Summary {
   const RunStart& start() const { return run->start(); }
   // Null where the point has no result.
   const PointMetric* headline_of(const Point& point) const;
+  // The higher the better; minus infinity without a result.
+  double merit_of(const Point& point) const;
   std::size_t not_started() const { return start().trials.size() - trials.size(); }
   std::string_view size_unit() const { return start().cpu ? "node" : "GPU"; }
   // The parameters that set the point's size are left out: the rest name its scaling curve.
@@ -61,6 +63,22 @@ struct Summary {
 // `is_live`: a driver is at work, so an attempt without an end is running.
 Summary summarize(const Run& run, bool is_live = false);
 Summary summarize(const Run&& run, bool is_live = false) = delete;
+
+// The points that differ only in size, smallest first.
+struct Curve {
+  Parameters parameters;
+  std::vector<const Point*> points;
+};
+std::vector<Curve> curves_of(const Summary& summary);
+
+struct TimedAttempt {
+  const Attempt* attempt = nullptr;
+  const Trial* trial = nullptr;
+  double from = 0;
+  double to = 0;  // equals `from` where no end is recorded
+};
+// Every attempt whose start time is known, retried ones too, in starting order.
+std::vector<TimedAttempt> timed_attempts(const Summary& summary);
 
 // A whole trial's telemetry from its hosts': power and traffic summed, memory the highest, the rest
 // averaged. A sum that would lack a host is absent. Adds `per_joule`: a rate per second, per watt.

@@ -1,16 +1,197 @@
 #include "results/html/page.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <ostream>
 
+#include "results/analysis/findings.h"
+#include "results/embedded.h"
+#include "results/html/charts.h"
 #include "results/html/markup.h"
 #include "results/report/tables.h"
+#include "results/store/run_folder.h"
+#include "results/text.h"
 
 namespace results {
+namespace {
+
+std::string page_section(std::string_view title, std::string_view caption, std::string_view html,
+                         bool is_half = false) {
+  if (html.empty()) return "";
+  return fmt::format("<section{}><h2>{}</h2><p class=\"note\">{}</p>\n{}</section>\n",
+                     is_half ? R"( class="half")" : "", escape_markup(title),
+                     escape_markup(caption), html);
+}
+
+std::string chart_section(const std::optional<Chart>& chart, bool is_half = false) {
+  if (!chart) return "";
+  return page_section(chart->title, chart->caption,
+                      R"(<div class="scroll">)" + chart->drawing.element(chart->title) + "</div>",
+                      is_half);
+}
+
+std::string table_section(std::string_view title, std::string_view caption, const Table& table) {
+  return page_section(title, caption, table.rows.empty() ? "" : html_table(table));
+}
+
+std::string page_header(const Summary& summary) {
+  const RunStart& start = summary.start();
+  std::vector<std::string> meta;
+  if (const auto attempts = timed_attempts(summary); !attempts.empty()) {
+    const double first = std::ranges::min(attempts, {}, &TimedAttempt::from).from;
+    meta.push_back(format_time(first));
+    meta.push_back(format_duration(std::ranges::max(attempts, {}, &TimedAttempt::to).to - first));
+  }
+  if (!start.hosts.empty()) meta.push_back(count_of(start.hosts.size(), "host"));
+  meta.push_back(count_of(summary.points.size(), "point"));
+  if (summary.is_live) meta.emplace_back("still running");
+  return fmt::format(R"(<header><div><h1>{}</h1><p class="meta">{}</p>)"
+                     "<p class=\"findings\">{}</p></div></header>\n",
+                     escape_markup(start.name), fmt::join(meta, " · "),
+                     escape_markup(fmt::format("{}", fmt::join(findings(summary), " "))));
+}
+
+std::string page_tiles(const Summary& summary) {
+  std::string html;
+  const auto add = [&](std::string_view title, std::string_view value, std::string_view unit,
+                       std::string_view detail) {
+    html += fmt::format(R"(<div class="tile">{}<b>{} <small>{}</small></b>{}</div>)",
+                        escape_markup(title), value, escape_markup(unit), escape_markup(detail, 80));
+  };
+  if (summary.best) {
+    const Point& best = summary.points[*summary.best];
+    add("Best " + summary.headline.name, format_value(summary.headline_of(best)->sample.mean),
+        summary.headline.unit, describe(best.parameters()));
+  }
+  if (const Point* widest = widest_point(summary)) {
+    const PointMetric& headline = *summary.headline_of(*widest);
+    add("Speed-up on " + count_of(widest->size, summary.size_unit()),
+        fmt::format("{:.2f}×", headline.speedup->value), "",
+        "against " + count_of(summary.points[*widest->baseline].size, summary.size_unit()));
+    const auto& interval = headline.efficiency->interval;
+    add(widest->scaling.empty() ? "Efficiency" : "Efficiency, " + widest->scaling + " scaling",
+        format_percent(headline.efficiency->value), "",
+        interval ? fmt::format("95% interval {} to {}", format_percent(interval->low),
+                               format_percent(interval->high))
+                 : "no interval without repeats");
+  }
+  add("Trials with a result",
+      std::to_string(std::ranges::count(summary.trials, Status::ok, &TrialResult::status)),
+      fmt::format("of {}", summary.start().trials.size()),
+      "over " + count_of(summary.points.size(), "point"));
+  return R"(<div class="tiles">)" + html + "</div>\n";
+}
+
+std::string failure_article(const TrialResult& trial, std::size_t alike) {
+  std::string html = fmt::format(
+      "<article><h3><mark>{}</mark>{}{}</h3>", escape_markup(trial.outcome),
+      escape_markup(describe(trial.trial->parameters)),
+      alike > 1 ? fmt::format(" ({} repeats; the first is shown)", alike) : "");
+  const Attempt& attempt = *trial.attempt;
+  if (!attempt.end || !attempt.end->failure) return html + "</article>\n";
+  const Failure& failure = *attempt.end->failure;
+  html += fmt::format("<p>{}</p>", escape_markup(failure.summary));
+  std::string lines;
+  if (!failure.evidence.empty() && std::ranges::count(failure.last_lines, failure.evidence) == 0) {
+    lines = escape_markup(failure.evidence, 2000) + (failure.last_lines.empty() ? "" : "\n…\n");
+  }
+  for (const std::string& line : failure.last_lines) lines += escape_markup(line, 2000) + '\n';
+  if (!lines.empty()) html += "<pre>" + lines + "</pre>";
+  if (!failure.remedy.empty()) html += "<p>Next: " + escape_markup(failure.remedy) + "</p>";
+  if (!attempt.start.processes.empty()) {
+    const auto logs = RunFolder("").attempt_folder(trial.trial->id, attempt.start.number);
+    html += fmt::format(R"(<p class="note">Logs: {}</p>)", escape_markup(logs.string()));
+  }
+  return html + "</article>\n";
+}
+
+std::string failures_section(const Summary& summary) {
+  constexpr std::size_t most_articles = 100;
+  std::string html;
+  std::size_t count = 0;
+  for (const Point& point : summary.points) {
+    std::map<std::string, std::pair<const TrialResult*, std::size_t>> by_outcome;
+    for (const std::size_t index : point.trials) {
+      const TrialResult& trial = summary.trials[index];
+      if (trial.status == Status::ok || trial.outcome == "running") continue;
+      ++by_outcome.try_emplace(trial.outcome, &trial, 0).first->second.second;
+    }
+    for (const auto& [outcome, group] : by_outcome) {
+      if (++count <= most_articles) html += failure_article(*group.first, group.second);
+    }
+  }
+  return page_section(
+      "Trials without a result",
+      count > most_articles ? fmt::format("The first {} of {}.", most_articles, count) : "", html);
+}
+
+std::string notes_section(const Summary& summary) {
+  constexpr std::size_t most_notes = 200;
+  std::vector<std::string> notes = caveats(summary);
+  if (const std::size_t all = notes.size(); all > most_notes) {
+    notes.resize(most_notes);
+    notes.push_back(fmt::format("{} more are in the Markdown report.", all - most_notes));
+  }
+  std::string html;
+  for (const std::string& note : notes) html += "<li>" + escape_markup(note) + "</li>\n";
+  return page_section("Notes", "", html.empty() ? "" : "<ul>" + html + "</ul>");
+}
+
+// A fact that all hosts share takes one row.
+std::string provenance_section(const RunStart& start) {
+  std::map<std::string, std::map<std::string, std::vector<std::string>>> hosts_by_value;
+  for (const HostFacts& host : start.hosts) {
+    for (const auto& [fact, value] : host.facts) hosts_by_value[fact][value].push_back(host.host);
+  }
+  Table table{.header = {{"fact"}, {"value"}, {"hosts"}}};
+  for (const auto& [fact, values] : hosts_by_value) {
+    for (const auto& [value, hosts] : values) {
+      const bool is_shared = hosts.size() == start.hosts.size() && hosts.size() > 1;
+      table.rows.push_back(
+          {{fact}, {value}, {is_shared ? "all" : fmt::format("{}", fmt::join(hosts, ", "))}});
+    }
+  }
+  std::string html;
+  if (!start.command_line.empty()) html = "<pre>" + escape_lines(start.command_line) + "</pre>\n";
+  if (!table.rows.empty()) html += html_table(table);
+  return page_section("Provenance", "The command that reproduces the run, and what it ran on.",
+                      html);
+}
+
+}  // namespace
 
 void write_html_report(const Summary& summary, std::ostream& out) {
-  out << R"(<!DOCTYPE html><meta charset="utf-8"><title>)" << escape_markup(summary.start().name)
-      << "</title>\n"
-      << html_table(headline_table(summary));
+  const RunStart& start = summary.start();
+  const std::optional<Chart> headline = headline_chart(summary);
+  const std::optional<Chart> efficiency = efficiency_chart(summary);
+  const bool side_by_side = headline && efficiency && headline->drawing.width() == half_chart &&
+                            efficiency->drawing.width() == half_chart;
+  out << R"(<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>)"
+      << escape_markup(start.name) << "</title>\n<style>\n"
+      << embedded_files().at("html/report.css") << "</style></head><body>\n"
+      << page_header(summary) << "<main>\n"
+      << page_tiles(summary) << chart_section(headline, side_by_side)
+      << chart_section(efficiency, side_by_side)
+      << table_section("Results", describe_baseline(summary), headline_table(summary))
+      << notes_section(summary) << failures_section(summary)
+      << table_section("Other metrics", "Means over each point's runs.",
+                       other_metrics_table(summary))
+      << table_section("Telemetry",
+                       "Sampled over each whole trial, start-up included. Power and traffic are "
+                       "summed over the hosts; an empty cell was not measured.",
+                       telemetry_table(summary))
+      << chart_section(rates_chart(summary)) << chart_section(timeline_chart(summary))
+      << provenance_section(start) << "</main>\n<footer>"
+      << (start.run_id.empty()
+              ? ""
+              : escape_markup(fmt::format("Run {}, by sweep {}. ", start.run_id, start.version)))
+      << "Intervals are Student's t at 95%. Outliers are flagged and kept.</footer>\n"
+      << "</body></html>\n";
 }
 
 }  // namespace results

@@ -1,0 +1,143 @@
+#include "results/analysis/comparison.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <set>
+#include <stdexcept>
+
+#include "results/text.h"
+
+namespace results {
+namespace {
+
+// A ratio where there is one; metrics that can be zero or negative go by their difference.
+std::optional<Interval> interval_of_change(const Sample& before, const Sample& after,
+                                           double confidence) {
+  if (before.mean > 0 && after.mean > 0) {
+    const auto ratio = ratio_of_means(after, before, confidence).interval;
+    if (!ratio || !std::isfinite(ratio->high)) return std::nullopt;
+    return Interval{ratio->low - 1, ratio->high - 1};
+  }
+  const auto difference = difference_of_means(after, before).interval(confidence);
+  if (!difference || before.mean == 0) return std::nullopt;
+  const double size = std::abs(before.mean);
+  return Interval{difference->low / size, difference->high / size};
+}
+
+std::map<std::string, std::string> environment_of(const RunStart& start) {
+  std::map<std::string, std::set<std::string>> values;
+  for (const HostFacts& host : start.hosts) {
+    values["hosts"].insert(host.host);
+    for (const auto& [fact, value] : host.facts) values[fact].insert(value);
+  }
+  for (const Trial& trial : start.trials) {
+    values["GPUs per node"].insert(std::to_string(trial.gpus_per_node));
+  }
+  if (!start.version.empty()) values["sweep version"].insert(start.version);
+  std::map<std::string, std::string> environment;
+  for (const auto& [what, set] : values) environment[what] = fmt::format("{}", fmt::join(set, ", "));
+  return environment;
+}
+
+void require_same_metric(const MetricInfo& metric, const RunStart& after) {
+  const auto found = std::ranges::find(after.metrics, metric.name, &MetricInfo::name);
+  if (found != after.metrics.end() && found->unit == metric.unit) return;
+  throw std::runtime_error(printable(fmt::format(
+      "the old run's headline is \"{}\" in \"{}\", which the new run does not measure; compare "
+      "runs with the same metrics",
+      metric.name, metric.unit)));
+}
+
+}  // namespace
+
+std::string_view to_string(Verdict verdict) {
+  constexpr std::array<std::string_view, 5> names{"better", "worse", "same", "unsure", "missing"};
+  return names.at(static_cast<std::size_t>(verdict));
+}
+
+Change judge_change(const Sample& before, const Sample& after, bool lower_is_better,
+                    double threshold, std::size_t points_compared) {
+  // Bonferroni: the chance of any false alarm among the points stays below 5%.
+  const double confidence = 1 - 0.05 / static_cast<double>(points_compared);
+  const double difference = after.mean - before.mean;
+  Change change{.interval = interval_of_change(before, after, confidence)};
+  if (difference == 0) {
+    change.value = 0;
+  } else if (before.mean != 0) {
+    change.value = difference / std::abs(before.mean);
+  }
+
+  const auto beyond_noise = change.interval
+                                ? change.interval
+                                : difference_of_means(after, before).interval(confidence);
+  // Two one-sided tests at 5% each, the usual proof of equivalence.
+  const auto plausible = interval_of_change(before, after, 0.90);
+  const bool is_large = !change.value || std::abs(*change.value) > threshold;
+  if (is_large && beyond_noise && !beyond_noise->contains(0)) {
+    change.verdict = (difference < 0) == lower_is_better ? Verdict::better : Verdict::worse;
+  } else if (before.values == after.values ||
+             (plausible && plausible->low >= -threshold && plausible->high <= threshold)) {
+    change.verdict = Verdict::same;
+  }
+  return change;
+}
+
+bool ComparedPoint::is_regression() const {
+  return change.verdict == Verdict::worse || (before && !after);
+}
+
+std::size_t Comparison::regressions() const {
+  return std::ranges::count_if(points, &ComparedPoint::is_regression);
+}
+
+Comparison compare_runs(const Summary& before, const Summary& after, double threshold) {
+  require_same_metric(before.headline, after.start());
+  Comparison comparison{.metric = before.headline, .threshold = threshold};
+  std::map<std::string, std::size_t> by_key;
+  const auto gather = [&](const Summary& summary, auto sample, auto outcome) {
+    for (const Point& point : summary.points) {
+      const auto [entry, is_new] =
+          by_key.try_emplace(point_key(point.parameters()), comparison.points.size());
+      if (is_new) comparison.points.push_back({point.parameters(), {}, {}, "absent", "absent"});
+      ComparedPoint& compared = comparison.points[entry->second];
+      const auto found = point.metrics.find(comparison.metric.name);
+      compared.*outcome = point.outcome == "ok" ? "no_metric" : point.outcome;
+      if (found == point.metrics.end()) continue;
+      compared.*sample = found->second.sample;
+      compared.*outcome = "ok";
+    }
+  };
+  gather(before, &ComparedPoint::before, &ComparedPoint::outcome_before);
+  gather(after, &ComparedPoint::after, &ComparedPoint::outcome_after);
+
+  const auto in_both = [](const ComparedPoint& point) { return point.before && point.after; };
+  const std::size_t compared = std::ranges::count_if(comparison.points, in_both);
+  for (ComparedPoint& point : comparison.points) {
+    point.change = in_both(point)
+                       ? judge_change(*point.before, *point.after,
+                                      comparison.metric.lower_is_better, threshold, compared)
+                       : Change{.verdict = Verdict::missing};
+  }
+  comparison.environment =
+      differences_between(environment_of(before.start()), environment_of(after.start()));
+  return comparison;
+}
+
+std::vector<Difference> differences_between(const std::map<std::string, std::string>& before,
+                                            const std::map<std::string, std::string>& after) {
+  std::map<std::string, Difference> all;
+  for (const auto& [what, value] : before) all[what] = {what, value, "none"};
+  for (const auto& [what, value] : after) {
+    all.try_emplace(what, Difference{what, "none"}).first->second.after = value;
+  }
+  std::vector<Difference> differences;
+  for (const auto& [what, difference] : all) {
+    if (difference.before != difference.after) differences.push_back(difference);
+  }
+  return differences;
+}
+
+}  // namespace results

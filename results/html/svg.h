@@ -1,0 +1,72 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace results {
+
+namespace colour {
+inline constexpr std::string_view ink = "#18212f";
+inline constexpr std::string_view muted = "#5d6879";
+inline constexpr std::string_view grid = "#e6e9ef";
+inline constexpr std::string_view failure = "#c23b3b";
+inline constexpr std::size_t series_count = 8;
+std::string_view series(std::size_t index);
+}  // namespace colour
+
+// Maps values to positions.
+struct Scale {
+  double low = 0;
+  double high = 1;
+  double from = 0;  // where `low` lies
+  double to = 1;
+
+  double operator()(double value) const { return from + (value - low) / (high - low) * (to - from); }
+  // Round values within the range, about so many.
+  std::vector<double> ticks(int count) const;
+  // Covers these values and 0, and ends on one of its ticks(count).
+  static Scale covering(double least, double most, int count, double from, double to);
+};
+
+// "0.25", "500", "12k".
+std::string tick_label(double value);
+
+struct TextStyle {
+  std::string_view anchor = "start";
+  std::string_view fill = colour::muted;
+  int size = 12;
+  int weight = 400;
+  std::size_t most_columns = 120;
+};
+
+// A drawing that needs no style sheet. Texts and tips are escaped here; `style` is SVG attributes.
+class Svg {
+ public:
+  Svg(double width, double height) : width_(width), height_(height) {}
+
+  double width() const { return width_; }
+  double height() const { return height_; }
+
+  void text(double x, double y, std::string_view text, const TextStyle& style = {});
+  void line(double x1, double y1, double x2, double y2, std::string_view stroke,
+            std::string_view style = "");
+  void path(const std::vector<std::pair<double, double>>& points, std::string_view stroke,
+            std::string_view style);
+  void box(double x, double y, double width, double height, std::string_view fill,
+           std::string_view tip = "");
+  void dot(double x, double y, double radius, std::string_view fill, std::string_view tip = "");
+  void place(double x, double y, const Svg& drawing);
+
+  // Lines across a plot from `left` to `right`, labelled at the left.
+  void value_grid(const Scale& y, int count, double left, double right);
+
+  std::string element(std::string_view label) const;
+
+ private:
+  double width_;
+  double height_;
+  std::string body_;
+};
+
+}  // namespace results
