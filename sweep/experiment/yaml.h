@@ -75,11 +75,21 @@ struct Yaml::Entry {
   Yaml value;
 };
 
+constexpr std::size_t max_yaml_bytes = std::size_t{256} * 1024;
+constexpr std::size_t max_yaml_depth = 32;
+// With its aliases written out, a document may be this many times the size limit.
+constexpr std::size_t max_yaml_growth = 16;
+
 // One document, with aliases and merge keys resolved. `source` names it in messages.
-Yaml parse_yaml(std::string_view bytes, const std::string& source);
-Yaml read_yaml(const std::filesystem::path& file);
+Yaml parse_yaml(std::string_view bytes, const std::string& source, std::size_t max_bytes = max_yaml_bytes);
+Yaml read_yaml(const std::filesystem::path& file, std::size_t max_bytes = max_yaml_bytes);
 
 // A document that parses back to the same texts, plain scalars staying plain.
 std::string write_yaml(const Yaml& document);
+
+// "batch-size" gives "batch_size".
+std::string with_underscores(std::string_view key);
+// The value of `12`, `-0.10` or `1e-3`; nothing for any other text.
+std::optional<double> decimal_number(std::string_view text);
 
 }  // namespace sweep

@@ -5,7 +5,14 @@
 #include <string>
 #include <string_view>
 
+#include "sweep/errors.h"
+
 namespace sweep {
+
+struct UnknownPlaceholder : UsageError {
+  explicit UnknownPlaceholder(const std::string& placeholder);
+  std::string name;
+};
 
 // The text of a placeholder, or nothing for a name that this trial lacks.
 using PlaceholderValues = std::function<std::optional<std::string>(std::string_view name)>;
@@ -16,7 +23,8 @@ using PlaceholderValues = std::function<std::optional<std::string>(std::string_v
 //   {{x|flag}}           --x=VALUE, or nothing where there is no x
 //   {{command|quoted}}   the whole command as one word
 //   {{command|script}}   the command without a leading `python`
-// Throws UsageError for a name without a value.
+// Throws UnknownPlaceholder for a name without a value, and UsageError for an unclosed quote or a
+// value that cannot arrive intact where it stands.
 std::string expand_in_command(std::string_view text, const PlaceholderValues& values);
 
 // The same without any quoting, for environment values and paths.

@@ -1,0 +1,234 @@
+#include "sweep/cli/arguments.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/program_options/errors.hpp>
+#include <boost/program_options/options_description.hpp>
+#include <boost/program_options/parsers.hpp>
+#include <cctype>
+#include <sstream>
+
+#include "sweep/cli/suggest.h"
+#include "sweep/errors.h"
+
+namespace sweep {
+namespace {
+
+namespace po = boost::program_options;
+
+std::vector<Flag> flags_with_help(const Command& command) {
+  auto flags = command.flags;
+  flags.push_back({.name = "help", .letter = 'h', .help = "print this text"});
+  return flags;
+}
+
+bool takes_a_value(const Flag& flag) {
+  return flag.takes != Flag::Takes::nothing && flag.takes != Flag::Takes::on_or_off;
+}
+
+// "--batch_size=32" gives "batch-size".
+std::string long_flag_name(const std::string& word) {
+  std::string name = word.substr(2, word.find('=') - 2);
+  std::replace(name.begin(), name.end(), '_', '-');
+  return name;
+}
+
+// Program_options tries this before its own rules, which know neither underscores nor an empty
+// value after "=", and which take a negative number for a flag.
+std::vector<po::option> parse_long_flag_or_number(std::vector<std::string>& words) {
+  const std::string word = words.front();
+  po::option option;
+  if (word.starts_with("--") && word.size() > 2 && word[2] != '=') {
+    option.string_key = long_flag_name(word);
+    if (const auto equals = word.find('='); equals != std::string::npos) {
+      option.value.push_back(word.substr(equals + 1));
+    }
+  } else if (word.size() > 1 && word[0] == '-' && std::isdigit(static_cast<unsigned char>(word[1]))) {
+    option.value.push_back(word);
+  } else {
+    return {};
+  }
+  option.original_tokens.push_back(word);
+  words.erase(words.begin());
+  return {option};
+}
+
+// At commas and white space, except inside the brackets of gpu[01,03].
+std::vector<std::string> split_flag_list(const std::string& word) {
+  std::vector<std::string> items{""};
+  bool in_brackets = false;
+  for (const char c : word) {
+    if (c == '[' || c == ']') in_brackets = c == '[';
+    if (!in_brackets && (c == ',' || std::isspace(static_cast<unsigned char>(c)))) {
+      items.emplace_back();
+    } else {
+      items.back() += c;
+    }
+  }
+  std::erase(items, "");
+  return items;
+}
+
+class ArgumentParser {
+ public:
+  explicit ArgumentParser(const Command& command) : command_(command), flags_(flags_with_help(command)) {
+    std::string letters;
+    for (const auto& flag : flags_) {
+      std::string names = flag.name;
+      if (flag.letter != 0 && letters.find(flag.letter) == std::string::npos) {
+        letters += flag.letter;
+        names += {',', flag.letter};
+      }
+      by_name_[flag.name] = &flag;
+      if (flag.takes == Flag::Takes::list) {
+        options_.add_options()(names.c_str(), po::value<std::vector<std::string>>()->multitoken());
+      } else if (takes_a_value(flag)) {
+        options_.add_options()(names.c_str(), po::value<std::string>());
+      } else {
+        options_.add_options()(names.c_str(), "");
+      }
+      if (flag.takes == Flag::Takes::on_or_off) {
+        by_name_["no-" + flag.name] = &flag;
+        options_.add_options()(("no-" + flag.name).c_str(), "");
+      }
+    }
+  }
+
+  Arguments parse(const std::vector<std::string>& words) {
+    for (const auto& option : tokenize(words)) {
+      if (option.unregistered) refuse_unknown(option.original_tokens.empty() ? option.string_key : option.original_tokens.front());
+      if (option.string_key.empty()) {
+        arguments_.positionals.push_back(option.value.at(0));
+      } else {
+        store(option);
+      }
+    }
+    if (!arguments_.has("help")) check_positionals();
+    return arguments_;
+  }
+
+ private:
+  [[noreturn]] void refuse(const std::string& problem) const {
+    throw UsageError(fmt::format("{}; see `sweep {} --help`", problem, command_.name));
+  }
+
+  std::vector<po::option> tokenize(const std::vector<std::string>& words) const {
+    try {
+      return po::command_line_parser(words)
+          .options(options_)
+          .style(po::command_line_style::unix_style & ~po::command_line_style::allow_guessing)
+          .extra_style_parser(parse_long_flag_or_number)
+          .allow_unregistered()
+          .run()
+          .options;
+    } catch (const po::invalid_command_line_syntax& error) {
+      if (error.kind() == po::invalid_syntax::missing_parameter) refuse(error.get_option_name() + " needs a value");
+      if (error.kind() == po::invalid_syntax::extra_parameter) refuse(error.get_option_name() + " takes no value");
+      refuse(error.what());
+    } catch (const po::error& error) {
+      refuse(error.what());
+    }
+  }
+
+  [[noreturn]] void refuse_unknown(const std::string& word) const {
+    std::vector<std::string> names;
+    names.reserve(by_name_.size());
+    for (const auto& entry : by_name_) names.push_back("--" + entry.first);
+    const std::string flag = word.substr(0, word.find('='));
+    refuse("unknown flag " + in_quotes(flag) + did_you_mean(flag, {names.begin(), names.end()}));
+  }
+
+  void store(const po::option& option) {
+    const Flag& flag = *by_name_.at(option.string_key);
+    auto& values = arguments_.flags[flag.name];
+    if (flag.takes == Flag::Takes::on_or_off) values = {option.string_key == flag.name ? "true" : "false"};
+    if (!takes_a_value(flag)) return;
+
+    std::vector<std::string> given = option.value;
+    std::string& first = given.at(0);
+    if (option.original_tokens.size() > given.size()) {
+      if (first.starts_with("--") && by_name_.contains(long_flag_name(first))) {
+        refuse(fmt::format("--{0} needs a value, but the flag {1} follows it (if that is the value, write --{0}={1})",
+                           flag.name, first));
+      }
+    } else if (first.starts_with('=') && !option.original_tokens.at(0).starts_with("--")) {
+      first.erase(0, 1);  // -b=32
+    }
+    if (flag.takes == Flag::Takes::value) values.clear();
+    if (flag.takes != Flag::Takes::list) {
+      values.push_back(first);
+      return;
+    }
+    for (const auto& word : given) {
+      // A list would otherwise swallow the file in `-b 32 64 resnet.yaml`.
+      if (&word != &first && (word.ends_with(".yaml") || word.ends_with(".yml"))) {
+        arguments_.positionals.push_back(word);
+        continue;
+      }
+      for (auto& item : split_flag_list(word)) values.push_back(std::move(item));
+    }
+    if (values.empty()) refuse(fmt::format("--{} needs a value", flag.name));
+  }
+
+  void check_positionals() const {
+    const auto& positionals = arguments_.positionals;
+    const std::string usage = fmt::format("(usage: sweep {} {})", command_.name, command_.synopsis);
+    if (positionals.size() > command_.max_positionals) {
+      refuse(fmt::format("unexpected argument {} {}", in_quotes(positionals[command_.max_positionals]), usage));
+    }
+    if (positionals.size() < command_.min_positionals) refuse("an argument is missing " + usage);
+  }
+
+  const Command& command_;
+  std::vector<Flag> flags_;
+  std::map<std::string, const Flag*> by_name_;
+  po::options_description options_;
+  Arguments arguments_;
+};
+
+std::string flag_help(const Flag& flag) {
+  constexpr std::size_t help_column = 34;
+  constexpr std::size_t width = 100;
+  std::string line = flag.letter != 0 ? fmt::format("  -{}, ", flag.letter) : "      ";
+  line += (flag.takes == Flag::Takes::on_or_off ? "--[no-]" : "--") + flag.name;
+  if (takes_a_value(flag)) line += " " + flag.value_name;
+  if (flag.takes == Flag::Takes::list && !line.ends_with("...")) line += "...";
+  std::string text;
+  std::istringstream words(flag.help);
+  bool is_first = true;
+  for (std::string word; words >> word; is_first = false) {
+    if (is_first ? line.size() >= help_column : line.size() + 1 + word.size() > width) {
+      text += line + '\n';
+      line.clear();
+    }
+    line.resize(std::max(line.size(), help_column), ' ');
+    line += " " + word;
+  }
+  return text + line + '\n';
+}
+
+}  // namespace
+
+std::optional<std::string> Arguments::value(const std::string& flag) const {
+  const auto all = values(flag);
+  if (all.empty()) return std::nullopt;
+  return all.back();
+}
+
+std::vector<std::string> Arguments::values(const std::string& flag) const {
+  return has(flag) ? flags.at(flag) : std::vector<std::string>{};
+}
+
+Arguments parse_arguments(const Command& command, const std::vector<std::string>& words) {
+  return ArgumentParser(command).parse(words);
+}
+
+std::string help_text(const Command& command) {
+  std::string text = fmt::format("usage: sweep {} {}\n\n{}\n\nflags:\n", command.name, command.synopsis, command.summary);
+  for (const auto& flag : flags_with_help(command)) text += flag_help(flag);
+  if (!command.example.empty()) text += "\nexample:\n  " + command.example + "\n";
+  return text;
+}
+
+}  // namespace sweep
