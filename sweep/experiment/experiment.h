@@ -14,6 +14,9 @@ namespace sweep {
 
 using Seconds = std::chrono::duration<double>;
 
+constexpr int max_trials = 1'000'000;
+constexpr int max_gpus_per_node = 1024;
+
 struct Server {
   std::string name;  // unique in an experiment; stands in messages and reports
   std::string host;
@@ -23,11 +26,15 @@ struct Server {
   std::optional<std::vector<int>> gpus;  // the devices it may use; absent: all
   std::optional<int> slots;              // from a hostfile: use at most so many GPUs
   bool is_local = false;                 // one of --local's nodes
+
+  bool operator==(const Server&) const = default;
 };
 
 struct EnvValue {
   std::string text;      // may hold placeholders
   std::string from_env;  // if set: the driver's variable whose value is passed on, never stored
+
+  bool operator==(const EnvValue&) const = default;
 };
 using Environment = std::map<std::string, EnvValue>;
 
@@ -46,6 +53,9 @@ struct Role {
   std::string image;            // empty: the experiment's
   Environment env;
   bool relay = false;  // may send lines to the trial's other nodes, as mpirun's launch agent does
+
+  bool is_left_out() const { return replicas == Replicas::counted && count == 0; }
+  bool operator==(const Role&) const = default;
 };
 
 struct Axis {

@@ -1,0 +1,259 @@
+#include "sweep/experiment/axes.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <set>
+
+#include "results/expression.h"
+#include "sweep/cli/suggest.h"
+#include "sweep/experiment/placeholder_check.h"
+#include "sweep/experiment/range.h"
+#include "sweep/experiment/settings.h"
+
+namespace sweep {
+namespace {
+
+constexpr std::size_t max_named_values = 256;
+
+// An axis before its values are listed.
+struct WrittenAxis {
+  std::string name;
+  Yaml node;
+  std::optional<NumberRange> range;
+  double size = 0;
+};
+
+std::vector<std::string_view> views_of(const std::vector<std::string>& names) { return {names.begin(), names.end()}; }
+
+class AxesLoader {
+ public:
+  AxesLoader(const Yaml& settings, Experiment& experiment, std::vector<std::string>& warnings)
+      : settings_(settings), experiment_(experiment), warnings_(warnings) {}
+
+  void load() {
+    read_axes();
+    read_zip();
+    read_repeats();
+    check_trial_count();
+    for (const auto& axis : written_) experiment_.axes.push_back({axis.name, values_of(axis)});
+    check_distinct_points();
+    read_expressions();
+    read_baseline();
+  }
+
+ private:
+  Yaml optional(std::string_view key) const { return settings_.find(key).value_or(Yaml()); }
+
+  std::string new_name(const Yaml& key, bool is_axis) {
+    static const RE2 valid("[A-Za-z_][A-Za-z0-9_]{0,63}");
+    std::string name = with_underscores(key.text());
+    if (!RE2::FullMatch(name, valid)) {
+      key.fail(fmt::format("bad name {}; use up to 64 letters, digits and _, and start with a letter", in_quotes(key.text())));
+    }
+    if (is_builtin_placeholder(name) && !(is_axis && (name == "num_nodes" || name == "gpus_per_node"))) {
+      key.fail(fmt::format("{} is a built-in placeholder; choose another name", in_quotes(name)));
+    }
+    if (std::find(names_.begin(), names_.end(), name) != names_.end()) {
+      key.fail(fmt::format("the parameter {} is given twice; keep one", in_quotes(name)));
+    }
+    if (names_.size() >= max_named_values) key.fail(fmt::format("that is more than the limit of {} parameters", max_named_values));
+    names_.push_back(name);
+    return name;
+  }
+
+  void add_axis(const Yaml& key, const Yaml& node) {
+    WrittenAxis axis{.name = new_name(key, true), .node = node};
+    if (node.is_map()) axis.range.emplace(node);
+    axis.size = axis.range ? axis.range->size() : static_cast<double>(node.items().size());
+    if (axis.size == 0) key.fail(fmt::format("the parameter {} has no values; give it some, or remove it", in_quotes(axis.name)));
+    written_.push_back(std::move(axis));
+  }
+
+  void read_axes() {
+    const Yaml parameters = optional("parameters");
+    if (const auto gpus = setting(settings_, "gpus_per_node")) {
+      if (parameters.find("gpus_per_node")) gpus->fail("gpus_per_node is also under `parameters`; keep one");
+      if (gpus->is_map() || gpus->items().size() != 1) {
+        add_axis(Yaml::string("gpus_per_node", gpus->origin()), *gpus);
+      } else {
+        experiment_.gpus_per_node = gpus->items()[0].integer(1, max_gpus_per_node);
+      }
+    }
+    for (const auto& [key, node] : parameters.entries()) add_axis(key, node);
+    if (!parameters.find("num_nodes")) add_axis(Yaml::string("num_nodes"), Yaml::plain(std::to_string(experiment_.servers.size())));
+  }
+
+  std::size_t axis_named(const Yaml& node) const {
+    const std::string name = with_underscores(node.text());
+    const auto found = std::find_if(written_.begin(), written_.end(), [&](const auto& axis) { return axis.name == name; });
+    if (found == written_.end()) {
+      auto known = views_of(names_);
+      known.resize(written_.size());
+      node.fail(fmt::format("there is no parameter {}{}", in_quotes(node.text()), suggest_choice(name, known)));
+    }
+    return found - written_.begin();
+  }
+
+  void read_zip() {
+    auto groups = optional("zip").items();
+    if (!groups.empty() && std::all_of(groups.begin(), groups.end(), [](const Yaml& group) { return group.is_scalar(); })) {
+      groups = {optional("zip")};
+    }
+    std::vector<bool> is_zipped(written_.size());
+    for (const auto& group : groups) {
+      std::vector<std::size_t> members;
+      std::vector<std::string> names;
+      for (const auto& item : group.items()) {
+        members.push_back(axis_named(item));
+        const auto& axis = written_[members.back()];
+        const auto& first = written_[members.front()];
+        if (is_zipped[members.back()]) item.fail(fmt::format("{} is zipped twice; join the two lists", axis.name));
+        is_zipped[members.back()] = true;
+        if (axis.size != first.size) {
+          item.fail(fmt::format("zipped parameters need equally many values, but {} has {} and {} has {}", first.name, first.size, axis.name, axis.size));
+        }
+        names.push_back(axis.name);
+      }
+      if (members.size() < 2) group.fail("`zip` joins two or more parameters, as in [[model, batch_size]]");
+      wheels_.push_back(std::move(members));
+      experiment_.zip.push_back(std::move(names));
+    }
+    for (std::size_t i = 0; i < written_.size(); ++i) {
+      if (!is_zipped[i]) wheels_.push_back({i});
+    }
+  }
+
+  void read_repeats() {
+    const auto repeats = setting(settings_, "repeats");
+    if (!repeats) return;
+    if (repeats->is_map()) repeats->fail("adaptive repeats ({min, max, within}) are not available in this version; give a number");
+    experiment_.repeats = repeats->integer(1, max_trials);
+  }
+
+  void check_trial_count() const {
+    double count = experiment_.repeats;
+    for (const auto& wheel : wheels_) count *= written_[wheel[0]].size;
+    if (count <= max_trials) return;
+    const auto largest = std::max_element(written_.begin(), written_.end(), [](const auto& a, const auto& b) { return a.size < b.size; });
+    largest->node.fail(fmt::format("the grid has {} trials before `exclude`, more than the limit of 1,000,000; use fewer values or repeats", count));
+  }
+
+  results::Parameter value_of(const std::string& name, const Yaml& node) const {
+    if (name == "gpus_per_node") return {name, std::to_string(node.integer(1, max_gpus_per_node)), true};
+    if (name != "num_nodes") return {name, node.text(), node.is_plain() && decimal_number(node.text())};
+    const std::size_t count = node.integer(1, max_trials);
+    if (const auto servers = experiment_.servers.size(); count > servers) {
+      node.fail(fmt::format("{} nodes are asked for, but there {} only {} server{}; add servers, or lower num_nodes",
+                            count, servers == 1 ? "is" : "are", servers, servers == 1 ? "" : "s"));
+    }
+    return {name, std::to_string(count), true};
+  }
+
+  std::vector<results::Parameter> values_of(const WrittenAxis& axis) const {
+    std::vector<results::Parameter> values;
+    if (!axis.range) {
+      for (const auto& item : axis.node.items()) values.push_back(value_of(axis.name, item));
+    }
+    for (std::size_t i = 0; axis.range && i < static_cast<std::size_t>(axis.size); ++i) {
+      values.push_back(value_of(axis.name, Yaml::plain(axis.range->at(i), axis.node.origin())));
+    }
+    return values;
+  }
+
+  // A zipped axis may repeat a value, as long as its partners tell the points apart.
+  void check_distinct_points() const {
+    for (const auto& wheel : wheels_) {
+      std::set<std::string> seen;
+      const auto& values = experiment_.axes[wheel[0]].values;
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        std::string point;
+        for (const auto axis : wheel) point += experiment_.axes[axis].values[i].text + '\0';
+        if (seen.insert(std::move(point)).second) continue;
+        const auto& axis = written_[wheel[0]];
+        (axis.range ? axis.node : axis.node.items()[i])
+            .fail(fmt::format("{} has the value {} twice; to run a point again, use `repeats`", axis.name, in_quotes(values[i].text)));
+      }
+    }
+  }
+
+  Sourced expression(const Yaml& node) const {
+    const std::string& text = node.text();
+    std::vector<std::string> used;
+    try {
+      used = results::Expression(text).names();
+    } catch (const std::runtime_error& error) {
+      node.fail(error.what());
+    }
+    const auto known = expression_names(experiment_);
+    for (const auto& name : used) {
+      if (std::find(known.begin(), known.end(), name) != known.end()) continue;
+      node.fail(fmt::format("unknown name {}{}; a text needs single quotes", in_quotes(name), suggest_choice(name, views_of(known))));
+    }
+    return {text, node.place()};
+  }
+
+  void read_expressions() {
+    const Yaml derive = optional("derive");
+    for (const auto& [key, node] : derive.entries()) {
+      auto name = new_name(key, false);
+      auto formula = expression(node);
+      experiment_.derive.emplace_back(std::move(name), std::move(formula));
+    }
+    for (const auto& node : optional("exclude").items()) {
+      if (node.is_map()) node.fail(R"(write a condition, such as "model == 'vgg16' && batch_size > 128")");
+      experiment_.exclude.push_back(expression(node));
+    }
+  }
+
+  void read_baseline() {
+    const Yaml baseline = optional("baseline");
+    for (const auto& [key, node] : baseline.entries()) {
+      const auto index = axis_named(key);
+      const Axis& axis = experiment_.axes[index];
+      const std::string& text = node.text();
+      auto match = std::find_if(axis.values.begin(), axis.values.end(), [&](const auto& value) { return value.text == text; });
+      if (match == axis.values.end()) {
+        match = std::find_if(axis.values.begin(), axis.values.end(), [&](const auto& value) {
+          return value.is_number && decimal_number(value.text) == decimal_number(text);
+        });
+      }
+      if (match != axis.values.end()) {
+        experiment_.baseline.push_back(*match);
+        continue;
+      }
+      const auto problem = fmt::format("the baseline {} is not among the values of {}", in_quotes(text), axis.name);
+      // A flag that narrows the grid for one run should not need the file edited.
+      const Yaml& source = written_[index].node;
+      if (!is_from_flag(source) || !source.origin().source) node.fail(problem + "; choose one of them");
+      warnings_.push_back(fmt::format("{}: {}; using the fewest GPUs instead", node.place(), problem));
+      experiment_.baseline.clear();
+      return;
+    }
+  }
+
+  const Yaml& settings_;
+  Experiment& experiment_;
+  std::vector<std::string>& warnings_;
+  std::vector<std::string> names_;  // the axes', then the derived values'
+  std::vector<WrittenAxis> written_;
+  std::vector<std::vector<std::size_t>> wheels_;  // axes that move together
+};
+
+}  // namespace
+
+void load_axes(const Yaml& settings, Experiment& experiment, std::vector<std::string>& warnings) {
+  AxesLoader(settings, experiment, warnings).load();
+}
+
+std::vector<std::string> expression_names(const Experiment& experiment) {
+  std::vector<std::string> names;
+  for (const auto& axis : experiment.axes) names.push_back(axis.name);
+  for (const auto& entry : experiment.derive) names.push_back(entry.first);
+  if (std::find(names.begin(), names.end(), "gpus_per_node") == names.end()) names.emplace_back("gpus_per_node");
+  names.emplace_back("total_gpus");
+  return names;
+}
+
+}  // namespace sweep

@@ -1,0 +1,261 @@
+#include "sweep/experiment/load.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "results/expression.h"
+#include "sweep/cli/suggest.h"
+#include "sweep/experiment/axes.h"
+#include "sweep/experiment/metric_loader.h"
+#include "sweep/experiment/roles.h"
+#include "sweep/experiment/servers.h"
+#include "sweep/experiment/settings.h"
+#include "sweep/experiment/text_file.h"
+#include "sweep/plan/placeholders.h"
+
+namespace sweep {
+namespace {
+
+// A run's own copy lists every host and value, so it may be far larger than what the user wrote.
+constexpr std::size_t max_saved_bytes = std::size_t{64} * 1024 * 1024;
+constexpr std::size_t longest_experiment_name = 200;
+
+std::string choice_setting(const Yaml& node, const std::vector<std::string_view>& choices, std::string_view what) {
+  for (const auto choice : choices) {
+    if (with_underscores(choice) == with_underscores(node.text())) return std::string(choice);
+  }
+  node.fail(fmt::format("unknown {} {}{}", what, in_quotes(node.text()), suggest_choice(node.text(), choices)));
+}
+
+// HOST:CONTAINER[:OPTIONS]; a lone path is mounted at the same place.
+std::string mount_setting(const Yaml& node, const std::string& text) {
+  const auto colon = text.find(':');
+  std::string source = text.substr(0, colon);
+  if (source == "." || source == ".." || source.starts_with("./") || source.starts_with("../")) {
+    source = path_setting(Yaml::string(source, node.origin()));
+  }
+  const std::string rest = colon == std::string::npos ? source : text.substr(colon + 1);
+  if (source.empty() || source.starts_with('-') || !(rest.starts_with('/') || rest.starts_with("{{")) ||
+      std::count(rest.begin(), rest.end(), ':') > 1) {
+    node.fail(fmt::format("bad mount {}; write /on/host:/in/container, with :ro after it for read-only", in_quotes(text)));
+  }
+  return source + ":" + rest;
+}
+
+std::string mount_target(const std::string& mount) {
+  const auto start = mount.find(':') + 1;
+  return (std::filesystem::path(mount.substr(start, mount.find(':', start) - start)) / "").lexically_normal();
+}
+
+class ExperimentLoader {
+ public:
+  ExperimentLoader(const Yaml& settings, bool checks_paths) : settings_(with_launcher(settings)), checks_paths_(checks_paths) {}
+
+  Experiment load(const std::string& default_name, std::vector<std::string>& warnings) {
+    refuse_unavailable();
+    read_name(default_name);
+    experiment_.servers = load_nodes(settings_);
+    load_axes(settings_, experiment_, warnings);
+    if (const auto command = get("command")) {
+      if (command->text().find_first_not_of(" \t\n") == std::string::npos) command->fail("the command is empty; say what to run");
+      experiment_.command = command->text();
+    }
+    PlaceholderCheck check(experiment_, role_names(settings_.require("roles")));
+    try {
+      read_checkpoints(check);
+      read_processes(check);
+      read_hooks(check);
+    } catch (const UnknownPlaceholder&) {
+      settings_.fail("there is no command to run; add `command:`, or give -c");
+    }
+    name_servers(experiment_);
+    read_runtime();
+    read_paths();
+    read_policy();
+    const auto metrics = get("metrics");
+    experiment_.metrics = metrics ? load_metrics(*metrics) : metric_preset("tf_cnn_benchmarks");
+    warn_of_unused_axes(check, warnings);
+    return std::move(experiment_);
+  }
+
+ private:
+  using Scope = PlaceholderCheck::Scope;
+
+  std::optional<Yaml> get(std::string_view key) const { return setting(settings_, key); }
+  std::vector<Yaml> items(std::string_view key) const { return get(key).value_or(Yaml()).items(); }
+
+  void refuse_unavailable() const {
+    for (const std::string_view key : {"pack", "reuse", "steady", "slurm"}) {
+      if (const auto node = get(key); node && !is_switched_off(*node)) {
+        node->fail(fmt::format("`{}` is not available in this version; leave it out", key));
+      }
+    }
+  }
+
+  void read_name(const std::string& default_name) {
+    const Yaml name = get("name").value_or(Yaml::string(default_name, settings_.origin()));
+    const std::string& text = name.text();
+    const bool has_bad_character = std::any_of(text.begin(), text.end(), [](unsigned char c) { return c < 0x20 || c == 0x7F || c == '/'; });
+    if (text.empty() || text.size() > longest_experiment_name || has_bad_character || !is_utf8(text)) {
+      name.fail(fmt::format("{} cannot name a folder; give a `name` of 1 to {} characters without /", in_quotes(text), longest_experiment_name));
+    }
+    experiment_.name = text;
+  }
+
+  void read_checkpoints(PlaceholderCheck& check) {
+    const Yaml map = get("checkpoints").value_or(Yaml());
+    map.allow_keys({"train_dir", "backup_dir", "interval"});
+    auto& checkpoints = experiment_.checkpoints;
+    if (const auto folder = setting(map, "train_dir")) checkpoints.train_dir = check.text(*folder, Scope::trial);
+    if (!checkpoints.train_dir.empty()) check.add_train_dir();
+    if (const auto folder = setting(map, "backup_dir")) {
+      checkpoints.backup_dir = folder->text();
+      if (checkpoints.train_dir.empty() && !checkpoints.backup_dir.empty()) {
+        folder->fail("there are no checkpoints to copy; name their folder with -i (--input-path, or `train_dir`)");
+      }
+    }
+    if (const auto interval = setting(map, "interval")) checkpoints.interval = interval->duration();
+  }
+
+  void read_processes(PlaceholderCheck& check) {
+    if (const auto command = get("command")) check.command(*command);
+    if (const auto launcher = get("roles_from")) experiment_.launcher = launcher->text();
+    experiment_.roles = load_roles(settings_.require("roles"), experiment_.servers, check);
+    if (const auto env = get("env")) experiment_.env = load_environment(*env, check);
+    if (const auto workdir = get("workdir")) experiment_.workdir = check.text(*workdir);
+    for (const auto& node : items("mounts")) {
+      const std::string mount = mount_setting(node, check.text(node));
+      // A runtime refuses two mounts at one place, so the later one wins.
+      const auto [place, is_new] = mount_places_.emplace(mount_target(mount), experiment_.mounts.size());
+      if (is_new) experiment_.mounts.emplace_back();
+      experiment_.mounts[place->second] = mount;
+    }
+    for (const auto& node : items("container_options")) experiment_.container_options.push_back(check.text(node));
+    for (const auto& node : items("collect")) {
+      if (node.text().empty()) node.fail("the path is empty; name a file to fetch");
+      experiment_.collect.push_back(check.text(node));
+    }
+  }
+
+  void read_hooks(PlaceholderCheck& check) {
+    const auto hook = [&](std::string_view key, Scope scope) {
+      const auto node = get(key);
+      return node ? check.command(*node, scope) : "";
+    };
+    experiment_.hooks = {hook("setup", Scope::host), hook("teardown", Scope::host),
+                         hook("before_trial", Scope::trial), hook("after_trial", Scope::trial)};
+  }
+
+  void read_runtime() {
+    if (const auto image = get("image")) experiment_.image = load_image(*image);
+    const auto node = get("runtime");
+    if (!node) return;
+    const auto& runtime = experiment_.runtime = choice_setting(*node, {"auto", "docker", "nvidia-docker", "podman", "apptainer", "none"}, "runtime");
+    if (runtime == "none") experiment_.image.clear();
+    for (auto& role : experiment_.roles) {
+      if (runtime == "none") {
+        role.image.clear();
+      } else if (runtime != "auto" && !role.is_left_out() && role.image.empty() && experiment_.image.empty()) {
+        node->fail(fmt::format("{} needs an image; name one with -d or `image:`", runtime));
+      }
+    }
+  }
+
+  std::filesystem::path existing_path(const Yaml& node) const {
+    auto path = path_setting(node);
+    if (std::error_code error; checks_paths_ && !std::filesystem::exists(path, error)) {
+      node.fail(fmt::format("{} does not exist; a relative path starts at {}", path.string(),
+                            is_from_flag(node) ? "the current folder" : "this file's folder"));
+    }
+    if (!is_utf8(path.string())) node.fail("the path is not valid UTF-8; rename it");
+    return path;
+  }
+
+  void read_paths() {
+    if (const auto config = get("ssh_config")) experiment_.ssh_config = existing_path(*config);
+    std::map<std::filesystem::path, std::filesystem::path> by_name;
+    for (const auto& node : items("upload")) {
+      const auto path = existing_path(node);
+      if (!path.has_filename()) node.fail("that would upload the whole machine; name a folder");
+      const auto [earlier, is_new] = by_name.emplace(path.filename(), path);
+      if (is_new) experiment_.upload.push_back(path);
+      if (earlier->second != path) {
+        node.fail(fmt::format("{} has the same name as {}; upload a folder above them", path.string(), earlier->second.string()));
+      }
+    }
+    if (const auto folder = get("workdir_if_present"); folder && experiment_.workdir.empty() && experiment_.upload.empty()) {
+      experiment_.workdir_if_present = folder->text();
+    }
+  }
+
+  void read_policy() {
+    const auto limit = [&](std::string_view key, std::optional<Seconds>& value) {
+      const auto node = get(key);
+      if (!node) return;
+      if (node->is_scalar() && decimal_number(node->text()) == 0.0) node->fail("a limit of 0 would stop every trial; for no limit write off");
+      value.reset();
+      if (!is_switched_off(*node)) value = node->duration();
+    };
+    limit("timeout", experiment_.timeout);
+    limit("stall", experiment_.stall);
+    if (const auto lease = get("lease")) experiment_.lease = lease->duration();
+    if (const auto retries = get("retries")) experiment_.retries = retries->integer(0, 1000);
+    if (const auto cpu = get("cpu")) experiment_.cpu = cpu->boolean();
+    if (const auto prune = get("prune")) experiment_.prune = prune->boolean();
+    if (const auto telemetry = get("telemetry")) experiment_.telemetry = telemetry->boolean();
+    if (const auto placement = get("placement")) {
+      experiment_.rotate_placement = choice_setting(*placement, {"first", "rotate"}, "placement") == "rotate";
+    }
+  }
+
+  // Trials that differ only in such an axis all measure the same thing.
+  void warn_of_unused_axes(const PlaceholderCheck& check, std::vector<std::string>& warnings) const {
+    std::set<std::string> used{"num_nodes", "gpus_per_node"};
+    for (const auto& name : expression_names(experiment_)) {
+      if (check.was_used(name)) used.insert(name);
+    }
+    for (auto entry = experiment_.derive.rbegin(); entry != experiment_.derive.rend(); ++entry) {
+      if (!used.contains(entry->first)) continue;
+      const results::Expression formula(entry->second.text);
+      used.insert(formula.names().begin(), formula.names().end());
+    }
+    for (const auto& group : experiment_.zip) {
+      if (std::any_of(group.begin(), group.end(), [&](const auto& name) { return used.contains(name); })) used.insert(group.begin(), group.end());
+    }
+    for (const auto& axis : experiment_.axes) {
+      if (axis.values.size() < 2 || used.contains(axis.name)) continue;
+      warnings.push_back(fmt::format("no process is told the value of {0}; write {{{{{0}}}}} in the command or in `env`", axis.name));
+    }
+  }
+
+  Yaml settings_;
+  bool checks_paths_;
+  Experiment experiment_;
+  std::map<std::string, std::size_t> mount_places_;
+};
+
+}  // namespace
+
+Experiment load_experiment(const Arguments& arguments, std::vector<std::string>& warnings) {
+  if (arguments.positionals.empty()) {
+    return ExperimentLoader(apply_flags(settings_without_file(), arguments), true).load("sweep", warnings);
+  }
+  const std::filesystem::path file = arguments.positionals.front();
+  return ExperimentLoader(apply_flags(settings_from_file(file, max_yaml_bytes), arguments), true).load(file.stem(), warnings);
+}
+
+Experiment load_experiment(const Arguments& arguments) {
+  std::vector<std::string> warnings;
+  Experiment experiment = load_experiment(arguments, warnings);
+  for (const auto& warning : warnings) fmt::print(stderr, "warning: {}\n", warning);
+  return experiment;
+}
+
+Experiment load_experiment(const std::filesystem::path& file) {
+  std::vector<std::string> given_at_the_start;
+  return ExperimentLoader(settings_from_file(file, max_saved_bytes), false).load(file.stem(), given_at_the_start);
+}
+
+}  // namespace sweep

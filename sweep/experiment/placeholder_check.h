@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sweep/experiment/experiment.h"
+#include "sweep/experiment/yaml.h"
+
+namespace sweep {
+
+bool is_builtin_placeholder(std::string_view name);
+
+// Expands each text once as it is loaded, so that a mistake is reported at its line.
+class PlaceholderCheck {
+ public:
+  // Each scope has the names of those before it.
+  enum class Scope { host, trial, process };
+
+  // The experiment has its axes, its derived values and its command.
+  PlaceholderCheck(const Experiment& experiment, const std::vector<std::string>& role_names);
+
+  void add_train_dir();
+
+  // Both return the node's text, or throw UsageError.
+  std::string command(const Yaml& node, Scope scope = Scope::process);
+  std::string text(const Yaml& node, Scope scope = Scope::process);
+
+  bool was_used(const std::string& name) const { return used_.contains(name); }
+
+ private:
+  struct Known {
+    Scope scope;
+    std::string sample;
+  };
+
+  std::string check(const Yaml& node, Scope scope, bool is_command);
+  std::string explain_missing(const std::string& name, Scope scope) const;
+
+  std::map<std::string, Known, std::less<>> known_;
+  std::set<std::string, std::less<>> used_;
+  std::size_t bytes_expanded_ = 0;
+};
+
+}  // namespace sweep

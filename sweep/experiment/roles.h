@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sweep/experiment/experiment.h"
+#include "sweep/experiment/placeholder_check.h"
+#include "sweep/experiment/yaml.h"
+
+// Each function throws UsageError.
+namespace sweep {
+
+std::vector<std::string> launcher_names();
+
+// The settings with their launcher's `roles` and `env` beneath their own, and its name as
+// `roles_from`.
+Yaml with_launcher(const Yaml& settings);
+
+std::vector<std::string> role_names(const Yaml& roles);
+std::vector<Role> load_roles(const Yaml& roles, const std::vector<Server>& nodes, PlaceholderCheck& check);
+Environment load_environment(const Yaml& map, PlaceholderCheck& check);
+std::string load_image(const Yaml& node);
+
+}  // namespace sweep

@@ -1,0 +1,174 @@
+#include "sweep/experiment/servers.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "sweep/cli/suggest.h"
+#include "sweep/errors.h"
+#include "sweep/experiment/host_list.h"
+#include "sweep/experiment/settings.h"
+#include "sweep/experiment/text_file.h"
+
+namespace sweep {
+namespace {
+
+constexpr int max_local_nodes = 1024;
+constexpr std::size_t max_hostfile_bytes = std::size_t{1024} * 1024;
+
+// Gives a place to the errors of functions that know none.
+template <typename Read>
+auto read_at(const Yaml& node, const Read& read) {
+  const std::string& text = node.text();
+  try {
+    return read(text);
+  } catch (const UsageError& error) {
+    node.fail(error.what());
+  }
+}
+
+std::vector<Server> servers_named_by(const Yaml& node) {
+  return read_at(node, [](const std::string& text) {
+    std::vector<Server> servers;
+    for (const auto& host : expand_hosts(text)) servers.push_back(parse_server(host));
+    if (servers.empty()) throw UsageError("the host name is empty; write one, or remove the item");
+    return servers;
+  });
+}
+
+std::vector<int> load_devices(const Yaml& list) {
+  std::vector<int> devices;
+  for (const auto& item : list.items()) {
+    const int device = item.integer(0, max_gpus_per_node - 1);
+    if (std::find(devices.begin(), devices.end(), device) != devices.end()) {
+      item.fail(fmt::format("GPU {} is listed twice; keep one", device));
+    }
+    devices.push_back(device);
+  }
+  return devices;
+}
+
+std::vector<Server> load_server_item(const Yaml& item) {
+  if (!item.is_map()) return servers_named_by(item);
+  item.allow_keys({"host", "address", "gpus", "slots"});
+  auto servers = servers_named_by(item.require("host"));
+  if (const auto address = setting(item, "address")) {
+    const auto addresses = read_at(*address, [](const std::string& text) {
+      auto all = expand_hosts(text);
+      for (auto& one : all) one = checked_address(one);
+      return all;
+    });
+    if (addresses.size() != servers.size()) {
+      address->fail(fmt::format("the hosts number {} and their addresses {}; give each its own, as in 10.1.0.[1-8]", servers.size(), addresses.size()));
+    }
+    for (std::size_t i = 0; i < servers.size(); ++i) servers[i].address = addresses[i];
+  }
+  if (const auto gpus = setting(item, "gpus")) {
+    const auto devices = load_devices(*gpus);
+    if (devices.size() * servers.size() > max_hosts * 16) gpus->fail("that lists over a million GPUs; use `slots`");
+    for (auto& server : servers) server.gpus = devices;
+  }
+  if (const auto slots = setting(item, "slots")) {
+    for (auto& server : servers) server.slots = slots->integer(1, max_gpus_per_node);
+  }
+  return servers;
+}
+
+std::vector<Server> load_server_list(const Yaml& list) {
+  std::vector<Server> servers;
+  std::set<std::string> seen;
+  for (const auto& item : list.items()) {
+    for (auto& server : load_server_item(item)) {
+      if (!seen.insert(destination_text(server)).second) {
+        item.fail(fmt::format("the server {} is listed twice; keep one", in_quotes(destination_text(server))));
+      }
+      if (seen.size() > max_hosts) item.fail(fmt::format("that makes more than {} hosts", max_hosts));
+      servers.push_back(std::move(server));
+    }
+  }
+  return servers;
+}
+
+std::vector<Server> local_nodes(int count) {
+  std::vector<Server> nodes;
+  for (int i = 0; i < count; ++i) {
+    const std::string name = fmt::format("local{}", i);
+    nodes.push_back({.name = name, .host = name, .address = "127.0.0.1", .is_local = true});
+  }
+  return nodes;
+}
+
+std::vector<Server> load_hostfile(const Yaml& node) {
+  const auto path = path_setting(node);
+  const auto bytes = read_at(node, [&](const std::string&) { return read_limited(path, max_hostfile_bytes); });
+  return parse_hostfile(bytes, is_from_flag(node) ? node.text() : path.string());
+}
+
+}  // namespace
+
+std::string checked_address(std::string_view text) {
+  const Server server = parse_server(text);
+  if (server.port || !server.user.empty()) {
+    throw UsageError(fmt::format("bad address {}: write it without user and port", in_quotes(text)));
+  }
+  return server.host;
+}
+
+std::vector<Server> load_nodes(const Yaml& settings) {
+  const auto servers = setting(settings, "servers");
+  const auto hostfile = setting(settings, "hostfile");
+  const auto local = setting(settings, "local");
+  if ((local && (servers || hostfile)) || (servers && hostfile)) {
+    const Yaml& extra = local ? *local : *hostfile;
+    extra.fail(fmt::format("{0}servers, {0}hostfile and {0}local each name all the nodes; give only one", is_from_flag(extra) ? "--" : ""));
+  }
+  if (local) return local_nodes(local->integer(1, max_local_nodes));
+  if (hostfile) return load_hostfile(*hostfile);
+  auto nodes = load_server_list(servers.value_or(Yaml()));
+  if (nodes.empty()) {
+    servers.value_or(settings).fail("no servers to run on; name them with --servers or --hostfile, or use --local N (in a file: servers, hostfile or local)");
+  }
+  return nodes;
+}
+
+std::vector<Server> load_role_servers(const Yaml& list, const std::vector<Server>& nodes) {
+  std::map<std::string, const Server*> by_spelling;
+  for (const auto& node : nodes) {
+    if (const auto [entry, is_new] = by_spelling.emplace(node.host, &node); !is_new) entry->second = nullptr;
+  }
+  for (const auto& node : nodes) by_spelling[destination_text(node)] = &node;
+
+  auto servers = load_server_list(list);
+  std::set<const Server*> used;
+  for (auto& server : servers) {
+    const Server* node = by_spelling[destination_text(server)];
+    if (node == nullptr) {
+      if (!nodes.front().is_local) continue;
+      list.fail(fmt::format("{} is none of the local nodes; name local0, local1..., or give `servers` in place of `local`", in_quotes(server.host)));
+    }
+    if (!used.insert(node).second) list.fail(fmt::format("the server {} is listed twice; keep one", in_quotes(server.host)));
+    const Server own = std::exchange(server, *node);
+    if (!own.address.empty()) server.address = own.address;
+    if (own.gpus) server.gpus = own.gpus;
+    if (own.slots) server.slots = own.slots;
+  }
+  return servers;
+}
+
+void name_servers(Experiment& experiment) {
+  std::vector<Server*> all;
+  for (auto& server : experiment.servers) all.push_back(&server);
+  for (auto& role : experiment.roles) {
+    for (auto& server : role.servers) all.push_back(&server);
+  }
+  std::map<std::string, std::set<std::string>> destinations;
+  for (const auto* server : all) destinations[server->host].insert(destination_text(*server));
+  for (auto* server : all) {
+    server->name = destinations[server->host].size() == 1 ? server->host : destination_text(*server);
+  }
+}
+
+}  // namespace sweep
