@@ -44,7 +44,8 @@ std::vector<po::option> parse_long_flag_or_number(std::vector<std::string>& word
     if (const auto equals = word.find('='); equals != std::string::npos) {
       option.value.push_back(word.substr(equals + 1));
     }
-  } else if (word.size() > 1 && word[0] == '-' && std::isdigit(static_cast<unsigned char>(word[1]))) {
+  } else if (word.size() > 1 && word[0] == '-' &&
+             std::isdigit(static_cast<unsigned char>(word[1]))) {
     option.value.push_back(word);
   } else {
     return {};
@@ -72,7 +73,8 @@ std::vector<std::string> split_flag_list(const std::string& word) {
 
 class ArgumentParser {
  public:
-  explicit ArgumentParser(const Command& command) : command_(command), flags_(flags_with_help(command)) {
+  explicit ArgumentParser(const Command& command)
+      : command_(command), flags_(flags_with_help(command)) {
     std::string letters;
     for (const auto& flag : flags_) {
       std::string names = flag.name;
@@ -97,7 +99,9 @@ class ArgumentParser {
 
   Arguments parse(const std::vector<std::string>& words) {
     for (const auto& option : tokenize(words)) {
-      if (option.unregistered) refuse_unknown(option.original_tokens.empty() ? option.string_key : option.original_tokens.front());
+      if (option.unregistered)
+        refuse_unknown(option.original_tokens.empty() ? option.string_key
+                                                      : option.original_tokens.front());
       if (option.string_key.empty()) {
         arguments_.positionals.push_back(option.value.at(0));
       } else {
@@ -123,8 +127,10 @@ class ArgumentParser {
           .run()
           .options;
     } catch (const po::invalid_command_line_syntax& error) {
-      if (error.kind() == po::invalid_syntax::missing_parameter) refuse(error.get_option_name() + " needs a value");
-      if (error.kind() == po::invalid_syntax::extra_parameter) refuse(error.get_option_name() + " takes no value");
+      if (error.kind() == po::invalid_syntax::missing_parameter)
+        refuse(error.get_option_name() + " needs a value");
+      if (error.kind() == po::invalid_syntax::extra_parameter)
+        refuse(error.get_option_name() + " takes no value");
       refuse(error.what());
     } catch (const po::error& error) {
       refuse(error.what());
@@ -142,15 +148,18 @@ class ArgumentParser {
   void store(const po::option& option) {
     const Flag& flag = *by_name_.at(option.string_key);
     auto& values = arguments_.flags[flag.name];
-    if (flag.takes == Flag::Takes::on_or_off) values = {option.string_key == flag.name ? "true" : "false"};
+    if (flag.takes == Flag::Takes::on_or_off)
+      values = {option.string_key == flag.name ? "true" : "false"};
     if (!takes_a_value(flag)) return;
 
     std::vector<std::string> given = option.value;
     std::string& first = given.at(0);
     if (option.original_tokens.size() > given.size()) {
       if (first.starts_with("--") && by_name_.contains(long_flag_name(first))) {
-        refuse(fmt::format("--{0} needs a value, but the flag {1} follows it (if that is the value, write --{0}={1})",
-                           flag.name, first));
+        refuse(
+            fmt::format("--{0} needs a value, but the flag {1} follows it (if that is the value, "
+                        "write --{0}={1})",
+                        flag.name, first));
       }
     } else if (first.starts_with('=') && !option.original_tokens.at(0).starts_with("--")) {
       first.erase(0, 1);  // -b=32
@@ -175,7 +184,8 @@ class ArgumentParser {
     const auto& positionals = arguments_.positionals;
     const std::string usage = fmt::format("(usage: sweep {} {})", command_.name, command_.synopsis);
     if (positionals.size() > command_.max_positionals) {
-      refuse(fmt::format("unexpected argument {} {}", in_quotes(positionals[command_.max_positionals]), usage));
+      refuse(fmt::format("unexpected argument {} {}",
+                         in_quotes(positionals[command_.max_positionals]), usage));
     }
     if (positionals.size() < command_.min_positionals) refuse("an argument is missing " + usage);
   }
@@ -225,7 +235,8 @@ Arguments parse_arguments(const Command& command, const std::vector<std::string>
 }
 
 std::string help_text(const Command& command) {
-  std::string text = fmt::format("usage: sweep {} {}\n\n{}\n\nflags:\n", command.name, command.synopsis, command.summary);
+  std::string text = fmt::format("usage: sweep {} {}\n\n{}\n\nflags:\n", command.name,
+                                 command.synopsis, command.summary);
   for (const auto& flag : flags_with_help(command)) text += flag_help(flag);
   if (!command.example.empty()) text += "\nexample:\n  " + command.example + "\n";
   return text;

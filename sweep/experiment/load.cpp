@@ -7,11 +7,11 @@
 
 #include "results/expression.h"
 #include "sweep/cli/suggest.h"
-#include "sweep/experiment/axes.h"
 #include "sweep/experiment/metric_loader.h"
-#include "sweep/experiment/roles.h"
-#include "sweep/experiment/servers.h"
-#include "sweep/experiment/settings.h"
+#include "sweep/experiment/settings/axes.h"
+#include "sweep/experiment/settings/roles.h"
+#include "sweep/experiment/settings/servers.h"
+#include "sweep/experiment/settings/settings.h"
 #include "sweep/experiment/text_file.h"
 #include "sweep/plan/placeholders.h"
 
@@ -22,11 +22,13 @@ namespace {
 constexpr std::size_t max_saved_bytes = std::size_t{64} * 1024 * 1024;
 constexpr std::size_t longest_experiment_name = 200;
 
-std::string choice_setting(const Yaml& node, const std::vector<std::string_view>& choices, std::string_view what) {
+std::string choice_setting(const Yaml& node, const std::vector<std::string_view>& choices,
+                           std::string_view what) {
   for (const auto choice : choices) {
     if (with_underscores(choice) == with_underscores(node.text())) return std::string(choice);
   }
-  node.fail(fmt::format("unknown {} {}{}", what, in_quotes(node.text()), suggest_choice(node.text(), choices)));
+  node.fail(fmt::format("unknown {} {}{}", what, in_quotes(node.text()),
+                        suggest_choice(node.text(), choices)));
 }
 
 // HOST:CONTAINER[:OPTIONS]; a lone path is mounted at the same place.
@@ -37,21 +39,26 @@ std::string mount_setting(const Yaml& node, const std::string& text) {
     source = path_setting(Yaml::string(source, node.origin()));
   }
   const std::string rest = colon == std::string::npos ? source : text.substr(colon + 1);
-  if (source.empty() || source.starts_with('-') || !(rest.starts_with('/') || rest.starts_with("{{")) ||
+  if (source.empty() || source.starts_with('-') ||
+      !(rest.starts_with('/') || rest.starts_with("{{")) ||
       std::count(rest.begin(), rest.end(), ':') > 1) {
-    node.fail(fmt::format("bad mount {}; write /on/host:/in/container, with :ro after it for read-only", in_quotes(text)));
+    node.fail(
+        fmt::format("bad mount {}; write /on/host:/in/container, with :ro after it for read-only",
+                    in_quotes(text)));
   }
   return source + ":" + rest;
 }
 
 std::string mount_target(const std::string& mount) {
   const auto start = mount.find(':') + 1;
-  return (std::filesystem::path(mount.substr(start, mount.find(':', start) - start)) / "").lexically_normal();
+  return (std::filesystem::path(mount.substr(start, mount.find(':', start) - start)) / "")
+      .lexically_normal();
 }
 
 class ExperimentLoader {
  public:
-  ExperimentLoader(const Yaml& settings, bool checks_paths) : settings_(with_launcher(settings)), checks_paths_(checks_paths) {}
+  ExperimentLoader(const Yaml& settings, bool checks_paths)
+      : settings_(with_launcher(settings)), checks_paths_(checks_paths) {}
 
   Experiment load(const std::string& default_name, std::vector<std::string>& warnings) {
     refuse_unavailable();
@@ -59,7 +66,8 @@ class ExperimentLoader {
     experiment_.servers = load_nodes(settings_);
     load_axes(settings_, experiment_, warnings);
     if (const auto command = get("command")) {
-      if (command->text().find_first_not_of(" \t\n") == std::string::npos) command->fail("the command is empty; say what to run");
+      if (command->text().find_first_not_of(" \t\n") == std::string::npos)
+        command->fail("the command is empty; say what to run");
       experiment_.command = command->text();
     }
     PlaceholderCheck check(experiment_, role_names(settings_.require("roles")));
@@ -97,9 +105,14 @@ class ExperimentLoader {
   void read_name(const std::string& default_name) {
     const Yaml name = get("name").value_or(Yaml::string(default_name, settings_.origin()));
     const std::string& text = name.text();
-    const bool has_bad_character = std::any_of(text.begin(), text.end(), [](unsigned char c) { return c < 0x20 || c == 0x7F || c == '/'; });
-    if (text.empty() || text.size() > longest_experiment_name || has_bad_character || !is_utf8(text)) {
-      name.fail(fmt::format("{} cannot name a folder; give a `name` of 1 to {} characters without /", in_quotes(text), longest_experiment_name));
+    const bool has_bad_character = std::any_of(text.begin(), text.end(), [](unsigned char c) {
+      return c < 0x20 || c == 0x7F || c == '/';
+    });
+    if (text.empty() || text.size() > longest_experiment_name || has_bad_character ||
+        !is_utf8(text)) {
+      name.fail(
+          fmt::format("{} cannot name a folder; give a `name` of 1 to {} characters without /",
+                      in_quotes(text), longest_experiment_name));
     }
     experiment_.name = text;
   }
@@ -108,12 +121,15 @@ class ExperimentLoader {
     const Yaml map = get("checkpoints").value_or(Yaml());
     map.allow_keys({"train_dir", "backup_dir", "interval"});
     auto& checkpoints = experiment_.checkpoints;
-    if (const auto folder = setting(map, "train_dir")) checkpoints.train_dir = check.text(*folder, Scope::trial);
+    if (const auto folder = setting(map, "train_dir"))
+      checkpoints.train_dir = check.text(*folder, Scope::trial);
     if (!checkpoints.train_dir.empty()) check.add_train_dir();
     if (const auto folder = setting(map, "backup_dir")) {
       checkpoints.backup_dir = folder->text();
       if (checkpoints.train_dir.empty() && !checkpoints.backup_dir.empty()) {
-        folder->fail("there are no checkpoints to copy; name their folder with -i (--input-path, or `train_dir`)");
+        folder->fail(
+            "there are no checkpoints to copy; name their folder with -i (--input-path, or "
+            "`train_dir`)");
       }
     }
     if (const auto interval = setting(map, "interval")) checkpoints.interval = interval->duration();
@@ -128,11 +144,13 @@ class ExperimentLoader {
     for (const auto& node : items("mounts")) {
       const std::string mount = mount_setting(node, check.text(node));
       // A runtime refuses two mounts at one place, so the later one wins.
-      const auto [place, is_new] = mount_places_.emplace(mount_target(mount), experiment_.mounts.size());
+      const auto [place, is_new] =
+          mount_places_.emplace(mount_target(mount), experiment_.mounts.size());
       if (is_new) experiment_.mounts.emplace_back();
       experiment_.mounts[place->second] = mount;
     }
-    for (const auto& node : items("container_options")) experiment_.container_options.push_back(check.text(node));
+    for (const auto& node : items("container_options"))
+      experiment_.container_options.push_back(check.text(node));
     for (const auto& node : items("collect")) {
       if (node.text().empty()) node.fail("the path is empty; name a file to fetch");
       experiment_.collect.push_back(check.text(node));
@@ -152,12 +170,14 @@ class ExperimentLoader {
     if (const auto image = get("image")) experiment_.image = load_image(*image);
     const auto node = get("runtime");
     if (!node) return;
-    const auto& runtime = experiment_.runtime = choice_setting(*node, {"auto", "docker", "nvidia-docker", "podman", "apptainer", "none"}, "runtime");
+    const auto& runtime = experiment_.runtime = choice_setting(
+        *node, {"auto", "docker", "nvidia-docker", "podman", "apptainer", "none"}, "runtime");
     if (runtime == "none") experiment_.image.clear();
     for (auto& role : experiment_.roles) {
       if (runtime == "none") {
         role.image.clear();
-      } else if (runtime != "auto" && !role.is_left_out() && role.image.empty() && experiment_.image.empty()) {
+      } else if (runtime != "auto" && !role.is_left_out() && role.image.empty() &&
+                 experiment_.image.empty()) {
         node->fail(fmt::format("{} needs an image; name one with -d or `image:`", runtime));
       }
     }
@@ -182,10 +202,12 @@ class ExperimentLoader {
       const auto [earlier, is_new] = by_name.emplace(path.filename(), path);
       if (is_new) experiment_.upload.push_back(path);
       if (earlier->second != path) {
-        node.fail(fmt::format("{} has the same name as {}; upload a folder above them", path.string(), earlier->second.string()));
+        node.fail(fmt::format("{} has the same name as {}; upload a folder above them",
+                              path.string(), earlier->second.string()));
       }
     }
-    if (const auto folder = get("workdir_if_present"); folder && experiment_.workdir.empty() && experiment_.upload.empty()) {
+    if (const auto folder = get("workdir_if_present");
+        folder && experiment_.workdir.empty() && experiment_.upload.empty()) {
       experiment_.workdir_if_present = folder->text();
     }
   }
@@ -194,7 +216,8 @@ class ExperimentLoader {
     const auto limit = [&](std::string_view key, std::optional<Seconds>& value) {
       const auto node = get(key);
       if (!node) return;
-      if (node->is_scalar() && decimal_number(node->text()) == 0.0) node->fail("a limit of 0 would stop every trial; for no limit write off");
+      if (node->is_scalar() && decimal_number(node->text()) == 0.0)
+        node->fail("a limit of 0 would stop every trial; for no limit write off");
       value.reset();
       if (!is_switched_off(*node)) value = node->duration();
     };
@@ -206,12 +229,14 @@ class ExperimentLoader {
     if (const auto prune = get("prune")) experiment_.prune = prune->boolean();
     if (const auto telemetry = get("telemetry")) experiment_.telemetry = telemetry->boolean();
     if (const auto placement = get("placement")) {
-      experiment_.rotate_placement = choice_setting(*placement, {"first", "rotate"}, "placement") == "rotate";
+      experiment_.rotate_placement =
+          choice_setting(*placement, {"first", "rotate"}, "placement") == "rotate";
     }
   }
 
   // Trials that differ only in such an axis all measure the same thing.
-  void warn_of_unused_axes(const PlaceholderCheck& check, std::vector<std::string>& warnings) const {
+  void warn_of_unused_axes(const PlaceholderCheck& check,
+                           std::vector<std::string>& warnings) const {
     std::set<std::string> used{"num_nodes", "gpus_per_node"};
     for (const auto& name : expression_names(experiment_)) {
       if (check.was_used(name)) used.insert(name);
@@ -222,11 +247,15 @@ class ExperimentLoader {
       used.insert(formula.names().begin(), formula.names().end());
     }
     for (const auto& group : experiment_.zip) {
-      if (std::any_of(group.begin(), group.end(), [&](const auto& name) { return used.contains(name); })) used.insert(group.begin(), group.end());
+      if (std::any_of(group.begin(), group.end(),
+                      [&](const auto& name) { return used.contains(name); }))
+        used.insert(group.begin(), group.end());
     }
     for (const auto& axis : experiment_.axes) {
       if (axis.values.size() < 2 || used.contains(axis.name)) continue;
-      warnings.push_back(fmt::format("no process is told the value of {0}; write {{{{{0}}}}} in the command or in `env`", axis.name));
+      warnings.push_back(fmt::format(
+          "no process is told the value of {0}; write {{{{{0}}}}} in the command or in `env`",
+          axis.name));
     }
   }
 
@@ -240,10 +269,12 @@ class ExperimentLoader {
 
 Experiment load_experiment(const Arguments& arguments, std::vector<std::string>& warnings) {
   if (arguments.positionals.empty()) {
-    return ExperimentLoader(apply_flags(settings_without_file(), arguments), true).load("sweep", warnings);
+    return ExperimentLoader(apply_flags(settings_without_file(), arguments), true)
+        .load("sweep", warnings);
   }
   const std::filesystem::path file = arguments.positionals.front();
-  return ExperimentLoader(apply_flags(settings_from_file(file, max_yaml_bytes), arguments), true).load(file.stem(), warnings);
+  return ExperimentLoader(apply_flags(settings_from_file(file, max_yaml_bytes), arguments), true)
+      .load(file.stem(), warnings);
 }
 
 Experiment load_experiment(const Arguments& arguments) {
@@ -255,7 +286,8 @@ Experiment load_experiment(const Arguments& arguments) {
 
 Experiment load_experiment(const std::filesystem::path& file) {
   std::vector<std::string> given_at_the_start;
-  return ExperimentLoader(settings_from_file(file, max_saved_bytes), false).load(file.stem(), given_at_the_start);
+  return ExperimentLoader(settings_from_file(file, max_saved_bytes), false)
+      .load(file.stem(), given_at_the_start);
 }
 
 }  // namespace sweep

@@ -12,13 +12,17 @@ namespace {
 class SavedMap {
  public:
   void add(const std::string& key, const Yaml& value) {
-    const bool is_empty = value.is_scalar() ? value.text().empty() : value.is_map() ? value.entries().empty() : value.items().empty();
+    const bool is_empty = value.is_scalar() ? value.text().empty()
+                          : value.is_map()  ? value.entries().empty()
+                                            : value.items().empty();
     if (!is_empty) keep(key, value);
   }
   void keep(const std::string& key, const Yaml& value) { entries_.emplace_back(key, value); }
   void text(const std::string& key, const std::string& value) { add(key, Yaml::string(value)); }
   template <typename Value>
-  void plain(const std::string& key, const Value& value) { add(key, Yaml::plain(fmt::format("{}", value))); }
+  void plain(const std::string& key, const Value& value) {
+    add(key, Yaml::plain(fmt::format("{}", value)));
+  }
   void time(const std::string& key, const std::optional<Seconds>& value) {
     plain(key, value ? fmt::format("{}s", value->count()) : "off");
   }
@@ -50,7 +54,9 @@ Yaml saved_server(const Server& server) {
   SavedMap map;
   map.add("host", host);
   map.text("address", server.address);
-  if (server.gpus) map.keep("gpus", saved_list(*server.gpus, [](int gpu) { return Yaml::plain(std::to_string(gpu)); }));
+  if (server.gpus)
+    map.keep("gpus",
+             saved_list(*server.gpus, [](int gpu) { return Yaml::plain(std::to_string(gpu)); }));
   if (server.slots) map.plain("slots", *server.slots);
   return map.yaml();
 }
@@ -58,7 +64,9 @@ Yaml saved_server(const Server& server) {
 Yaml saved_environment(const Environment& env) {
   SavedMap map;
   for (const auto& [name, value] : env) {
-    map.keep(name, value.from_env.empty() ? Yaml::string(value.text) : Yaml::map({{"from_env", Yaml::string(value.from_env)}}));
+    map.keep(name, value.from_env.empty()
+                       ? Yaml::string(value.text)
+                       : Yaml::map({{"from_env", Yaml::string(value.from_env)}}));
   }
   return map.yaml();
 }
@@ -105,19 +113,22 @@ void save_processes(const Experiment& experiment, SavedMap& file) {
   SavedMap checkpoints;
   checkpoints.text("train_dir", experiment.checkpoints.train_dir);
   checkpoints.text("backup_dir", experiment.checkpoints.backup_dir);
-  if (experiment.checkpoints.interval != Checkpoints().interval) checkpoints.time("interval", experiment.checkpoints.interval);
+  if (experiment.checkpoints.interval != Checkpoints().interval)
+    checkpoints.time("interval", experiment.checkpoints.interval);
   file.add("checkpoints", checkpoints.yaml());
 }
 
 void save_grid(const Experiment& experiment, SavedMap& file) {
   SavedMap parameters;
-  for (const auto& axis : experiment.axes) parameters.add(axis.name, saved_list(axis.values, saved_value));
+  for (const auto& axis : experiment.axes)
+    parameters.add(axis.name, saved_list(axis.values, saved_value));
   file.add("parameters", parameters.yaml());
   file.add("zip", saved_list(experiment.zip, saved_texts));
   SavedMap derive;
   for (const auto& [name, formula] : experiment.derive) derive.text(name, formula.text);
   file.add("derive", derive.yaml());
-  file.add("exclude", saved_list(experiment.exclude, [](const Sourced& rule) { return Yaml::string(rule.text); }));
+  file.add("exclude", saved_list(experiment.exclude,
+                                 [](const Sourced& rule) { return Yaml::string(rule.text); }));
   SavedMap baseline;
   for (const auto& value : experiment.baseline) baseline.keep(value.name, saved_value(value));
   file.add("baseline", baseline.yaml());
@@ -144,8 +155,7 @@ std::string to_yaml(const Experiment& experiment) {
   file.plain("prune", experiment.prune);
   file.plain("placement", experiment.rotate_placement ? "rotate" : "first");
   file.plain("telemetry", experiment.telemetry);
-  file.add("metrics", metrics_to_yaml(experiment.metrics));
-  return write_yaml(file.yaml());
+  return write_yaml(file.yaml()) + "metrics: " + metrics_to_yaml(experiment.metrics) + "\n";
 }
 
 }  // namespace sweep

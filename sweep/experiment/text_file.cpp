@@ -22,7 +22,8 @@ std::string wide_to_utf8(std::string_view bytes, bool big_endian, const std::str
   for (std::size_t at = 0; at + sizeof(Unit) <= bytes.size(); at += sizeof(Unit)) {
     char32_t unit = 0;
     for (std::size_t i = 0; i < sizeof(Unit); ++i) {
-      unit = unit << 8 | static_cast<unsigned char>(bytes[at + (big_endian ? i : sizeof(Unit) - 1 - i)]);
+      unit = unit << 8 |
+             static_cast<unsigned char>(bytes[at + (big_endian ? i : sizeof(Unit) - 1 - i)]);
     }
     units += static_cast<Unit>(unit);
   }
@@ -61,11 +62,13 @@ std::string read_limited(const std::filesystem::path& file, std::size_t max_byte
     bytes.append(block.data(), stream.gcount());
   }
   if (bytes.size() > max_bytes) {
-    throw UsageError(fmt::format("{}: the file is larger than the limit of {} KiB; is it the right one?",
-                                 file.string(), max_bytes / 1024));
+    throw UsageError(
+        fmt::format("{}: the file is larger than the limit of {} KiB; is it the right one?",
+                    file.string(), max_bytes / 1024));
   }
   if (!stream.eof()) {
-    throw UsageError(fmt::format("cannot read {}: {}", file.string(), std::generic_category().message(errno)));
+    throw UsageError(
+        fmt::format("cannot read {}: {}", file.string(), std::generic_category().message(errno)));
   }
   return bytes;
 }
@@ -84,7 +87,8 @@ std::string decode_text(std::string_view bytes, const std::string& source) {
       throw UsageError(fmt::format(
           "{}:{}:{}: {} has no place in a text file; remove it", source,
           std::count(text.begin(), text.end(), '\n') + 1, text.size() - (text.rfind('\n') + 1),
-          c == 0 ? "a NUL byte" : fmt::format("the control character 0x{:02x}", static_cast<int>(c))));
+          c == 0 ? "a NUL byte"
+                 : fmt::format("the control character 0x{:02x}", static_cast<int>(c))));
     }
   }
   return text;

@@ -67,6 +67,10 @@ class Yaml {
   std::shared_ptr<const Data> data_;
 };
 
+namespace yaml {
+using Node = Yaml;
+}
+
 struct Yaml::Entry {
   Entry(Yaml key_node, Yaml value_node);
   Entry(std::string key_text, Yaml value_node);
@@ -81,7 +85,8 @@ constexpr std::size_t max_yaml_depth = 32;
 constexpr std::size_t max_yaml_growth = 16;
 
 // One document, with aliases and merge keys resolved. `source` names it in messages.
-Yaml parse_yaml(std::string_view bytes, const std::string& source, std::size_t max_bytes = max_yaml_bytes);
+Yaml parse_yaml(std::string_view bytes, const std::string& source,
+                std::size_t max_bytes = max_yaml_bytes);
 Yaml read_yaml(const std::filesystem::path& file, std::size_t max_bytes = max_yaml_bytes);
 
 // A document that parses back to the same texts, plain scalars staying plain.

@@ -20,9 +20,11 @@ std::uint64_t hash_field(std::uint64_t hash, std::string_view text) {
   return hash * prime;  // as for a NUL, which no text holds
 }
 
-std::string trial_id_of(const results::Parameters& parameters, const std::vector<std::size_t>& by_name, int repeat) {
+std::string trial_id_of(const results::Parameters& parameters,
+                        const std::vector<std::size_t>& by_name, int repeat) {
   std::uint64_t hash = 0xcbf29ce484222325;
-  for (const auto i : by_name) hash = hash_field(hash_field(hash, parameters[i].name), parameters[i].text);
+  for (const auto i : by_name)
+    hash = hash_field(hash_field(hash, parameters[i].name), parameters[i].text);
   hash = hash_field(hash, std::to_string(repeat));
   // SplitMix64's last step, so that neighbours differ in their first digits.
   hash = (hash ^ hash >> 30) * 0xbf58476d1ce4e5b9;
@@ -51,7 +53,8 @@ class GridOdometer {
   results::Parameters point() const {
     results::Parameters parameters;
     parameters.reserve(axes_.size());
-    for (std::size_t i = 0; i < axes_.size(); ++i) parameters.push_back(axes_[i].values.at(positions_[wheels_[i]]));
+    for (std::size_t i = 0; i < axes_.size(); ++i)
+      parameters.push_back(axes_[i].values.at(positions_[wheels_[i]]));
     return parameters;
   }
 
@@ -84,7 +87,8 @@ class GridRules {
     const auto knows = [&](const std::string& name) {
       return std::any_of(known.begin(), known.end(), [&](const auto& p) { return p.name == name; });
     };
-    if (!knows("gpus_per_node")) known.push_back({"gpus_per_node", std::to_string(trial.gpus_per_node), true});
+    if (!knows("gpus_per_node"))
+      known.push_back({"gpus_per_node", std::to_string(trial.gpus_per_node), true});
     known.push_back({"total_gpus", std::to_string(trial.total_gpus()), true});
 
     // A rule is tried as soon as its names are known, so it can guard a division by zero.
@@ -94,7 +98,9 @@ class GridRules {
       for (std::size_t next = 0;; ++next) {
         for (std::size_t i = 0; i < exclude_.size(); ++i) {
           const auto& names = exclude_[i].names();
-          if (tried[i] || (next < derive_.size() && !std::all_of(names.begin(), names.end(), knows))) continue;
+          if (tried[i] ||
+              (next < derive_.size() && !std::all_of(names.begin(), names.end(), knows)))
+            continue;
           tried[i] = true;
           current = &experiment_.exclude[i];
           if (exclude_[i].holds(known)) return false;
@@ -108,8 +114,10 @@ class GridRules {
       }
     } catch (const std::runtime_error& error) {
       std::string point;
-      for (const auto& parameter : trial.parameters) point += " " + parameter.name + "=" + parameter.text;
-      throw UsageError(fmt::format("{}: {} (at{})", current != nullptr ? current->place : "", error.what(), point));
+      for (const auto& parameter : trial.parameters)
+        point += " " + parameter.name + "=" + parameter.text;
+      throw UsageError(fmt::format("{}: {} (at{})", current != nullptr ? current->place : "",
+                                   error.what(), point));
     }
   }
 
@@ -123,7 +131,8 @@ void assign_trial_ids(std::vector<results::Trial>& trials) {
   const auto& names = trials.front().parameters;
   std::vector<std::size_t> by_name(names.size());
   std::iota(by_name.begin(), by_name.end(), 0);
-  std::sort(by_name.begin(), by_name.end(), [&](auto a, auto b) { return names[a].name < names[b].name; });
+  std::sort(by_name.begin(), by_name.end(),
+            [&](auto a, auto b) { return names[a].name < names[b].name; });
   std::unordered_set<std::string_view> taken(trials.size());
   for (auto& trial : trials) {
     // Among a million trials two share 48 bits once in 500 grids; the later one then moves on.
@@ -142,7 +151,8 @@ std::vector<results::Trial> expand_grid(const Experiment& experiment, int host_g
   GridOdometer odometer(experiment);
   std::vector<results::Trial> trials;
   do {
-    results::Trial trial{.parameters = odometer.point(), .gpus_per_node = experiment.gpus_per_node.value_or(host_gpus)};
+    results::Trial trial{.parameters = odometer.point(),
+                         .gpus_per_node = experiment.gpus_per_node.value_or(host_gpus)};
     for (const auto& parameter : trial.parameters) {
       if (parameter.name == "num_nodes") trial.num_nodes = std::stoi(parameter.text);
       if (parameter.name == "gpus_per_node") trial.gpus_per_node = std::stoi(parameter.text);
@@ -150,7 +160,8 @@ std::vector<results::Trial> expand_grid(const Experiment& experiment, int host_g
     if (rules.apply(trial)) trials.push_back(std::move(trial));
   } while (odometer.advance());
   if (trials.empty()) {
-    throw UsageError(experiment.exclude.front().place + ": `exclude` leaves no trial to run; loosen it");
+    throw UsageError(experiment.exclude.front().place +
+                     ": `exclude` leaves no trial to run; loosen it");
   }
 
   const std::size_t points = trials.size();

@@ -38,7 +38,9 @@ std::optional<Placeholder> leading_placeholder(std::string_view text) {
     std::size_t end = start;
     for (; end < text.size(); ++end) {
       const auto c = static_cast<unsigned char>(text[end]);
-      if (!std::isalpha(c) && c != '_' && (end == start || (!std::isdigit(c) && c != '.' && c != '-'))) break;
+      if (!std::isalpha(c) && c != '_' &&
+          (end == start || (!std::isdigit(c) && c != '.' && c != '-')))
+        break;
     }
     at = std::min(text.find_first_not_of(' ', end), text.size());
     return text.substr(start, end - start);
@@ -55,7 +57,8 @@ std::optional<Placeholder> leading_placeholder(std::string_view text) {
 }
 
 PlaceholderTemplate parse_placeholders(std::string_view text) {
-  if (text.find(shell_slot) != std::string_view::npos) throw UsageError("no process can be given a NUL byte; remove it");
+  if (text.find(shell_slot) != std::string_view::npos)
+    throw UsageError("no process can be given a NUL byte; remove it");
   PlaceholderTemplate parsed;
   for (std::size_t open = 0; (open = text.find("{{")) != std::string_view::npos;) {
     parsed.text += text.substr(0, open);
@@ -104,7 +107,8 @@ std::string inside_single_quotes(std::string_view text) {
 }
 
 std::string without_python(const std::string& command) {
-  static const RE2 python(R"(^\s*(?:[^\s=;&|]*/)?python(?:3(?:\.\d+)?)?(?:\s|\\\n)+(?:-u(?:\s|\\\n)+)?)", RE2::Latin1);
+  static const RE2 python(
+      R"(^\s*(?:[^\s=;&|]*/)?python(?:3(?:\.\d+)?)?(?:\s|\\\n)+(?:-u(?:\s|\\\n)+)?)", RE2::Latin1);
   std::string script = command;
   RE2::Replace(&script, python, "");
   return script;
@@ -133,13 +137,16 @@ class PlaceholderExpander {
     const auto parsed = parse_placeholders(text);
     const ShellScan scan = scan_shell(parsed.text);
     if (!scan.unclosed.empty()) {
-      throw UsageError(fmt::format("a {} in this shell text is never closed; close it, or put a backslash before it", scan.unclosed));
+      throw UsageError(fmt::format(
+          "a {} in this shell text is never closed; close it, or put a backslash before it",
+          scan.unclosed));
     }
     ends_in_here_document_ = scan.ends_in_here_document;
     std::string_view rest = parsed.text;
     if (is_inside_command_) rest = rest.substr(0, scan.code_end);
     std::string out;
-    for (std::size_t i = 0, slot = 0; (slot = rest.find(shell_slot)) != std::string_view::npos; ++i) {
+    for (std::size_t i = 0, slot = 0; (slot = rest.find(shell_slot)) != std::string_view::npos;
+         ++i) {
       out += rest.substr(0, slot);
       rest.remove_prefix(slot + 1);
       insert(parsed.placeholders.at(i), scan.slots.at(i), rest, out);
@@ -157,23 +164,28 @@ class PlaceholderExpander {
     const auto filters = is_command ? std::vector<std::string_view>{"quoted", "script"}
                                     : std::vector<std::string_view>{"words", "flag"};
     if (!filter.empty() && std::find(filters.begin(), filters.end(), filter) == filters.end()) {
-      throw UsageError(fmt::format("unknown filter in {}{}", written, suggest_choice(filter, filters)));
+      throw UsageError(
+          fmt::format("unknown filter in {}{}", written, suggest_choice(filter, filters)));
     }
-    if (is_command && is_inside_command_) throw UsageError("`command` cannot hold {{command}}; use that in a role's command");
+    if (is_command && is_inside_command_)
+      throw UsageError("`command` cannot hold {{command}}; use that in a role's command");
     const auto value = values_(name);
     if (!value && filter == "flag") return {};
     if (!value) throw UnknownPlaceholder(name);
-    if (value->find(shell_slot) != std::string::npos) throw UsageError(fmt::format("the value of {} holds a NUL byte", written));
+    if (value->find(shell_slot) != std::string::npos)
+      throw UsageError(fmt::format("the value of {} holds a NUL byte", written));
     if (filter == "flag") return {fmt::format("--{}={}", spelled, *value)};
     if (filter == "words") return split_into_words(*value);
     if (!is_command) return {*value};
     PlaceholderExpander inner(values_, true);
-    const std::string command = inner.as_shell(filter == "script" ? without_python(*value) : *value);
+    const std::string command =
+        inner.as_shell(filter == "script" ? without_python(*value) : *value);
     ends_in_here_document_ = inner.ends_in_here_document_;
     return {command};
   }
 
-  void insert(const Placeholder& placeholder, const ShellContext& context, std::string_view rest, std::string& out) {
+  void insert(const Placeholder& placeholder, const ShellContext& context, std::string_view rest,
+              std::string& out) {
     if (context.quoting == Quoting::comment) {
       out += placeholder.written;
       return;
@@ -185,7 +197,9 @@ class PlaceholderExpander {
     } else if (placeholder.name == "command" && placeholder.filter != "quoted") {
       const auto next = rest.find_first_not_of(" \t");
       if (ends_in_here_document_ && next != std::string_view::npos && rest[next] != '\n') {
-        throw UsageError("nothing can be appended to a command that ends in a here-document; move it into a script");
+        throw UsageError(
+            "nothing can be appended to a command that ends in a here-document; move it into a "
+            "script");
       }
       out += words.front();
       if (ends_in_here_document_) out += '\n';
@@ -194,56 +208,72 @@ class PlaceholderExpander {
     }
   }
 
-  static void insert_bare(const std::vector<std::string>& words, const ShellContext& context, std::string_view rest, std::string& out) {
+  static void insert_bare(const std::vector<std::string>& words, const ShellContext& context,
+                          std::string_view rest, std::string& out) {
     if (words.empty()) {
       if (rest.starts_with('#') || context.after_variable) {
         out += "''";
-      } else if (context.starts_word && out.ends_with(' ') && !out.ends_with("\\ ") && (rest.empty() || rest[0] == ' ')) {
+      } else if (context.starts_word && out.ends_with(' ') && !out.ends_with("\\ ") &&
+                 (rest.empty() || rest[0] == ' ')) {
         out.pop_back();
       }
     }
     for (const auto& word : words) {
       if (&word != &words.front()) out += ' ';
-      const bool would_expand = context.in_brace_list && (word.find(',') != std::string::npos || word.find("..") != std::string::npos);
+      const bool would_expand = context.in_brace_list && (word.find(',') != std::string::npos ||
+                                                          word.find("..") != std::string::npos);
       out += context.after_variable || context.joins_syntax || would_expand
-                 ? "'" + inside_single_quotes(word) + "'" : remote::quote(word);
+                 ? "'" + inside_single_quotes(word) + "'"
+                 : remote::quote(word);
     }
   }
 
-  static std::string quoted_for(const ShellContext& context, const Placeholder& placeholder, const std::string& value, std::string_view before, std::string_view after) {
+  static std::string quoted_for(const ShellContext& context, const Placeholder& placeholder,
+                                const std::string& value, std::string_view before,
+                                std::string_view after) {
     constexpr std::string_view special_in_double_quotes = "\\$`\"";
     const auto refuse = [&](std::string_view where, std::string_view remedy) {
-      return UsageError(fmt::format("the value {} of {} cannot stand {}; {}", in_quotes(value), placeholder.written, where, remedy));
+      return UsageError(fmt::format("the value {} of {} cannot stand {}; {}", in_quotes(value),
+                                    placeholder.written, where, remedy));
     };
     const std::string_view use_variable = "set a shell variable to it first, and use that";
     switch (context.quoting) {
       case Quoting::single_quotes:
         return inside_single_quotes(value);
       case Quoting::double_quotes:
-        return (context.after_variable ? "\"\"" : "") + with_backslashes(value, special_in_double_quotes);
+        return (context.after_variable ? "\"\"" : "") +
+               with_backslashes(value, special_in_double_quotes);
       case Quoting::braces_in_double_quotes:
         return '"' + with_backslashes(value, special_in_double_quotes) + '"';
       case Quoting::here_document:
       case Quoting::literal_here_document: {
         const auto line_start = before.substr(before.find_last_of("\n\t") + 1);
-        const bool may_end_it = fmt::format("{}{}{}", line_start, value, after.substr(0, after.find_first_of(std::string_view("\n\0", 2)))) == context.here_delimiter;
-        if (may_end_it || value.find('\n') != std::string::npos || value.starts_with('\t')) throw refuse("in a here-document", use_variable);
+        const bool may_end_it =
+            fmt::format("{}{}{}", line_start, value,
+                        after.substr(0, after.find_first_of(std::string_view("\n\0", 2)))) ==
+            context.here_delimiter;
+        if (may_end_it || value.find('\n') != std::string::npos || value.starts_with('\t'))
+          throw refuse("in a here-document", use_variable);
         if (context.quoting == Quoting::literal_here_document) return value;
         return (context.after_variable ? "${0+}" : "") + with_backslashes(value, "\\$`");
       }
       case Quoting::arithmetic:
-        if (value.empty() || value.find_first_not_of("0123456789", value[0] == '-' ? 1 : 0) != std::string::npos ||
+        if (value.empty() ||
+            value.find_first_not_of("0123456789", value[0] == '-' ? 1 : 0) != std::string::npos ||
             (value.size() > 1 && value[0] == '0') || context.after_variable) {
-          throw refuse("in shell arithmetic", "use a whole number without leading zeros, or `derive`");
+          throw refuse("in shell arithmetic",
+                       "use a whole number without leading zeros, or `derive`");
         }
         return value;
       case Quoting::backticks:
-        if (remote::quote(value) != value || before.find('$', before.rfind('`')) != std::string_view::npos) {
+        if (remote::quote(value) != value ||
+            before.find('$', before.rfind('`')) != std::string_view::npos) {
           throw refuse("inside backticks", "write $(...) instead");
         }
         return value;
       case Quoting::dollar_quotes:
-        if (remote::quote(value) != value) throw refuse("inside $'...'", "close those quotes before it");
+        if (remote::quote(value) != value)
+          throw refuse("inside $'...'", "close those quotes before it");
         return value;
       default:
         throw refuse("in the name that ends a here-document", "use a fixed name");

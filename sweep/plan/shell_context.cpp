@@ -46,13 +46,15 @@ class ShellScanner {
   void step(Quoting quoting) {
     if (text_[at_] == shell_slot) {
       const auto next = text_.find_first_not_of("0123456789", at_ + 1);
-      const bool before_redirection = next < text_.size() && (text_[next] == '<' || text_[next] == '>');
-      scan_.slots.push_back({.quoting = quoting,
-                             .starts_word = at_ == word_start_,
-                             .after_dollar = at_ == dollar_end_,
-                             .after_variable = at_ == variable_end_,
-                             .joins_syntax = before_redirection || (at_ > 0 && text_[at_ - 1] == '~'),
-                             .in_brace_list = word_has_brace_});
+      const bool before_redirection =
+          next < text_.size() && (text_[next] == '<' || text_[next] == '>');
+      scan_.slots.push_back(
+          {.quoting = quoting,
+           .starts_word = at_ == word_start_,
+           .after_dollar = at_ == dollar_end_,
+           .after_variable = at_ == variable_end_,
+           .joins_syntax = before_redirection || (at_ > 0 && text_[at_ - 1] == '~'),
+           .in_brace_list = word_has_brace_});
       // An empty value leaves the next one as close to the variable.
       if (at_ == variable_end_) ++variable_end_;
     }
@@ -66,7 +68,8 @@ class ShellScanner {
 
   // Steps over a character or a whole expansion, where $ and ` are special.
   void step_with_expansion(Quoting quoting) {
-    if (++depth_ > max_depth) throw UsageError("the command is nested more than 64 levels deep; move it into a script");
+    if (++depth_ > max_depth)
+      throw UsageError("the command is nested more than 64 levels deep; move it into a script");
     if (take("`")) {
       while (more() && !sees("`")) step_with_escape(Quoting::backticks);
       close("`", "`");
@@ -88,7 +91,8 @@ class ShellScanner {
   void variable() {
     if (take("$")) return;
     const std::size_t start = at_;
-    while (more() && (std::isalnum(static_cast<unsigned char>(text_[at_])) || text_[at_] == '_')) skip(1);
+    while (more() && (std::isalnum(static_cast<unsigned char>(text_[at_])) || text_[at_] == '_'))
+      skip(1);
     (at_ == start ? dollar_end_ : variable_end_) = at_;
   }
 
@@ -99,7 +103,8 @@ class ShellScanner {
       } else if (take("\"")) {
         double_quotes();
       } else {
-        step_with_expansion(outer == Quoting::arithmetic ? outer : Quoting::braces_in_double_quotes);
+        step_with_expansion(outer == Quoting::arithmetic ? outer
+                                                         : Quoting::braces_in_double_quotes);
       }
     }
     close("}", "${");

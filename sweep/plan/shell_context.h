@@ -26,10 +26,10 @@ struct ShellContext {
 
   Quoting quoting = Quoting::bare;
   bool starts_word = false;
-  bool after_dollar = false;      // "$" would join the value
-  bool after_variable = false;    // "$name" would join the value
-  bool joins_syntax = false;      // ~here, here>file
-  bool in_brace_list = false;     // {a,here}
+  bool after_dollar = false;        // "$" would join the value
+  bool after_variable = false;      // "$name" would join the value
+  bool joins_syntax = false;        // ~here, here>file
+  bool in_brace_list = false;       // {a,here}
   std::string_view here_delimiter;  // of the enclosing here-document
 };
 

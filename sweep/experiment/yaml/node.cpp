@@ -40,9 +40,9 @@ std::string lower_case_scalar(const Yaml& node) {
 
 std::optional<double> seconds_in(std::string_view text) {
   static const std::map<std::string_view, double> units{
-      {"ms", 0.001}, {"s", 1},     {"sec", 1},      {"second", 1},   {"seconds", 1},
-      {"m", 60},     {"min", 60},  {"minute", 60},  {"minutes", 60}, {"h", 3600},
-      {"hour", 3600}, {"hours", 3600}, {"d", 86400}, {"day", 86400},  {"days", 86400}};
+      {"ms", 0.001},  {"s", 1},        {"sec", 1},     {"second", 1},   {"seconds", 1},
+      {"m", 60},      {"min", 60},     {"minute", 60}, {"minutes", 60}, {"h", 3600},
+      {"hour", 3600}, {"hours", 3600}, {"d", 86400},   {"day", 86400},  {"days", 86400}};
   if (const auto bare = decimal_number(text)) return bare;
   const auto take = [&text](std::string_view characters) {
     const auto taken = text.substr(0, text.find_first_not_of(characters));

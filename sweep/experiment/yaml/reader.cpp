@@ -20,7 +20,8 @@ namespace sweep {
 namespace {
 
 constexpr std::size_t yaml_node_weight = 16;
-constexpr std::string_view quote_placeholders = "a value that starts with {{ needs quotes around it";
+constexpr std::string_view quote_placeholders =
+    "a value that starts with {{ needs quotes around it";
 constexpr std::string_view unclosed_quote =
     "this quote is not closed; close it, and indent any further lines of the text";
 
@@ -45,7 +46,9 @@ bool yaml_quote_closes(std::string_view text, std::size_t start, int indent) {
 class YamlBuilder : public YAML::EventHandler {
  public:
   YamlBuilder(std::string_view text, const std::string& source, std::size_t max_weight)
-      : text_(text), source_(std::make_shared<std::string>(source)), max_weight_(max_weight),
+      : text_(text),
+        source_(std::make_shared<std::string>(source)),
+        max_weight_(max_weight),
         root_(Yaml::null({source_, 1, 1})) {}
 
   const Yaml& root() const { return root_; }
@@ -59,8 +62,10 @@ class YamlBuilder : public YAML::EventHandler {
         {R"([:-]\s+[\[{].*\{\{)", "inside [...] or {...}, a value with {{ needs quotes around it"},
         {R"([\[{].*\w\[\d)", R"(inside [...], a host range needs quotes: ["gpu[01-04]"])"},
         {R"(".*\\)", "in double quotes a backslash starts an escape; use single quotes"},
-        {R"([:\[,-]\s*[*&@`%|>!]\S)", "a value that starts with one of * & @ ` % | > ! needs quotes"},
-        {R"(:\s+["'].*["']\s*[^\s#])", "a value that starts with a quote must end with it; quote all of it"},
+        {R"([:\[,-]\s*[*&@`%|>!]\S)",
+         "a value that starts with one of * & @ ` % | > ! needs quotes"},
+        {R"(:\s+["'].*["']\s*[^\s#])",
+         "a value that starts with a quote must end with it; quote all of it"},
         {R"(:\s+[^\[{].*:(\s|$))", R"(a value that contains ": " needs quotes around it)"}};
     static const RE2 opening_quote(R"(( *)(?:- +)?(?:[\w-]+: +)?["'])");
     std::string_view line;
@@ -84,7 +89,8 @@ class YamlBuilder : public YAML::EventHandler {
     if (hint != hints.end()) {
       remedy = hint->second;
     } else if (!open_.empty() && open_.back().is_flow) {
-      Yaml::null(open_.back().place).fail("this bracket is not closed, or a comma is missing in it");
+      Yaml::null(open_.back().place)
+          .fail("this bracket is not closed, or a comma is missing in it");
     }
     const std::string message = error.msg.substr(0, error.msg.find(':'));
     fail_at(error.mark, fmt::format("not valid YAML ({}); {}", message, remedy));
@@ -99,13 +105,15 @@ class YamlBuilder : public YAML::EventHandler {
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     // An empty value's mark is that of whatever follows it.
-    const Yaml::Place place = awaits_value() ? open_.back().children.back().origin() : place_of(mark);
+    const Yaml::Place place =
+        awaits_value() ? open_.back().children.back().origin() : place_of(mark);
     add({Yaml::null(place), yaml_node_weight}, anchor, mark);
   }
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto target = anchors_.find(anchor);
-    if (target == anchors_.end()) fail_at(mark, "this alias stands inside its own anchor; move it out");
+    if (target == anchors_.end())
+      fail_at(mark, "this alias stands inside its own anchor; move it out");
     add(target->second, YAML::NullAnchor, mark);
   }
 
@@ -113,15 +121,18 @@ class YamlBuilder : public YAML::EventHandler {
                 const std::string& value) override {
     check_tag(mark, tag);
     if (tag != "?") check_quotes(mark);
-    if (value.find('\0') != std::string::npos) fail_at(mark, "no process can be given a NUL byte; remove it");
+    if (value.find('\0') != std::string::npos)
+      fail_at(mark, "no process can be given a NUL byte; remove it");
     if (!is_utf8(value)) fail_at(mark, "this text is not valid UTF-8; save the file as UTF-8");
-    if (tag == "?" && (value.starts_with("“") || value.starts_with("‘") || value.starts_with("„"))) {
+    if (tag == "?" &&
+        (value.starts_with("“") || value.starts_with("‘") || value.starts_with("„"))) {
       fail_at(mark, "typographic quotes do not quote; use \" or '");
     }
     last_scalar_line_ = mark.line;
     const bool is_text = tag == "!" || tag.ends_with(":str");
     add({is_text ? Yaml::string(value, place_of(mark)) : Yaml::plain(value, place_of(mark)),
-         yaml_node_weight + value.size()}, anchor, mark);
+         yaml_node_weight + value.size()},
+        anchor, mark);
   }
 
   void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
@@ -130,7 +141,8 @@ class YamlBuilder : public YAML::EventHandler {
   }
   void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                   YAML::EmitterStyle::value style) override {
-    begin(mark, tag, {.anchor = anchor, .is_flow = style == YAML::EmitterStyle::Flow, .is_map = true});
+    begin(mark, tag,
+          {.anchor = anchor, .is_flow = style == YAML::EmitterStyle::Flow, .is_map = true});
   }
   void OnSequenceEnd() override { end(); }
   void OnMapEnd() override { end(); }
@@ -167,7 +179,8 @@ class YamlBuilder : public YAML::EventHandler {
   void check_tag(const YAML::Mark& mark, const std::string& tag) const {
     static const RE2 known(R"(|[?!]|tag:yaml.org,2002:(str|int|float|bool|seq|map|merge))");
     if (tag != "?" && !RE2::FullMatch(tag, known)) {
-      fail_at(mark, fmt::format("unknown tag {}; put a value that starts with ! in quotes", in_quotes(tag)));
+      fail_at(mark, fmt::format("unknown tag {}; put a value that starts with ! in quotes",
+                                in_quotes(tag)));
     }
   }
 
@@ -189,14 +202,16 @@ class YamlBuilder : public YAML::EventHandler {
 
   void check_depth(const YAML::Mark& mark, std::size_t below) const {
     if (open_.size() + below > max_yaml_depth) {
-      fail_at(mark, fmt::format("nested deeper than the limit of {} levels; flatten it", max_yaml_depth));
+      fail_at(mark,
+              fmt::format("nested deeper than the limit of {} levels; flatten it", max_yaml_depth));
     }
   }
 
   void begin(const YAML::Mark& mark, const std::string& tag, Open open) {
     check_tag(mark, tag);
     check_depth(mark, 1);
-    if (awaits_key() && open.is_map && open.is_flow) Yaml::null(open_.back().place).fail(quote_placeholders);
+    if (awaits_key() && open.is_map && open.is_flow)
+      Yaml::null(open_.back().place).fail(quote_placeholders);
     open.mark = mark;
     open.place = place_of(mark);
     open_.push_back(std::move(open));
@@ -207,7 +222,8 @@ class YamlBuilder : public YAML::EventHandler {
     open_.pop_back();
     add({open.is_map ? Yaml::map(entries_of(open.children), open.place)
                      : Yaml::list(std::move(open.children), open.place),
-         open.weight, open.depth}, open.anchor, open.mark);
+         open.weight, open.depth},
+        open.anchor, open.mark);
   }
 
   static std::vector<Yaml::Entry> entries_of(const std::vector<Yaml>& children) {
@@ -228,7 +244,8 @@ class YamlBuilder : public YAML::EventHandler {
         continue;
       }
       for (const auto& merged : children[i + 1].items()) {
-        if (!merged.is_map()) children[i].fail("<< takes a map or a list of maps, as in `<<: *base`");
+        if (!merged.is_map())
+          children[i].fail("<< takes a map or a list of maps, as in `<<: *base`");
         for (const auto& entry : merged.entries()) {
           if (lines.emplace(entry.key.text(), 0).second) entries.push_back(entry);
         }
@@ -242,11 +259,14 @@ class YamlBuilder : public YAML::EventHandler {
     if (anchor != YAML::NullAnchor) anchors_.emplace(anchor, built);
     if (open_.empty()) {
       if (built.node.is_null()) return;
-      if (!root_.is_null()) fail_at(mark, "a second document starts here; keep one to a file, and check the indentation");
+      if (!root_.is_null())
+        fail_at(mark,
+                "a second document starts here; keep one to a file, and check the indentation");
       root_ = built.node;
       return;
     }
-    if (awaits_key() && !built.node.is_scalar()) fail_at(mark, "a key must be a name; put it in quotes");
+    if (awaits_key() && !built.node.is_scalar())
+      fail_at(mark, "a key must be a name; put it in quotes");
     Open& parent = open_.back();
     parent.children.push_back(built.node);
     parent.weight += built.weight;
@@ -254,7 +274,8 @@ class YamlBuilder : public YAML::EventHandler {
     std::size_t total = 0;
     for (const auto& open : open_) total += open.weight;
     if (total > max_weight_) {
-      fail_at(mark, fmt::format("aliases expand the file past the limit of {} KiB; use fewer", max_weight_ / 1024));
+      fail_at(mark, fmt::format("aliases expand the file past the limit of {} KiB; use fewer",
+                                max_weight_ / 1024));
     }
   }
 

@@ -56,7 +56,8 @@ void write_yaml_block(const Yaml& map, const std::string& indent, std::string& o
     if (value.is_map() && !value.entries().empty()) {
       out += '\n';
       write_yaml_block(value, indent + "  ", out);
-    } else if (value.is_list() && std::any_of(items.begin(), items.end(), std::mem_fn(&Yaml::is_map))) {
+    } else if (value.is_list() &&
+               std::any_of(items.begin(), items.end(), std::mem_fn(&Yaml::is_map))) {
       out += '\n';
       for (const auto& item : items) out += indent + "  - " + yaml_on_one_line(item) + '\n';
     } else {

@@ -1,4 +1,4 @@
-#include "sweep/experiment/servers.h"
+#include "sweep/experiment/settings/servers.h"
 
 #include <fmt/format.h>
 
@@ -10,7 +10,7 @@
 #include "sweep/cli/suggest.h"
 #include "sweep/errors.h"
 #include "sweep/experiment/host_list.h"
-#include "sweep/experiment/settings.h"
+#include "sweep/experiment/settings/settings.h"
 #include "sweep/experiment/text_file.h"
 
 namespace sweep {
@@ -62,13 +62,16 @@ std::vector<Server> load_server_item(const Yaml& item) {
       return all;
     });
     if (addresses.size() != servers.size()) {
-      address->fail(fmt::format("the hosts number {} and their addresses {}; give each its own, as in 10.1.0.[1-8]", servers.size(), addresses.size()));
+      address->fail(fmt::format(
+          "the hosts number {} and their addresses {}; give each its own, as in 10.1.0.[1-8]",
+          servers.size(), addresses.size()));
     }
     for (std::size_t i = 0; i < servers.size(); ++i) servers[i].address = addresses[i];
   }
   if (const auto gpus = setting(item, "gpus")) {
     const auto devices = load_devices(*gpus);
-    if (devices.size() * servers.size() > max_hosts * 16) gpus->fail("that lists over a million GPUs; use `slots`");
+    if (devices.size() * servers.size() > max_hosts * 16)
+      gpus->fail("that lists over a million GPUs; use `slots`");
     for (auto& server : servers) server.gpus = devices;
   }
   if (const auto slots = setting(item, "slots")) {
@@ -83,9 +86,11 @@ std::vector<Server> load_server_list(const Yaml& list) {
   for (const auto& item : list.items()) {
     for (auto& server : load_server_item(item)) {
       if (!seen.insert(destination_text(server)).second) {
-        item.fail(fmt::format("the server {} is listed twice; keep one", in_quotes(destination_text(server))));
+        item.fail(fmt::format("the server {} is listed twice; keep one",
+                              in_quotes(destination_text(server))));
       }
-      if (seen.size() > max_hosts) item.fail(fmt::format("that makes more than {} hosts", max_hosts));
+      if (seen.size() > max_hosts)
+        item.fail(fmt::format("that makes more than {} hosts", max_hosts));
       servers.push_back(std::move(server));
     }
   }
@@ -103,7 +108,8 @@ std::vector<Server> local_nodes(int count) {
 
 std::vector<Server> load_hostfile(const Yaml& node) {
   const auto path = path_setting(node);
-  const auto bytes = read_at(node, [&](const std::string&) { return read_limited(path, max_hostfile_bytes); });
+  const auto bytes =
+      read_at(node, [&](const std::string&) { return read_limited(path, max_hostfile_bytes); });
   return parse_hostfile(bytes, is_from_flag(node) ? node.text() : path.string());
 }
 
@@ -112,7 +118,8 @@ std::vector<Server> load_hostfile(const Yaml& node) {
 std::string checked_address(std::string_view text) {
   const Server server = parse_server(text);
   if (server.port || !server.user.empty()) {
-    throw UsageError(fmt::format("bad address {}: write it without user and port", in_quotes(text)));
+    throw UsageError(
+        fmt::format("bad address {}: write it without user and port", in_quotes(text)));
   }
   return server.host;
 }
@@ -123,13 +130,17 @@ std::vector<Server> load_nodes(const Yaml& settings) {
   const auto local = setting(settings, "local");
   if ((local && (servers || hostfile)) || (servers && hostfile)) {
     const Yaml& extra = local ? *local : *hostfile;
-    extra.fail(fmt::format("{0}servers, {0}hostfile and {0}local each name all the nodes; give only one", is_from_flag(extra) ? "--" : ""));
+    extra.fail(
+        fmt::format("{0}servers, {0}hostfile and {0}local each name all the nodes; give only one",
+                    is_from_flag(extra) ? "--" : ""));
   }
   if (local) return local_nodes(local->integer(1, max_local_nodes));
   if (hostfile) return load_hostfile(*hostfile);
   auto nodes = load_server_list(servers.value_or(Yaml()));
   if (nodes.empty()) {
-    servers.value_or(settings).fail("no servers to run on; name them with --servers or --hostfile, or use --local N (in a file: servers, hostfile or local)");
+    servers.value_or(settings).fail(
+        "no servers to run on; name them with --servers or --hostfile, or use --local N (in a "
+        "file: servers, hostfile or local)");
   }
   return nodes;
 }
@@ -137,7 +148,8 @@ std::vector<Server> load_nodes(const Yaml& settings) {
 std::vector<Server> load_role_servers(const Yaml& list, const std::vector<Server>& nodes) {
   std::map<std::string, const Server*> by_spelling;
   for (const auto& node : nodes) {
-    if (const auto [entry, is_new] = by_spelling.emplace(node.host, &node); !is_new) entry->second = nullptr;
+    if (const auto [entry, is_new] = by_spelling.emplace(node.host, &node); !is_new)
+      entry->second = nullptr;
   }
   for (const auto& node : nodes) by_spelling[destination_text(node)] = &node;
 
@@ -147,9 +159,13 @@ std::vector<Server> load_role_servers(const Yaml& list, const std::vector<Server
     const Server* node = by_spelling[destination_text(server)];
     if (node == nullptr) {
       if (!nodes.front().is_local) continue;
-      list.fail(fmt::format("{} is none of the local nodes; name local0, local1..., or give `servers` in place of `local`", in_quotes(server.host)));
+      list.fail(
+          fmt::format("{} is none of the local nodes; name local0, local1..., or give `servers` in "
+                      "place of `local`",
+                      in_quotes(server.host)));
     }
-    if (!used.insert(node).second) list.fail(fmt::format("the server {} is listed twice; keep one", in_quotes(server.host)));
+    if (!used.insert(node).second)
+      list.fail(fmt::format("the server {} is listed twice; keep one", in_quotes(server.host)));
     const Server own = std::exchange(server, *node);
     if (!own.address.empty()) server.address = own.address;
     if (own.gpus) server.gpus = own.gpus;
@@ -167,7 +183,8 @@ void name_servers(Experiment& experiment) {
   std::map<std::string, std::set<std::string>> destinations;
   for (const auto* server : all) destinations[server->host].insert(destination_text(*server));
   for (auto* server : all) {
-    server->name = destinations[server->host].size() == 1 ? server->host : destination_text(*server);
+    server->name =
+        destinations[server->host].size() == 1 ? server->host : destination_text(*server);
   }
 }
 

@@ -1,4 +1,4 @@
-#include "sweep/experiment/settings.h"
+#include "sweep/experiment/settings/settings.h"
 
 #include <fmt/format.h>
 
@@ -23,7 +23,8 @@ Yaml merge_maps(const Yaml& base, const Yaml& over, const MergeValues& merge_val
   if (!base.is_map() || !over.is_map()) return over;
   std::vector<Yaml::Entry> entries = base.entries();
   std::map<std::string, std::size_t> positions;
-  for (std::size_t i = 0; i < entries.size(); ++i) positions[with_underscores(entries[i].key.text())] = i;
+  for (std::size_t i = 0; i < entries.size(); ++i)
+    positions[with_underscores(entries[i].key.text())] = i;
   for (const auto& entry : over.entries()) {
     const auto position = positions.extract(with_underscores(entry.key.text()));
     if (position.empty()) {
@@ -38,11 +39,14 @@ Yaml merge_maps(const Yaml& base, const Yaml& over, const MergeValues& merge_val
 
 Yaml without_keys(const Yaml& map, const std::function<bool(const std::string&)>& is_dropped) {
   std::vector<Yaml::Entry> entries = map.entries();
-  std::erase_if(entries, [&](const auto& entry) { return is_dropped(with_underscores(entry.key.text())); });
+  std::erase_if(entries,
+                [&](const auto& entry) { return is_dropped(with_underscores(entry.key.text())); });
   return Yaml::map(std::move(entries), map.origin());
 }
 
-bool is_hosts_key(const std::string& key) { return key == "servers" || key == "hostfile" || key == "local"; }
+bool is_hosts_key(const std::string& key) {
+  return key == "servers" || key == "hostfile" || key == "local";
+}
 
 // `gpus_per_node` may be a setting or an axis: the upper layer's way of giving it wins.
 Yaml without_replaced_gpus(const Yaml& base, const Yaml& over) {
@@ -62,23 +66,28 @@ Yaml read_layers(const std::filesystem::path& file, std::size_t max_bytes,
   const Yaml document = read_yaml(file, max_bytes);
   if (document.is_null()) document.fail("the file is empty; `sweep init` writes a starter");
   // Keys that start with x- hold anchors for the rest of the file.
-  const Yaml own = without_keys(document, [](const std::string& key) { return key.starts_with("x_"); });
+  const Yaml own =
+      without_keys(document, [](const std::string& key) { return key.starts_with("x_"); });
   own.allow_keys(experiment_keys());
   opened.push_back(file);
   Yaml settings = Yaml::map({});
   for (const auto& parent : own.find("extends").value_or(Yaml()).items()) {
     std::error_code ignored;
-    const auto path = parent.text().starts_with('~') ? path_setting(parent) : file.parent_path() / parent.text();
+    const auto path =
+        parent.text().starts_with('~') ? path_setting(parent) : file.parent_path() / parent.text();
     if (!std::filesystem::is_regular_file(path, ignored)) {
-      parent.fail(fmt::format("there is no file {}; the path starts at this file's folder", in_quotes(path.string())));
+      parent.fail(fmt::format("there is no file {}; the path starts at this file's folder",
+                              in_quotes(path.string())));
     }
     for (const auto& earlier : opened) {
       if (std::filesystem::equivalent(earlier, path, ignored)) {
-        parent.fail(fmt::format("{} ends up extending itself; remove one `extends`", in_quotes(path.string())));
+        parent.fail(fmt::format("{} ends up extending itself; remove one `extends`",
+                                in_quotes(path.string())));
       }
     }
     if (++count > max_extends_files) {
-      parent.fail(fmt::format("`extends` joins more than the limit of {} files; merge some", max_extends_files));
+      parent.fail(fmt::format("`extends` joins more than the limit of {} files; merge some",
+                              max_extends_files));
     }
     settings = merge_settings(settings, read_layers(path, max_bytes, opened, count));
   }
@@ -88,13 +97,50 @@ Yaml read_layers(const std::filesystem::path& file, std::size_t max_bytes,
 }  // namespace
 
 const std::vector<std::string_view>& experiment_keys() {
-  static const std::vector<std::string_view> keys{
-      "extends", "name", "servers", "hostfile", "local", "ssh_config", "image", "runtime",
-      "gpus_per_node", "cpu", "launcher", "roles", "roles_from", "command", "upload", "workdir",
-      "workdir_if_present", "mounts", "env", "container_options", "parameters", "zip", "derive",
-      "exclude", "metrics", "collect", "setup", "teardown", "before_trial", "after_trial",
-      "checkpoints", "repeats", "timeout", "stall", "lease", "retries", "pack", "reuse", "prune",
-      "steady", "slurm", "placement", "baseline", "telemetry"};
+  static const std::vector<std::string_view> keys{"extends",
+                                                  "name",
+                                                  "servers",
+                                                  "hostfile",
+                                                  "local",
+                                                  "ssh_config",
+                                                  "image",
+                                                  "runtime",
+                                                  "gpus_per_node",
+                                                  "cpu",
+                                                  "launcher",
+                                                  "roles",
+                                                  "roles_from",
+                                                  "command",
+                                                  "upload",
+                                                  "workdir",
+                                                  "workdir_if_present",
+                                                  "mounts",
+                                                  "env",
+                                                  "container_options",
+                                                  "parameters",
+                                                  "zip",
+                                                  "derive",
+                                                  "exclude",
+                                                  "metrics",
+                                                  "collect",
+                                                  "setup",
+                                                  "teardown",
+                                                  "before_trial",
+                                                  "after_trial",
+                                                  "checkpoints",
+                                                  "repeats",
+                                                  "timeout",
+                                                  "stall",
+                                                  "lease",
+                                                  "retries",
+                                                  "pack",
+                                                  "reuse",
+                                                  "prune",
+                                                  "steady",
+                                                  "slurm",
+                                                  "placement",
+                                                  "baseline",
+                                                  "telemetry"};
   return keys;
 }
 
@@ -106,18 +152,22 @@ Yaml settings_from_file(const std::filesystem::path& file, std::size_t max_bytes
 Yaml merge_roles(const Yaml& base, const Yaml& over) {
   return merge_maps(base, over, [](const std::string&, const Yaml& role, const Yaml& changes) {
     if (changes.is_null()) return role;
-    return merge_maps(role, changes, [](const std::string& key, const Yaml& old, const Yaml& value) {
-      return key == "env" ? merge_maps(old, value, take_upper_value) : value;
-    });
+    return merge_maps(role, changes,
+                      [](const std::string& key, const Yaml& old, const Yaml& value) {
+                        return key == "env" ? merge_maps(old, value, take_upper_value) : value;
+                      });
   });
 }
 
 Yaml merge_settings(const Yaml& base, const Yaml& over) {
-  const bool names_hosts = setting(over, "servers") || setting(over, "hostfile") || setting(over, "local");
-  const Yaml kept = without_replaced_gpus(names_hosts ? without_keys(base, is_hosts_key) : base, over);
+  const bool names_hosts =
+      setting(over, "servers") || setting(over, "hostfile") || setting(over, "local");
+  const Yaml kept =
+      without_replaced_gpus(names_hosts ? without_keys(base, is_hosts_key) : base, over);
   return merge_maps(kept, over, [](const std::string& key, const Yaml& old, const Yaml& value) {
     if (key == "roles") return merge_roles(old, value);
-    const bool merges = key == "parameters" || key == "env" || key == "derive" || key == "checkpoints";
+    const bool merges =
+        key == "parameters" || key == "env" || key == "derive" || key == "checkpoints";
     return merges ? merge_maps(old, value, take_upper_value) : value;
   });
 }
@@ -141,7 +191,8 @@ std::filesystem::path path_setting(const Yaml& node) {
   const std::string& text = node.text();
   if (text.empty()) node.fail("the path is empty; name a file or folder");
   std::filesystem::path path = text;
-  if (const char* home = std::getenv("HOME"); home != nullptr && (text == "~" || text.starts_with("~/"))) {
+  if (const char* home = std::getenv("HOME");
+      home != nullptr && (text == "~" || text.starts_with("~/"))) {
     path = home + text.substr(1);
   } else if (!is_from_flag(node)) {
     path = std::filesystem::path(*node.origin().source).parent_path() / path;

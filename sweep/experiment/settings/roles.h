@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "sweep/experiment/experiment.h"
-#include "sweep/experiment/placeholder_check.h"
+#include "sweep/experiment/settings/placeholder_check.h"
 #include "sweep/experiment/yaml.h"
 
 // Each function throws UsageError.
@@ -17,7 +17,8 @@ std::vector<std::string> launcher_names();
 Yaml with_launcher(const Yaml& settings);
 
 std::vector<std::string> role_names(const Yaml& roles);
-std::vector<Role> load_roles(const Yaml& roles, const std::vector<Server>& nodes, PlaceholderCheck& check);
+std::vector<Role> load_roles(const Yaml& roles, const std::vector<Server>& nodes,
+                             PlaceholderCheck& check);
 Environment load_environment(const Yaml& map, PlaceholderCheck& check);
 std::string load_image(const Yaml& node);
 

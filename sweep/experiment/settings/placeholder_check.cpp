@@ -1,4 +1,4 @@
-#include "sweep/experiment/placeholder_check.h"
+#include "sweep/experiment/settings/placeholder_check.h"
 
 #include <fmt/format.h>
 
@@ -16,10 +16,11 @@ constexpr std::size_t max_placeholder_bytes = std::size_t{2} * 1024 * 1024;
 const std::map<std::string_view, PlaceholderCheck::Scope>& builtin_placeholders() {
   using enum PlaceholderCheck::Scope;
   static const std::map<std::string_view, PlaceholderCheck::Scope> scopes{
-      {"host", host}, {"address", host}, {"command", trial}, {"num_nodes", trial}, {"gpus_per_node", trial},
-      {"total_gpus", trial}, {"repeat", trial}, {"trial_id", trial}, {"trial_dir", trial}, {"train_dir", trial},
-      {"node_rank", trial}, {"rank", process}, {"local_rank", process}, {"port", process}, {"role", process},
-      {"gpus", process}, {"cluster", process}};
+      {"host", host},           {"address", host},     {"command", trial},   {"num_nodes", trial},
+      {"gpus_per_node", trial}, {"total_gpus", trial}, {"repeat", trial},    {"trial_id", trial},
+      {"trial_dir", trial},     {"train_dir", trial},  {"node_rank", trial}, {"rank", process},
+      {"local_rank", process},  {"port", process},     {"role", process},    {"gpus", process},
+      {"cluster", process}};
   return scopes;
 }
 
@@ -30,21 +31,25 @@ std::string most_awkward_value(const Axis& axis) {
     if (remote::quote(value.text) != value.text) return 2;
     return value.text.find_first_not_of("0123456789") == std::string::npos ? 0 : 1;
   };
-  return std::max_element(axis.values.begin(), axis.values.end(), [&](const auto& a, const auto& b) {
-           return awkwardness(a) < awkwardness(b);
-         })->text;
+  return std::max_element(
+             axis.values.begin(), axis.values.end(),
+             [&](const auto& a, const auto& b) { return awkwardness(a) < awkwardness(b); })
+      ->text;
 }
 
 }  // namespace
 
 bool is_builtin_placeholder(std::string_view name) { return builtin_placeholders().contains(name); }
 
-PlaceholderCheck::PlaceholderCheck(const Experiment& experiment, const std::vector<std::string>& role_names) {
+PlaceholderCheck::PlaceholderCheck(const Experiment& experiment,
+                                   const std::vector<std::string>& role_names) {
   for (const auto& [name, scope] : builtin_placeholders()) known_[std::string(name)] = {scope, "1"};
-  for (const auto& axis : experiment.axes) known_[axis.name] = {Scope::trial, most_awkward_value(axis)};
+  for (const auto& axis : experiment.axes)
+    known_[axis.name] = {Scope::trial, most_awkward_value(axis)};
   for (const auto& entry : experiment.derive) known_[entry.first] = {Scope::trial, "1"};
   for (const auto& role : role_names) {
-    for (const char* part : {".endpoints", ".addresses", ".hosts", ".count", ".first.address", ".first.port"}) {
+    for (const char* part :
+         {".endpoints", ".addresses", ".hosts", ".count", ".first.address", ".first.port"}) {
       known_[role + part] = {Scope::process, "1"};
     }
   }
@@ -55,9 +60,13 @@ PlaceholderCheck::PlaceholderCheck(const Experiment& experiment, const std::vect
 
 void PlaceholderCheck::add_train_dir() { known_["train_dir"] = {Scope::trial, "1"}; }
 
-std::string PlaceholderCheck::command(const Yaml& node, Scope scope) { return check(node, scope, true); }
+std::string PlaceholderCheck::command(const Yaml& node, Scope scope) {
+  return check(node, scope, true);
+}
 
-std::string PlaceholderCheck::text(const Yaml& node, Scope scope) { return check(node, scope, false); }
+std::string PlaceholderCheck::text(const Yaml& node, Scope scope) {
+  return check(node, scope, false);
+}
 
 std::string PlaceholderCheck::check(const Yaml& node, Scope scope, bool is_command) {
   const PlaceholderValues values = [&](std::string_view name) -> std::optional<std::string> {
@@ -65,7 +74,8 @@ std::string PlaceholderCheck::check(const Yaml& node, Scope scope, bool is_comma
     if (entry == known_.end() || entry->second.scope > scope) return std::nullopt;
     used_.emplace(name);
     bytes_expanded_ += entry->second.sample.size() + name.size();
-    if (bytes_expanded_ > max_placeholder_bytes) throw UsageError("placeholders expand past the limit of 2 MiB; pass long texts in files");
+    if (bytes_expanded_ > max_placeholder_bytes)
+      throw UsageError("placeholders expand past the limit of 2 MiB; pass long texts in files");
     return entry->second.sample;
   };
   const std::string& text = node.text();
@@ -85,14 +95,19 @@ std::string PlaceholderCheck::explain_missing(const std::string& name, Scope sco
   if (scope == Scope::host && (known_.contains(name) || is_builtin_placeholder(name))) {
     return written + " has no value outside a trial; here only {{host}} and {{address}} have";
   }
-  if (known_.contains(name)) return written + " differs between processes and has no value here; use {{node_rank}} or {{host}}";
-  if (name == "train_dir") return written + " has no value; give -i DIR, or `checkpoints: {train_dir: DIR}`";
+  if (known_.contains(name))
+    return written +
+           " differs between processes and has no value here; use {{node_rank}} or {{host}}";
+  if (name == "train_dir")
+    return written + " has no value; give -i DIR, or `checkpoints: {train_dir: DIR}`";
   std::vector<std::string_view> names;
   for (const auto& entry : known_) {
     if (entry.second.scope <= scope) names.push_back(entry.first);
   }
-  return fmt::format("unknown placeholder {}{}; declare it under `parameters` or with --set, or write \\{} for the text itself",
-                     written, did_you_mean(name, names), written);
+  return fmt::format(
+      "unknown placeholder {}{}; declare it under `parameters` or with --set, or write \\{} for "
+      "the text itself",
+      written, did_you_mean(name, names), written);
 }
 
 }  // namespace sweep

@@ -5,9 +5,8 @@
 #include <climits>
 
 #include "sweep/cli/suggest.h"
-
 #include "sweep/experiment/load.h"
-#include "sweep/experiment/settings.h"
+#include "sweep/experiment/settings/settings.h"
 #include "sweep/experiment/text_file.h"
 
 namespace sweep {
@@ -32,14 +31,18 @@ class FlagSettings {
   FlagSettings(const Yaml& base, const Arguments& arguments) : base_(base), arguments_(arguments) {}
 
   Yaml apply() {
-    for (const std::string flag : {"name", "command", "hostfile", "local", "ssh-config", "workdir", "launcher", "runtime",
-                                   "repeats", "timeout", "stall", "lease", "retries", "pack", "reuse", "slurm", "prune", "telemetry"}) {
+    for (const std::string flag : {"name", "command", "hostfile", "local", "ssh-config", "workdir",
+                                   "launcher", "runtime", "repeats", "timeout", "stall", "lease",
+                                   "retries", "pack", "reuse", "slurm", "prune", "telemetry"}) {
       copy(flag, with_underscores(flag), settings_);
     }
     copy("docker-image", "image", settings_);
-    if (arguments_.has("cpu")) settings_.emplace_back("cpu", Yaml::plain(arguments_.value("cpu").value_or("true"), place_of("cpu")));
+    if (arguments_.has("cpu"))
+      settings_.emplace_back(
+          "cpu", Yaml::plain(arguments_.value("cpu").value_or("true"), place_of("cpu")));
     for (const std::string flag : {"servers", "metrics"}) {
-      if (arguments_.has(flag)) settings_.emplace_back(flag, Yaml::list(nodes(flag), place_of(flag)));
+      if (arguments_.has(flag))
+        settings_.emplace_back(flag, Yaml::list(nodes(flag), place_of(flag)));
     }
     append("mount", "mounts");
     append("container-option", "container_options");
@@ -52,20 +55,25 @@ class FlagSettings {
   }
 
  private:
-  static Yaml::Place place_of(const std::string& flag) { return {std::make_shared<std::string>("--" + flag), 0, 0}; }
+  static Yaml::Place place_of(const std::string& flag) {
+    return {std::make_shared<std::string>("--" + flag), 0, 0};
+  }
 
   std::vector<Yaml> nodes(const std::string& flag) const {
     std::vector<Yaml> all;
     const auto place = place_of(flag);
     for (const auto& value : arguments_.values(flag)) {
       all.push_back(Yaml::plain(value, place));
-      if (!is_utf8(value)) all.back().fail("the value is not valid UTF-8; check the terminal's encoding");
-      if (value.find('\0') != std::string::npos) all.back().fail("no process can be given a NUL byte; remove it");
+      if (!is_utf8(value))
+        all.back().fail("the value is not valid UTF-8; check the terminal's encoding");
+      if (value.find('\0') != std::string::npos)
+        all.back().fail("no process can be given a NUL byte; remove it");
     }
     return all;
   }
 
-  void copy(const std::string& flag, const std::string& key, std::vector<Yaml::Entry>& entries) const {
+  void copy(const std::string& flag, const std::string& key,
+            std::vector<Yaml::Entry>& entries) const {
     if (const auto given = nodes(flag); !given.empty()) entries.emplace_back(key, given.back());
   }
 
@@ -81,16 +89,17 @@ class FlagSettings {
     copy("input-path", "train_dir", entries);
     copy("output-path", "backup_dir", entries);
     copy("time-interval", "interval", entries);
-    if (!entries.empty()) settings_.emplace_back("checkpoints", Yaml::map(entries, entries[0].value.origin()));
+    if (!entries.empty())
+      settings_.emplace_back("checkpoints", Yaml::map(entries, entries[0].value.origin()));
   }
 
   void add_env() {
     std::map<std::string, Yaml> values;
     for (const auto& node : nodes("env")) {
       const auto equals = node.text().find('=');
-      values[node.text().substr(0, equals)] = equals == std::string::npos
-          ? Yaml::map({{"from_env", node}}, node.origin())
-          : Yaml::string(node.text().substr(equals + 1), node.origin());
+      values[node.text().substr(0, equals)] =
+          equals == std::string::npos ? Yaml::map({{"from_env", node}}, node.origin())
+                                      : Yaml::string(node.text().substr(equals + 1), node.origin());
     }
     std::vector<Yaml::Entry> entries;
     entries.reserve(values.size());
@@ -101,12 +110,16 @@ class FlagSettings {
   void add_axes() {
     for (const auto& node : nodes("set")) {
       const auto equals = node.text().find('=');
-      if (equals == std::string::npos) node.fail(fmt::format("{} has no values; write NAME=V1,V2", in_quotes(node.text())));
+      if (equals == std::string::npos)
+        node.fail(fmt::format("{} has no values; write NAME=V1,V2", in_quotes(node.text())));
       std::vector<Yaml> values;
-      for (auto& text : split_set_values(node.text().substr(equals + 1))) values.push_back(Yaml::plain(std::move(text), node.origin()));
-      axes_.emplace_back(node.text().substr(0, equals), Yaml::list(std::move(values), node.origin()));
+      for (auto& text : split_set_values(node.text().substr(equals + 1)))
+        values.push_back(Yaml::plain(std::move(text), node.origin()));
+      axes_.emplace_back(node.text().substr(0, equals),
+                         Yaml::list(std::move(values), node.origin()));
     }
-    if (const auto gpus = nodes("num-gpus-per-node"); gpus.size() == 1 && !base_has_axis("gpus_per_node")) {
+    if (const auto gpus = nodes("num-gpus-per-node");
+        gpus.size() == 1 && !base_has_axis("gpus_per_node")) {
       settings_.emplace_back("gpus_per_node", gpus[0]);
     } else {
       add_axis("num-gpus-per-node", "gpus_per_node");
@@ -114,7 +127,8 @@ class FlagSettings {
     for (const auto& size : nodes("batch-size")) size.integer(1, INT_MAX);
     add_axis("batch-size", "batch_size");
     add_axis("num-nodes", "num_nodes");
-    if (!axes_.empty()) settings_.emplace_back("parameters", Yaml::map(axes_, axes_[0].value.origin()));
+    if (!axes_.empty())
+      settings_.emplace_back("parameters", Yaml::map(axes_, axes_[0].value.origin()));
   }
 
   void add_axis(const std::string& flag, const std::string& name) {
@@ -151,36 +165,44 @@ class FlagSettings {
 std::vector<Flag> experiment_flags() {
   using enum Flag::Takes;
   return {
-      {"servers", 's', list, "HOST", "host, user@host:port, gpu[01-08], an IPv6 address or an alias from the SSH config"},
+      {"servers", 's', list, "HOST",
+       "host, user@host:port, gpu[01-08], an IPv6 address or an alias from the SSH config"},
       {"hostfile", 0, value, "FILE", "read the servers from an MPI, DeepSpeed or Horovod hostfile"},
       {"local", 0, value, "N", "N nodes on this machine, without SSH, on disjoint GPUs"},
       {"ssh-config", 0, value, "FILE", "use this SSH config instead of your own"},
       {"command", 'c', value, "CMD", "shell text (without a file: python tf_cnn_benchmarks.py)"},
-      {"launcher", 0, value, "NAME", "how the processes start; `sweep presets` lists them (default: each in a file, else tf-ps)"},
+      {"launcher", 0, value, "NAME",
+       "how the processes start; `sweep presets` lists them (default: each in a file, else tf-ps)"},
       {"num-nodes", 'n', list, "N", "node counts to try (default: all servers)"},
       {"batch-size", 'b', list, "N", "batch sizes to try, per device"},
-      {"num-gpus-per-node", 'g', list, "N", "GPUs per node; several make an axis (default: what the hosts have)"},
+      {"num-gpus-per-node", 'g', list, "N",
+       "GPUs per node; several make an axis (default: what the hosts have)"},
       {"set", 0, value_each_time, "NAME=V1,V2", "any other axis; write {{NAME}} in the command"},
       {"cpu", 0, on_or_off, "", "hand out no GPU and skip the GPU checks"},
-      {"docker-image", 'd', value, "IMAGE", "run in containers of this image (default: bare processes)"},
+      {"docker-image", 'd', value, "IMAGE",
+       "run in containers of this image (default: bare processes)"},
       {"runtime", 0, value, "NAME", "auto, docker, nvidia-docker, podman, apptainer or none"},
       {"mount", 0, value_each_time, "A:B", "show the host's folder A at B in the containers"},
       {"container-option", 0, value_each_time, "OPTION", "pass an option to the container runtime"},
-      {"env", 0, value_each_time, "NAME[=V]", "set a variable; without a value, pass on yours and never store it"},
+      {"env", 0, value_each_time, "NAME[=V]",
+       "set a variable; without a value, pass on yours and never store it"},
       {"workdir", 0, value, "DIR", "where the processes start"},
       {"upload", 0, value_each_time, "PATH", "copy a file or folder to every host"},
       {"collect", 0, value_each_time, "PATH", "fetch a file after each trial"},
       {"input-path", 'i', value, "DIR", "the checkpoint folder; tf-ps appends --train_dir=DIR"},
       {"output-path", 'p', value, "DIR", "with -i: keep copies of the checkpoints here"},
       {"time-interval", 't', value, "TIME", "with -p: between copies (default: 900 seconds)"},
-      {"metrics", 0, list, "PRESET", "what to read from the logs, headline first (default: tf_cnn_benchmarks)"},
+      {"metrics", 0, list, "PRESET",
+       "what to read from the logs, headline first (default: tf_cnn_benchmarks)"},
       {"name", 0, value, "NAME", "of the experiment (default: the file's name, else sweep)"},
       {"repeats", 0, value, "N", "run each point N times (default: 1)"},
       {"retries", 0, value, "N", "further attempts after an infrastructure failure (default: 1)"},
       {"timeout", 0, value, "TIME", "per trial, such as 90s or 1h30m (default: off)"},
-      {"stall", 0, value, "TIME", "stop a trial without new output for so long, or off (default: 1h)"},
+      {"stall", 0, value, "TIME",
+       "stop a trial without new output for so long, or off (default: 1h)"},
       {"lease", 0, value, "TIME", "how long trials outlive a silent driver (default: 5m)"},
-      {"prune", 0, on_or_off, "", "after running out of GPU memory, skip larger batch sizes (default: on)"},
+      {"prune", 0, on_or_off, "",
+       "after running out of GPU memory, skip larger batch sizes (default: on)"},
       {"telemetry", 0, on_or_off, "", "sample the hosts during trials (default: on)"},
       {"pack", 0, on_or_off, "", "not available in this version"},
       {"reuse", 0, on_or_off, "", "not available in this version"},

@@ -1,4 +1,4 @@
-#include "sweep/experiment/roles.h"
+#include "sweep/experiment/settings/roles.h"
 
 #include <fmt/format.h>
 #include <re2/re2.h>
@@ -9,8 +9,8 @@
 #include "sweep/cli/suggest.h"
 #include "sweep/embedded.h"
 #include "sweep/experiment/host_list.h"
-#include "sweep/experiment/servers.h"
-#include "sweep/experiment/settings.h"
+#include "sweep/experiment/settings/servers.h"
+#include "sweep/experiment/settings/settings.h"
 
 namespace sweep {
 namespace {
@@ -21,8 +21,9 @@ std::string load_variable_name(const Yaml& node) {
   static const RE2 valid("[A-Za-z_][A-Za-z0-9_]*");
   if (!RE2::FullMatch(node.text(), valid)) {
     // Whatever follows an = may be a secret.
-    node.fail(fmt::format("bad variable name {}; use letters, digits and _, and start with no digit",
-                          in_quotes(node.text().substr(0, node.text().find('=')))));
+    node.fail(
+        fmt::format("bad variable name {}; use letters, digits and _, and start with no digit",
+                    in_quotes(node.text().substr(0, node.text().find('=')))));
   }
   return node.text();
 }
@@ -35,30 +36,40 @@ void load_replicas(const Yaml& node, Role& role) {
     role.replicas = Role::Replicas::counted;
     role.count = node.integer(0, max_hosts);
   } else if (word != "per_node") {
-    node.fail(fmt::format("`replicas` is per_node, per_gpu or a count, not {}{}", in_quotes(node.text()), did_you_mean(word, {"per_node", "per_gpu"})));
+    node.fail(fmt::format("`replicas` is per_node, per_gpu or a count, not {}{}",
+                          in_quotes(node.text()), did_you_mean(word, {"per_node", "per_gpu"})));
   }
 }
 
-Role load_role(const Yaml::Entry& entry, const std::vector<std::string>& names, const std::vector<Server>& nodes, PlaceholderCheck& check) {
+Role load_role(const Yaml::Entry& entry, const std::vector<std::string>& names,
+               const std::vector<Server>& nodes, PlaceholderCheck& check) {
   const Yaml& map = entry.value;
-  map.allow_keys({"kind", "replicas", "gpus", "command", "after", "servers", "image", "env", "relay"});
+  map.allow_keys(
+      {"kind", "replicas", "gpus", "command", "after", "servers", "image", "env", "relay"});
   Role role{.name = entry.key.text()};
   if (const auto kind = setting(map, "kind"); kind && kind->text() != "main") {
-    if (kind->text() != "service") kind->fail("unknown kind " + in_quotes(kind->text()) + suggest_choice(kind->text(), {"main", "service"}));
+    if (kind->text() != "service")
+      kind->fail("unknown kind " + in_quotes(kind->text()) +
+                 suggest_choice(kind->text(), {"main", "service"}));
     role.kind = Role::Kind::service;
   }
   if (const auto replicas = setting(map, "replicas")) load_replicas(*replicas, role);
   if (const auto gpus = setting(map, "gpus")) role.gpus = gpus->integer(0, max_gpus_per_node);
-  const Yaml command = setting(map, "command").value_or(Yaml::string("{{command}}", entry.key.origin()));
-  if (command.text().find_first_not_of(" \t\n") == std::string::npos) command.fail("the command is empty; say what to run");
+  const Yaml command =
+      setting(map, "command").value_or(Yaml::string("{{command}}", entry.key.origin()));
+  if (command.text().find_first_not_of(" \t\n") == std::string::npos)
+    command.fail("the command is empty; say what to run");
   role.command = role.is_left_out() ? command.text() : check.command(command);
   for (const auto& earlier : map.find("after").value_or(Yaml()).items()) {
     if (std::find(names.begin(), names.end(), earlier.text()) == names.end()) {
-      earlier.fail("there is no role " + in_quotes(earlier.text()) + suggest_choice(earlier.text(), {names.begin(), names.end()}));
+      earlier.fail("there is no role " + in_quotes(earlier.text()) +
+                   suggest_choice(earlier.text(), {names.begin(), names.end()}));
     }
-    if (std::find(role.after.begin(), role.after.end(), earlier.text()) == role.after.end()) role.after.push_back(earlier.text());
+    if (std::find(role.after.begin(), role.after.end(), earlier.text()) == role.after.end())
+      role.after.push_back(earlier.text());
   }
-  if (const auto servers = setting(map, "servers")) role.servers = load_role_servers(*servers, nodes);
+  if (const auto servers = setting(map, "servers"))
+    role.servers = load_role_servers(*servers, nodes);
   if (const auto image = setting(map, "image")) role.image = load_image(*image);
   if (const auto env = setting(map, "env")) role.env = load_environment(*env, check);
   if (const auto relay = setting(map, "relay")) role.relay = relay->boolean();
@@ -78,8 +89,10 @@ void check_start_order(const std::vector<Role>& roles, const Yaml& map) {
     if (!has_started(role.name)) waiting.push_back(role.name);
   }
   if (waiting.empty()) return;
-  map.require(waiting[0]).require("after").fail(
-      fmt::format("`after` goes round in a circle, so {} would never start; remove one link", fmt::join(waiting, ", ")));
+  map.require(waiting[0])
+      .require("after")
+      .fail(fmt::format("`after` goes round in a circle, so {} would never start; remove one link",
+                        fmt::join(waiting, ", ")));
 }
 
 }  // namespace
@@ -87,7 +100,8 @@ void check_start_order(const std::vector<Role>& roles, const Yaml& map) {
 std::vector<std::string> launcher_names() {
   std::vector<std::string> names;
   for (const auto& entry : embedded_files()) {
-    if (entry.first.starts_with("launchers/")) names.push_back(std::filesystem::path(entry.first).stem());
+    if (entry.first.starts_with("launchers/"))
+      names.push_back(std::filesystem::path(entry.first).stem());
   }
   std::sort(names.begin(), names.end());
   return names;
@@ -103,18 +117,21 @@ Yaml with_launcher(const Yaml& settings) {
   const auto file = embedded_files().find("launchers/" + name + ".yaml");
   if (file == embedded_files().end()) {
     const auto names = launcher_names();
-    launcher.fail("unknown launcher " + in_quotes(launcher.text()) + suggest_choice(name, {names.begin(), names.end()}));
+    launcher.fail("unknown launcher " + in_quotes(launcher.text()) +
+                  suggest_choice(name, {names.begin(), names.end()}));
   }
   const Yaml preset = parse_yaml(file->second, "launcher " + name);
   const auto own_env = Yaml::map({{"env", setting(settings, "env").value_or(Yaml::map({}))}});
-  const auto env = merge_settings(Yaml::map({{"env", preset.find("env").value_or(Yaml())}}), own_env);
+  const auto env =
+      merge_settings(Yaml::map({{"env", preset.find("env").value_or(Yaml())}}), own_env);
 
   auto entries = settings.entries();
   std::erase_if(entries, [](const Yaml::Entry& entry) {
     const std::string key = with_underscores(entry.key.text());
     return key == "roles" || key == "env" || key == "roles_from";
   });
-  entries.emplace_back("roles", roles ? merge_roles(preset.require("roles"), *roles) : preset.require("roles"));
+  entries.emplace_back(
+      "roles", roles ? merge_roles(preset.require("roles"), *roles) : preset.require("roles"));
   entries.emplace_back("env", env.require("env"));
   entries.emplace_back("roles_from", Yaml::string(name));
   return Yaml::map(std::move(entries), settings.origin());
@@ -122,32 +139,43 @@ Yaml with_launcher(const Yaml& settings) {
 
 std::vector<std::string> role_names(const Yaml& roles) {
   static const RE2 valid("[A-Za-z][A-Za-z0-9_-]{0,31}");
-  static const std::set<std::string> reserved{"setup", "teardown", "before_trial", "after_trial", "backup", "final_backup", "telemetry"};
+  static const std::set<std::string> reserved{
+      "setup", "teardown", "before_trial", "after_trial", "backup", "final_backup", "telemetry"};
   std::vector<std::string> names;
   std::set<std::string> seen;
   for (const auto& entry : roles.entries()) {
     const std::string& name = entry.key.text();
     if (!RE2::FullMatch(name, valid)) {
-      entry.key.fail(fmt::format("bad role name {}; use up to 32 letters, digits, _ and -, and start with a letter", in_quotes(name)));
+      entry.key.fail(fmt::format(
+          "bad role name {}; use up to 32 letters, digits, _ and -, and start with a letter",
+          in_quotes(name)));
     }
-    if (reserved.contains(with_underscores(name))) entry.key.fail(fmt::format("sweep names its own helpers {}; choose another name", in_quotes(name)));
-    if (!seen.insert(with_underscores(name)).second) entry.key.fail(fmt::format("the role {} is given twice; keep one", in_quotes(name)));
-    if (names.size() == max_roles) entry.key.fail(fmt::format("that is more than the limit of {} roles", max_roles));
+    if (reserved.contains(with_underscores(name)))
+      entry.key.fail(
+          fmt::format("sweep names its own helpers {}; choose another name", in_quotes(name)));
+    if (!seen.insert(with_underscores(name)).second)
+      entry.key.fail(fmt::format("the role {} is given twice; keep one", in_quotes(name)));
+    if (names.size() == max_roles)
+      entry.key.fail(fmt::format("that is more than the limit of {} roles", max_roles));
     names.push_back(name);
   }
   return names;
 }
 
-std::vector<Role> load_roles(const Yaml& roles, const std::vector<Server>& nodes, PlaceholderCheck& check) {
+std::vector<Role> load_roles(const Yaml& roles, const std::vector<Server>& nodes,
+                             PlaceholderCheck& check) {
   const auto names = role_names(roles);
   std::vector<Role> loaded;
   std::size_t own_servers = 0;
   for (const auto& entry : roles.entries()) {
     loaded.push_back(load_role(entry, names, nodes, check));
     own_servers += loaded.back().servers.size();
-    if (own_servers > max_hosts) entry.key.fail(fmt::format("the roles name more than {} hosts", max_hosts));
+    if (own_servers > max_hosts)
+      entry.key.fail(fmt::format("the roles name more than {} hosts", max_hosts));
   }
-  if (std::none_of(loaded.begin(), loaded.end(), [](const Role& role) { return role.kind == Role::Kind::main && !role.is_left_out(); })) {
+  if (std::none_of(loaded.begin(), loaded.end(), [](const Role& role) {
+        return role.kind == Role::Kind::main && !role.is_left_out();
+      })) {
     roles.fail("no role of kind `main` runs, so no trial would end; make one `main`");
   }
   check_start_order(loaded, roles);
@@ -170,9 +198,11 @@ Environment load_environment(const Yaml& map, PlaceholderCheck& check) {
 
 std::string load_image(const Yaml& node) {
   const std::string& image = node.text();
-  if (image.find("{{") != std::string::npos) node.fail("`image` takes no placeholders; run one sweep per image");
+  if (image.find("{{") != std::string::npos)
+    node.fail("`image` takes no placeholders; run one sweep per image");
   if (image.starts_with('-') || image.find_first_of(" \t\r\n") != std::string::npos) {
-    node.fail(fmt::format("bad image {}; options belong under `container_options`", in_quotes(image)));
+    node.fail(
+        fmt::format("bad image {}; options belong under `container_options`", in_quotes(image)));
   }
   return image;
 }

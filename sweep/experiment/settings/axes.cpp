@@ -1,4 +1,4 @@
-#include "sweep/experiment/axes.h"
+#include "sweep/experiment/settings/axes.h"
 
 #include <fmt/format.h>
 #include <re2/re2.h>
@@ -8,9 +8,9 @@
 
 #include "results/expression.h"
 #include "sweep/cli/suggest.h"
-#include "sweep/experiment/placeholder_check.h"
-#include "sweep/experiment/range.h"
-#include "sweep/experiment/settings.h"
+#include "sweep/experiment/settings/placeholder_check.h"
+#include "sweep/experiment/settings/range.h"
+#include "sweep/experiment/settings/settings.h"
 
 namespace sweep {
 namespace {
@@ -25,7 +25,9 @@ struct WrittenAxis {
   double size = 0;
 };
 
-std::vector<std::string_view> views_of(const std::vector<std::string>& names) { return {names.begin(), names.end()}; }
+std::vector<std::string_view> views_of(const std::vector<std::string>& names) {
+  return {names.begin(), names.end()};
+}
 
 class AxesLoader {
  public:
@@ -50,15 +52,19 @@ class AxesLoader {
     static const RE2 valid("[A-Za-z_][A-Za-z0-9_]{0,63}");
     std::string name = with_underscores(key.text());
     if (!RE2::FullMatch(name, valid)) {
-      key.fail(fmt::format("bad name {}; use up to 64 letters, digits and _, and start with a letter", in_quotes(key.text())));
+      key.fail(
+          fmt::format("bad name {}; use up to 64 letters, digits and _, and start with a letter",
+                      in_quotes(key.text())));
     }
-    if (is_builtin_placeholder(name) && !(is_axis && (name == "num_nodes" || name == "gpus_per_node"))) {
+    if (is_builtin_placeholder(name) &&
+        !(is_axis && (name == "num_nodes" || name == "gpus_per_node"))) {
       key.fail(fmt::format("{} is a built-in placeholder; choose another name", in_quotes(name)));
     }
     if (std::find(names_.begin(), names_.end(), name) != names_.end()) {
       key.fail(fmt::format("the parameter {} is given twice; keep one", in_quotes(name)));
     }
-    if (names_.size() >= max_named_values) key.fail(fmt::format("that is more than the limit of {} parameters", max_named_values));
+    if (names_.size() >= max_named_values)
+      key.fail(fmt::format("that is more than the limit of {} parameters", max_named_values));
     names_.push_back(name);
     return name;
   }
@@ -67,14 +73,17 @@ class AxesLoader {
     WrittenAxis axis{.name = new_name(key, true), .node = node};
     if (node.is_map()) axis.range.emplace(node);
     axis.size = axis.range ? axis.range->size() : static_cast<double>(node.items().size());
-    if (axis.size == 0) key.fail(fmt::format("the parameter {} has no values; give it some, or remove it", in_quotes(axis.name)));
+    if (axis.size == 0)
+      key.fail(fmt::format("the parameter {} has no values; give it some, or remove it",
+                           in_quotes(axis.name)));
     written_.push_back(std::move(axis));
   }
 
   void read_axes() {
     const Yaml parameters = optional("parameters");
     if (const auto gpus = setting(settings_, "gpus_per_node")) {
-      if (parameters.find("gpus_per_node")) gpus->fail("gpus_per_node is also under `parameters`; keep one");
+      if (parameters.find("gpus_per_node"))
+        gpus->fail("gpus_per_node is also under `parameters`; keep one");
       if (gpus->is_map() || gpus->items().size() != 1) {
         add_axis(Yaml::string("gpus_per_node", gpus->origin()), *gpus);
       } else {
@@ -82,23 +91,27 @@ class AxesLoader {
       }
     }
     for (const auto& [key, node] : parameters.entries()) add_axis(key, node);
-    if (!parameters.find("num_nodes")) add_axis(Yaml::string("num_nodes"), Yaml::plain(std::to_string(experiment_.servers.size())));
+    if (!parameters.find("num_nodes"))
+      add_axis(Yaml::string("num_nodes"), Yaml::plain(std::to_string(experiment_.servers.size())));
   }
 
   std::size_t axis_named(const Yaml& node) const {
     const std::string name = with_underscores(node.text());
-    const auto found = std::find_if(written_.begin(), written_.end(), [&](const auto& axis) { return axis.name == name; });
+    const auto found = std::find_if(written_.begin(), written_.end(),
+                                    [&](const auto& axis) { return axis.name == name; });
     if (found == written_.end()) {
       auto known = views_of(names_);
       known.resize(written_.size());
-      node.fail(fmt::format("there is no parameter {}{}", in_quotes(node.text()), suggest_choice(name, known)));
+      node.fail(fmt::format("there is no parameter {}{}", in_quotes(node.text()),
+                            suggest_choice(name, known)));
     }
     return found - written_.begin();
   }
 
   void read_zip() {
     auto groups = optional("zip").items();
-    if (!groups.empty() && std::all_of(groups.begin(), groups.end(), [](const Yaml& group) { return group.is_scalar(); })) {
+    if (!groups.empty() && std::all_of(groups.begin(), groups.end(),
+                                       [](const Yaml& group) { return group.is_scalar(); })) {
       groups = {optional("zip")};
     }
     std::vector<bool> is_zipped(written_.size());
@@ -109,14 +122,18 @@ class AxesLoader {
         members.push_back(axis_named(item));
         const auto& axis = written_[members.back()];
         const auto& first = written_[members.front()];
-        if (is_zipped[members.back()]) item.fail(fmt::format("{} is zipped twice; join the two lists", axis.name));
+        if (is_zipped[members.back()])
+          item.fail(fmt::format("{} is zipped twice; join the two lists", axis.name));
         is_zipped[members.back()] = true;
         if (axis.size != first.size) {
-          item.fail(fmt::format("zipped parameters need equally many values, but {} has {} and {} has {}", first.name, first.size, axis.name, axis.size));
+          item.fail(
+              fmt::format("zipped parameters need equally many values, but {} has {} and {} has {}",
+                          first.name, first.size, axis.name, axis.size));
         }
         names.push_back(axis.name);
       }
-      if (members.size() < 2) group.fail("`zip` joins two or more parameters, as in [[model, batch_size]]");
+      if (members.size() < 2)
+        group.fail("`zip` joins two or more parameters, as in [[model, batch_size]]");
       wheels_.push_back(std::move(members));
       experiment_.zip.push_back(std::move(names));
     }
@@ -128,7 +145,9 @@ class AxesLoader {
   void read_repeats() {
     const auto repeats = setting(settings_, "repeats");
     if (!repeats) return;
-    if (repeats->is_map()) repeats->fail("adaptive repeats ({min, max, within}) are not available in this version; give a number");
+    if (repeats->is_map())
+      repeats->fail(
+          "adaptive repeats ({min, max, within}) are not available in this version; give a number");
     experiment_.repeats = repeats->integer(1, max_trials);
   }
 
@@ -136,17 +155,25 @@ class AxesLoader {
     double count = experiment_.repeats;
     for (const auto& wheel : wheels_) count *= written_[wheel[0]].size;
     if (count <= max_trials) return;
-    const auto largest = std::max_element(written_.begin(), written_.end(), [](const auto& a, const auto& b) { return a.size < b.size; });
-    largest->node.fail(fmt::format("the grid has {} trials before `exclude`, more than the limit of 1,000,000; use fewer values or repeats", count));
+    const auto largest =
+        std::max_element(written_.begin(), written_.end(),
+                         [](const auto& a, const auto& b) { return a.size < b.size; });
+    largest->node.fail(
+        fmt::format("the grid has {} trials before `exclude`, more than the limit of 1,000,000; "
+                    "use fewer values or repeats",
+                    count));
   }
 
   results::Parameter value_of(const std::string& name, const Yaml& node) const {
-    if (name == "gpus_per_node") return {name, std::to_string(node.integer(1, max_gpus_per_node)), true};
-    if (name != "num_nodes") return {name, node.text(), node.is_plain() && decimal_number(node.text())};
+    if (name == "gpus_per_node")
+      return {name, std::to_string(node.integer(1, max_gpus_per_node)), true};
+    if (name != "num_nodes")
+      return {name, node.text(), node.is_plain() && decimal_number(node.text())};
     const std::size_t count = node.integer(1, max_trials);
     if (const auto servers = experiment_.servers.size(); count > servers) {
-      node.fail(fmt::format("{} nodes are asked for, but there {} only {} server{}; add servers, or lower num_nodes",
-                            count, servers == 1 ? "is" : "are", servers, servers == 1 ? "" : "s"));
+      node.fail(fmt::format(
+          "{} nodes are asked for, but there {} only {} server{}; add servers, or lower num_nodes",
+          count, servers == 1 ? "is" : "are", servers, servers == 1 ? "" : "s"));
     }
     return {name, std::to_string(count), true};
   }
@@ -173,7 +200,8 @@ class AxesLoader {
         if (seen.insert(std::move(point)).second) continue;
         const auto& axis = written_[wheel[0]];
         (axis.range ? axis.node : axis.node.items()[i])
-            .fail(fmt::format("{} has the value {} twice; to run a point again, use `repeats`", axis.name, in_quotes(values[i].text)));
+            .fail(fmt::format("{} has the value {} twice; to run a point again, use `repeats`",
+                              axis.name, in_quotes(values[i].text)));
       }
     }
   }
@@ -189,7 +217,8 @@ class AxesLoader {
     const auto known = expression_names(experiment_);
     for (const auto& name : used) {
       if (std::find(known.begin(), known.end(), name) != known.end()) continue;
-      node.fail(fmt::format("unknown name {}{}; a text needs single quotes", in_quotes(name), suggest_choice(name, views_of(known))));
+      node.fail(fmt::format("unknown name {}{}; a text needs single quotes", in_quotes(name),
+                            suggest_choice(name, views_of(known))));
     }
     return {text, node.place()};
   }
@@ -202,7 +231,8 @@ class AxesLoader {
       experiment_.derive.emplace_back(std::move(name), std::move(formula));
     }
     for (const auto& node : optional("exclude").items()) {
-      if (node.is_map()) node.fail(R"(write a condition, such as "model == 'vgg16' && batch_size > 128")");
+      if (node.is_map())
+        node.fail(R"(write a condition, such as "model == 'vgg16' && batch_size > 128")");
       experiment_.exclude.push_back(expression(node));
     }
   }
@@ -213,7 +243,8 @@ class AxesLoader {
       const auto index = axis_named(key);
       const Axis& axis = experiment_.axes[index];
       const std::string& text = node.text();
-      auto match = std::find_if(axis.values.begin(), axis.values.end(), [&](const auto& value) { return value.text == text; });
+      auto match = std::find_if(axis.values.begin(), axis.values.end(),
+                                [&](const auto& value) { return value.text == text; });
       if (match == axis.values.end()) {
         match = std::find_if(axis.values.begin(), axis.values.end(), [&](const auto& value) {
           return value.is_number && decimal_number(value.text) == decimal_number(text);
@@ -223,11 +254,14 @@ class AxesLoader {
         experiment_.baseline.push_back(*match);
         continue;
       }
-      const auto problem = fmt::format("the baseline {} is not among the values of {}", in_quotes(text), axis.name);
+      const auto problem =
+          fmt::format("the baseline {} is not among the values of {}", in_quotes(text), axis.name);
       // A flag that narrows the grid for one run should not need the file edited.
       const Yaml& source = written_[index].node;
-      if (!is_from_flag(source) || !source.origin().source) node.fail(problem + "; choose one of them");
-      warnings_.push_back(fmt::format("{}: {}; using the fewest GPUs instead", node.place(), problem));
+      if (!is_from_flag(source) || !source.origin().source)
+        node.fail(problem + "; choose one of them");
+      warnings_.push_back(
+          fmt::format("{}: {}; using the fewest GPUs instead", node.place(), problem));
       experiment_.baseline.clear();
       return;
     }
@@ -251,7 +285,8 @@ std::vector<std::string> expression_names(const Experiment& experiment) {
   std::vector<std::string> names;
   for (const auto& axis : experiment.axes) names.push_back(axis.name);
   for (const auto& entry : experiment.derive) names.push_back(entry.first);
-  if (std::find(names.begin(), names.end(), "gpus_per_node") == names.end()) names.emplace_back("gpus_per_node");
+  if (std::find(names.begin(), names.end(), "gpus_per_node") == names.end())
+    names.emplace_back("gpus_per_node");
   names.emplace_back("total_gpus");
   return names;
 }

@@ -1,27 +1,31 @@
-#include "sweep/experiment/range.h"
+#include "sweep/experiment/settings/range.h"
 
 #include <fmt/format.h>
 
 #include <cmath>
 
-#include "sweep/experiment/settings.h"
+#include "sweep/experiment/settings/settings.h"
 
 namespace sweep {
 namespace {
 
 constexpr double largest_in_range = 1e15;
 
-bool is_nearly_whole(double value) { return std::abs(value - std::round(value)) <= std::abs(value) * 1e-15; }
+bool is_nearly_whole(double value) {
+  return std::abs(value - std::round(value)) <= std::abs(value) * 1e-15;
+}
 
 double range_number(const Yaml& node) {
-  if (std::abs(node.number()) > largest_in_range) node.fail("a range holds numbers up to 1e15; list larger ones");
+  if (std::abs(node.number()) > largest_in_range)
+    node.fail("a range holds numbers up to 1e15; list larger ones");
   return node.number();
 }
 
 }  // namespace
 
 NumberRange::NumberRange(const Yaml& node) {
-  if (const auto search = node.find("search")) search->fail("`search` is not available in this version; list the values, or give a range");
+  if (const auto search = node.find("search"))
+    search->fail("`search` is not available in this version; list the values, or give a range");
   node.allow_keys({"from", "to", "step", "times"});
   from_ = range_number(node.require("from"));
   const double to = range_number(node.require("to"));
@@ -31,27 +35,32 @@ NumberRange::NumberRange(const Yaml& node) {
     if (step) step->fail("a range has `step` or `times`; keep one");
     times_ = range_number(*times);
     if (times_ <= 0 || times_ == 1) times->fail("`times` must be above 0 and not 1; try 2");
-    if (from_ <= 0 || to <= 0) node.fail("with `times`, `from` and `to` must be above 0; use `step`");
+    if (from_ <= 0 || to <= 0)
+      node.fail("with `times`, `from` and `to` must be above 0; use `step`");
     last = (std::log(to) - std::log(from_)) / std::log(times_) + 1e-13;
   } else {
     if (step) step_ = range_number(*step);
     if (step_ == 0) step.value_or(node).fail("a `step` of 0 never arrives; try 1");
-    while (scale_ < 1e22 && !(is_nearly_whole(from_ * scale_) && is_nearly_whole(step_ * scale_))) scale_ *= 10;
+    while (scale_ < 1e22 && !(is_nearly_whole(from_ * scale_) && is_nearly_whole(step_ * scale_)))
+      scale_ *= 10;
     from_ = std::round(from_ * scale_);
     step_ = std::round(step_ * scale_);
-    if (step_ == 0 || std::abs(from_) > largest_in_range || std::abs(to * scale_) > largest_in_range) {
+    if (step_ == 0 || std::abs(from_) > largest_in_range ||
+        std::abs(to * scale_) > largest_in_range) {
       node.fail("this range needs more than 15 digits; list its values");
     }
     const double scaled_to = is_nearly_whole(to * scale_) ? std::round(to * scale_) : to * scale_;
     last = (scaled_to - from_) / step_;
   }
-  if (last < 0) node.fail("the range is empty, since it leads away from `to`; swap `from` and `to`");
+  if (last < 0)
+    node.fail("the range is empty, since it leads away from `to`; swap `from` and `to`");
   size_ = std::floor(last) + 1;
 }
 
 std::string NumberRange::at(std::size_t index) const {
   const auto steps = static_cast<double>(index);
-  const double value = times_ == 0 ? (from_ + steps * step_) / scale_ : from_ * std::pow(times_, steps);
+  const double value =
+      times_ == 0 ? (from_ + steps * step_) / scale_ : from_ * std::pow(times_, steps);
   if (value == std::floor(value)) return fmt::format("{}", static_cast<long long>(value));
   return fmt::format("{:.{}g}", value, times_ == 0 ? 15 : 12);
 }

@@ -7,7 +7,7 @@
 #include "sweep/cli/suggest.h"
 #include "sweep/errors.h"
 #include "sweep/experiment/host_list.h"
-#include "sweep/experiment/servers.h"
+#include "sweep/experiment/settings/servers.h"
 #include "sweep/experiment/text_file.h"
 
 namespace sweep {
@@ -40,8 +40,9 @@ void read_hostfile_option(const std::string& word, HostfileOptions& options) {
   } else if (key == "address" || key == "ifhn") {
     options.address = checked_address(value.text());
   } else {
-    throw UsageError(fmt::format("unknown option {}{}", in_quotes(key),
-                                 suggest_choice(key, {"slots", "max_slots", "port", "user", "address"})));
+    throw UsageError(
+        fmt::format("unknown option {}{}", in_quotes(key),
+                    suggest_choice(key, {"slots", "max_slots", "port", "user", "address"})));
   }
 }
 
@@ -57,7 +58,9 @@ Server hostfile_server(std::string host, const HostfileOptions& options) {
   Server server = parse_server(host);
   if (!slots && server.port) {
     if (*server.port > most_slots_after_colon) {
-      throw UsageError(fmt::format("in a hostfile, host:N gives a number of slots; for an SSH port write `{} port={}`", server.host, *server.port));
+      throw UsageError(fmt::format(
+          "in a hostfile, host:N gives a number of slots; for an SSH port write `{} port={}`",
+          server.host, *server.port));
     }
     slots.swap(server.port);
   }
@@ -92,8 +95,10 @@ std::vector<Server> hostfile_line(std::string line) {
     }
     servers.push_back(hostfile_server(std::move(host), options));
   }
-  if (servers.empty() && line.find('=') != std::string::npos) throw UsageError("the line names no host; write `host slots=N`");
-  if (servers.size() > 1 && !options.address.empty()) throw UsageError("several hosts cannot share an address; give each its own line");
+  if (servers.empty() && line.find('=') != std::string::npos)
+    throw UsageError("the line names no host; write `host slots=N`");
+  if (servers.size() > 1 && !options.address.empty())
+    throw UsageError("several hosts cannot share an address; give each its own line");
   return servers;
 }
 
@@ -110,7 +115,8 @@ std::vector<Server> parse_hostfile(std::string_view bytes, const std::string& so
       line.resize(std::min(line.find('#'), line.size()));
       if (line.empty()) continue;
       for (auto& server : hostfile_line(line)) {
-        if (++mentions > max_hosts) throw UsageError(fmt::format("that makes more than {} hosts", max_hosts));
+        if (++mentions > max_hosts)
+          throw UsageError(fmt::format("that makes more than {} hosts", max_hosts));
         const auto [position, is_new] = positions.emplace(destination_text(server), servers.size());
         if (is_new) {
           servers.push_back(std::move(server));
@@ -118,17 +124,20 @@ std::vector<Server> parse_hostfile(std::string_view bytes, const std::string& so
         }
         // Batch systems repeat a host once per slot.
         Server& first = servers[position->second];
-        first.slots = std::min(first.slots.value_or(1) + server.slots.value_or(1), max_gpus_per_node);
+        first.slots =
+            std::min(first.slots.value_or(1) + server.slots.value_or(1), max_gpus_per_node);
         if (first.address.empty()) first.address = server.address;
         if (!server.address.empty() && server.address != first.address) {
-          throw UsageError(fmt::format("{} already has the address {}; keep one", first.host, first.address));
+          throw UsageError(
+              fmt::format("{} already has the address {}; keep one", first.host, first.address));
         }
       }
     } catch (const UsageError& error) {
       throw UsageError(fmt::format("{}:{}: {}", source, number, error.what()));
     }
   }
-  if (servers.empty()) throw UsageError(source + ": the hostfile names no host; write one to a line");
+  if (servers.empty())
+    throw UsageError(source + ": the hostfile names no host; write one to a line");
   return servers;
 }
 
