@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "results/metrics/causes.h"
@@ -19,6 +21,7 @@ class LogRules {
 
   const std::vector<Metric>& metrics() const { return metrics_; }
   const std::vector<Cause>& causes() const { return causes_; }
+  std::optional<std::size_t> index_of(const std::string& metric) const;
 
   struct Compiled;
   const Compiled& compiled() const { return *compiled_; }

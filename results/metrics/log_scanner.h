@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,7 +19,10 @@ struct Readings;
 // Not safe for use by two threads at once.
 class LogScanner {
  public:
-  explicit LogScanner(std::shared_ptr<const LogRules> rules);
+  // Of a stored log nobody asks new_lines(), which costs more than all the rest.
+  enum class Source { live, stored };
+
+  explicit LogScanner(std::shared_ptr<const LogRules> rules, Source source = Source::live);
   ~LogScanner();
   LogScanner(LogScanner&& other) noexcept;
   LogScanner& operator=(LogScanner&& other) noexcept;
@@ -30,8 +34,8 @@ class LogScanner {
 
   // The newest step rate or headline value, for the status line.
   std::optional<double> latest_rate() const;
-  // Grows while the process prints news, and stands still while it only repeats recent lines,
-  // timestamps aside. Only its growth has a meaning: of a burst of output, the end is looked at.
+  // How many lines did not repeat a recent one, timestamps aside. A line that grows for seconds
+  // without ending, as a row of dots does, counts each time.
   std::uint64_t new_lines() const;
   // Oldest first, without control sequences.
   std::vector<std::string> last_lines() const;
@@ -44,5 +48,8 @@ class LogScanner {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+// The finished scanner of a whole file, or pipe. Throws an error that names file and cause.
+LogScanner scan_file(std::shared_ptr<const LogRules> rules, const std::filesystem::path& file);
 
 }  // namespace results

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,6 +21,7 @@ struct ProcessLogs {
 
 struct Measurement {
   MetricValues values;  // what the logs do not give is absent
+  std::map<std::string, std::string> units;  // of each value
   std::vector<std::string> warnings;
   RateSeries rates;
   std::string problem;  // why the headline is absent, and what to do; empty where it is there
@@ -28,11 +30,14 @@ struct Measurement {
 // A trial's numbers, from the finished scanners of its main and service processes in rank order.
 Measurement measure(const LogRules& rules, const std::vector<ProcessLogs>& processes,
                     const Trial& trial);
-// For logs made elsewhere, whose parameters and GPU count are unknown.
-Measurement measure(const LogRules& rules, const std::vector<ProcessLogs>& processes);
+// For logs made elsewhere, of whose job only `known` is known. Values keep the log's units, and a
+// rate per GPU or per process stands in for a headline that is its unknown total.
+Measurement measure_foreign(const LogRules& rules, const std::vector<ProcessLogs>& processes,
+                            const Parameters& known = {});
 
 // The weightiest cause in either stream.
 std::optional<Finding> find_cause(const ProcessLogs& process);
+std::optional<Finding> find_cause(const std::vector<ProcessLogs>& processes);
 
 // The end of a finished attempt as `rules` read its stored logs. A no_metric attempt may become ok
 // and the reverse; any other gets no numbers. `hosts` tell which of them have InfiniBand.

@@ -1,14 +1,56 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
 
 namespace results {
 
-// How one number is read from a trial's logs.
+enum class OverTime { first, last, min, max, mean, median, harmonic };
+enum class Across { sum, min, max, mean, median };
+// Whose work a printed value covers.
+enum class Per { job, process, gpu };
+
+// One way in which a program prints a metric. The texts are patterns; an empty one is unused.
+struct LineFormat {
+  std::string regex;   // its first unnamed group is the value; a group named `unit`, the unit
+  std::string unless;  // lines that match this too are passed over
+  std::string after;   // only lines below such a heading count...
+  std::string until;   // ...down to this one
+  std::string since;   // the value is the difference to the one that this captured before
+  double scale = 1;
+  std::string unit;  // no pattern: of this format, where it is not the metric's
+  std::optional<Per> per;
+
+  bool operator==(const LineFormat&) const = default;
+};
+
+// A line that casts doubt on the number.
+struct Caveat {
+  std::string regex;
+  std::string text;
+
+  bool operator==(const Caveat&) const = default;
+};
+
+// How one number is read from a trial's logs. It has one of `formats`, `from` and `total_of`.
 struct Metric {
   std::string name;
   std::string unit;
   bool lower_is_better = false;
+
+  std::vector<LineFormat> formats;  // the first that a process prints counts
+  int skip = 0;
+  OverTime over_time = OverTime::last;
+  std::optional<Across> across;  // absent: follows from `per`, or one process only may print it
+  bool is_step_rate = false;     // feeds the status line and the rate-over-time chart
+  std::string sum_of;            // a metric whose sum over the processes this should equal
+  std::vector<Caveat> caveats;
+
+  std::string from;      // an expression over parameters and other metrics
+  std::string total_of;  // a metric per GPU or per process, to give for the whole job
+
+  bool operator==(const Metric&) const = default;
 };
 
 }  // namespace results

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "results/expression.h"
+#include "results/metrics/literal_finder.h"
+#include "results/metrics/log_rules.h"
+#include "results/metrics/pattern.h"
+
+namespace results {
+
+// Each rule has a `search`: its index among the owners of the finder's literals.
+struct LogRules::Compiled {
+  struct Format {
+    std::size_t search = 0;
+    Pattern regex;
+    std::optional<Pattern> unless;
+    std::optional<Pattern> after;
+    std::optional<Pattern> until;
+    std::optional<Pattern> since;
+    bool needs_last_line_only = false;
+  };
+
+  // A kind of line that matters by being there: a cause, a caveat, NCCL's choice of network.
+  struct Sign {
+    std::size_t search = 0;
+    std::vector<Pattern> any_of;
+    std::vector<Pattern> none_of;
+    bool keeps_last = false;
+  };
+
+  std::vector<std::vector<Format>> formats;      // by metric
+  std::vector<std::optional<Expression>> from;   // by metric
+  std::vector<std::size_t> order;                // of the metrics, each after those it reads
+  std::optional<std::size_t> step_metric;        // for the status line
+  std::vector<Sign> signs;                       // the causes come first, in their order
+  std::vector<std::vector<std::size_t>> caveats;  // by metric: indices into signs
+  std::size_t socket_sign = 0;
+
+  LiteralFinder finder;
+  std::vector<bool> tries_every_line;  // by search: one of its patterns has no literal
+};
+
+}  // namespace results

@@ -1,0 +1,136 @@
+#include "results/metrics/pattern.h"
+
+#include <fmt/format.h>
+#include <re2/filtered_re2.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <numeric>
+#include <stdexcept>
+
+namespace results {
+namespace {
+
+constexpr int max_pattern_groups = 15;
+
+std::string with_number_groups(std::string text) {
+  constexpr std::string_view macro = "%{NUMBER}";
+  constexpr std::string_view group =
+      R"(([-+]?(?:(?:\d{1,3}(?:,\d{3})+\b|\d+)(?:\.\d+)?(?:[eE][-+]?\d+)?|\.\d+)"
+      R"(|(?i:nan|inf|infinity)\b)))";
+  for (auto at = text.find(macro); at != std::string::npos; at = text.find(macro, at))
+    text.replace(at, macro.size(), group);
+  return text;
+}
+
+RE2::Options pattern_options() {
+  RE2::Options options;
+  options.set_encoding(RE2::Options::EncodingLatin1);  // so that `.` matches invalid UTF-8 too
+  options.set_log_errors(false);
+  return options;
+}
+
+std::string_view view_of(const re2::StringPiece& piece) { return {piece.data(), piece.size()}; }
+
+}  // namespace
+
+Pattern::Pattern(const std::string& text)
+    : regex_(std::make_shared<const RE2>(with_number_groups(text), pattern_options())) {
+  if (!regex_->ok())
+    throw std::runtime_error(fmt::format(
+        "bad regular expression: {} (the syntax is RE2's: no look-around, no back-references)",
+        regex_->error()));
+  if (regex_->NumberOfCapturingGroups() > max_pattern_groups)
+    throw std::runtime_error(fmt::format(
+        "more than {} groups in a regular expression; write (?:...) for the others",
+        max_pattern_groups));
+
+  std::vector<int> named_groups;
+  for (int group = 1; group <= regex_->NumberOfCapturingGroups(); ++group) {
+    const auto name = regex_->CapturingGroupNames().find(group);
+    if (name == regex_->CapturingGroupNames().end()) {
+      value_groups_.push_back(group);
+    } else if (name->second == "unit") {
+      unit_group_ = group;
+    } else {
+      named_groups.push_back(group);
+    }
+  }
+  if (value_groups_.empty()) value_groups_ = named_groups;
+}
+
+bool Pattern::matches(std::string_view line) const {
+  return RE2::PartialMatch({line.data(), line.size()}, *regex_);
+}
+
+void Pattern::for_each_match(std::string_view line,
+                             const std::function<void(Capture)>& visit) const {
+  std::array<re2::StringPiece, max_pattern_groups + 1> groups;
+  const int count = regex_->NumberOfCapturingGroups() + 1;
+  std::size_t start = 0;
+  while (start < line.size() && regex_->Match({line.data(), line.size()}, start, line.size(),
+                                              RE2::UNANCHORED, groups.data(), count)) {
+    Capture capture;
+    const auto value = std::ranges::find_if(
+        value_groups_, [&](int group) { return groups.at(group).data() != nullptr; });
+    if (value != value_groups_.end()) capture.value = view_of(groups.at(*value));
+    if (unit_group_ != 0) capture.unit = view_of(groups.at(unit_group_));
+    visit(capture);
+    const auto end = static_cast<std::size_t>(groups[0].data() - line.data()) + groups[0].size();
+    start = std::max(end, start + 1);
+  }
+}
+
+std::vector<std::string> Pattern::literals(std::size_t min_size) const {
+  re2::FilteredRE2 filter(static_cast<int>(min_size));
+  int id = 0;
+  filter.Add(regex_->pattern(), pattern_options(), &id);
+  std::vector<std::string> atoms;
+  filter.Compile(&atoms);
+
+  std::vector<int> present;
+  const auto could_match = [&] {
+    std::vector<int> regexes;
+    filter.AllPotentials(present, &regexes);
+    return !regexes.empty();
+  };
+  if (could_match()) return {};
+
+  // Suppose as many atoms present as still rule out a match, the short ones first. Every match
+  // then needs one of the rest.
+  std::vector<int> order(atoms.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](int atom) { return std::pair(atoms[atom].size(), atom); });
+  std::vector<std::string> needed;
+  for (const int atom : order) {
+    present.push_back(atom);
+    if (!could_match()) continue;
+    present.pop_back();
+    needed.push_back(atoms[atom]);
+  }
+  return needed;
+}
+
+std::optional<double> parse_printed_number(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t+"), text.size()));
+  // A loose group such as ([0-9.]+) also takes the sentence's full stop.
+  text = text.substr(0, text.find_last_not_of(" \t.,") + 1);
+
+  std::string digits;
+  if (text.find(',') != std::string_view::npos) {
+    // Only thousands: `1,5` is not 15.
+    static const RE2 grouped(R"(-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?)");
+    if (!RE2::FullMatch({text.data(), text.size()}, grouped)) return {};
+    digits = text;
+    std::erase(digits, ',');
+    text = digits;
+  }
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) return {};
+  return value;
+}
+
+}  // namespace results

@@ -1,0 +1,55 @@
+#include <algorithm>
+#include <deque>
+
+#include "results/metrics/measure.h"
+
+namespace results {
+namespace {
+
+bool has_infiniband(const std::vector<HostFacts>& hosts, const std::string& name) {
+  const auto host = std::ranges::find(hosts, name, &HostFacts::host);
+  if (host == hosts.end()) return false;
+  const auto fact = host->facts.find("infiniband");
+  return fact != host->facts.end() && fact->second == "yes";
+}
+
+}  // namespace
+
+AttemptEnd remeasure(const std::shared_ptr<const LogRules>& rules, const RunFolder& folder,
+                     const Attempt& attempt, const Trial& trial,
+                     const std::vector<HostFacts>& hosts) {
+  AttemptEnd end = attempt.end.value();
+  if (end.status != Status::ok && end.status != Status::no_metric) return end;
+
+  std::deque<LogScanner> scanners;
+  std::vector<ProcessLogs> processes;
+  for (const ProcessRecord& process : attempt.start.processes) {
+    if (process.kind != ProcessKind::main && process.kind != ProcessKind::service) continue;
+    const auto scan = [&](Stream stream) -> const LogScanner* {
+      const std::filesystem::path file = folder.log_file(attempt.start, process, stream);
+      // A service may have been stopped before it began.
+      if (process.kind == ProcessKind::service && !exists(file)) return nullptr;
+      return &scanners.emplace_back(scan_file(rules, file));
+    };
+    processes.push_back({process.role + " " + std::to_string(process.rank) + " on " + process.host,
+                         scan(Stream::out), scan(Stream::err),
+                         has_infiniband(hosts, process.host)});
+  }
+
+  // The rates over time stay: a stored log does not say when its lines came.
+  Measurement measured = measure(*rules, processes, trial);
+  end.metrics = std::move(measured.values);
+  end.warnings = std::move(measured.warnings);
+  if (measured.problem.empty()) {
+    end.status = Status::ok;
+    end.cause.reset();
+    end.failure.reset();
+  } else {
+    end.status = Status::no_metric;
+    if (!end.failure) end.failure.emplace();
+    if (!end.cause) end.failure->summary = measured.problem;
+  }
+  return end;
+}
+
+}  // namespace results
