@@ -146,7 +146,7 @@ class Measurer {
     // Often only some ranks print, so the mean stands for each GPU.
     const auto gpus = std::ranges::find(known_, "total_gpus", &Parameter::name);
     const auto count = gpus == known_.end() ? std::nullopt : parse_printed_number(gpus->text);
-    if (!count || *count < 1) return without_value("the number of GPUs is not known", true);
+    if (!count || *count < 1) return without_value("the number of GPUs is not known (--set total_gpus=N)", true);
     return {sum / static_cast<double>(all.size()) * *count, outcome.unit};
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,14 +11,16 @@
 // Each function throws UsageError.
 namespace sweep {
 
-// The value of `metrics:`: one item or a list, each a preset's name or a map.
-std::vector<results::Metric> load_metrics(const yaml::Node& node);
+// The value of `metrics:`: one item or a list, each a preset's name or a map. A map with the name
+// of a preset's metric changes that metric. Where the experiment's `parameters` (axes and derived
+// values) are given, a `from:` that reads any other name is refused.
+std::vector<results::Metric> load_metrics(
+    const Yaml& node, const std::optional<std::vector<std::string>>& parameters = std::nullopt);
 std::vector<results::Metric> metric_preset(const std::string& name);
 std::vector<std::string> metric_preset_names();
 
-// The value of `metrics:` with presets spelled out, as a YAML flow list whose later lines are
-// indented: it can follow "metrics: " at the top level of a file.
-std::string metrics_to_yaml(const std::vector<results::Metric>& metrics);
+// A value for `metrics:` that names no preset and loads to the same metrics.
+Yaml metrics_to_yaml(const std::vector<results::Metric>& metrics);
 
 const std::vector<results::Cause>& builtin_causes();
 

@@ -1,0 +1,131 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <deque>
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "results/metrics/measure.h"
+#include "results/metrics/pattern.h"
+#include "results/text.h"
+#include "sweep/cli/suggest.h"
+#include "sweep/commands/commands.h"
+#include "sweep/errors.h"
+#include "sweep/experiment/metric_loader.h"
+
+namespace sweep {
+namespace {
+
+// The `metrics:` of a file, or of the nearest file that it extends.
+Yaml metrics_in_file(const std::filesystem::path& file, int depth = 0) {
+  constexpr int max_depth = 16;
+  Yaml document = read_yaml(file);
+  if (!document.is_map() || document.find("regex")) return document;
+  const auto parent = document.find("extends");
+  if (document.find("metrics") || !parent || depth == max_depth) return document.require("metrics");
+  return metrics_in_file(file.parent_path() / parent->text(), depth + 1);
+}
+
+std::vector<results::Metric> metrics_to_extract(const Arguments& arguments) {
+  const Yaml::Place flag{std::make_shared<const std::string>("--metrics"), 0, 0};
+  std::vector<Yaml> items;
+  for (const std::string& value : arguments.values("metrics")) {
+    const bool is_file =
+        value.ends_with(".yaml") || value.ends_with(".yml") || value.find('/') != std::string::npos;
+    for (const Yaml& item : (is_file ? metrics_in_file(value) : Yaml::string(value, flag)).items())
+      items.push_back(item);
+  }
+  if (!arguments.has("metrics")) return metric_preset("tf_cnn_benchmarks");
+  return load_metrics(Yaml::list(items, flag));
+}
+
+results::Parameters known_of_job(const Arguments& arguments) {
+  results::Parameters known;
+  for (const std::string& setting : arguments.values("set")) {
+    const std::size_t equals = setting.find('=');
+    if (equals == 0 || equals == std::string::npos)
+      throw UsageError(fmt::format("--set: {} is not NAME=VALUE, such as total_gpus=8",
+                                   in_quotes(setting)));
+    const std::string text = setting.substr(equals + 1);
+    known.insert(known.begin(), {setting.substr(0, equals), text,
+                                 results::parse_printed_number(text).has_value()});
+  }
+  return known;
+}
+
+void print_extracted_json(const results::LogRules& rules, const results::Measurement& measured,
+                          const std::optional<results::Finding>& cause) {
+  using Json = nlohmann::ordered_json;
+  Json json{{"metrics", Json::object()}, {"cause", nullptr}};
+  for (const results::Metric& metric : rules.metrics())
+    if (measured.values.contains(metric.name))
+      json["metrics"][metric.name] = {{"value", measured.values.at(metric.name)},
+                                      {"unit", measured.units.at(metric.name)}};
+  if (cause) {
+    json["cause"] = cause->name;
+    json["evidence"] = cause->evidence;
+    json["remedy"] = cause->remedy;
+  }
+  json["warnings"] = measured.warnings;
+  fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
+}
+
+void print_extracted_text(const results::LogRules& rules, const results::Measurement& measured,
+                          const std::optional<results::Finding>& cause) {
+  std::size_t width = std::string_view("cause").size();
+  for (const auto& [name, value] : measured.values) width = std::max(width, name.size());
+  const auto print_row = [&](const std::string& name, const std::string& text) {
+    fmt::print("{:<{}}  {}\n", results::printable(name), width, results::printable(text));
+  };
+  for (const results::Metric& metric : rules.metrics()) {
+    if (!measured.values.contains(metric.name)) continue;
+    const std::string& unit = measured.units.at(metric.name);
+    print_row(metric.name, fmt::format("{:.8g}{}{}", measured.values.at(metric.name),
+                                       unit.empty() ? "" : " ", unit));
+  }
+  if (!cause) return;
+  print_row("cause", fmt::format("{}: {}", cause->name, cause->title));
+  print_row("", cause->evidence);
+  print_row("", "next: " + cause->remedy);
+}
+
+int extract_from_logs(const Arguments& arguments) {
+  const auto rules =
+      std::make_shared<const results::LogRules>(metrics_to_extract(arguments), builtin_causes());
+  const results::Parameters known = known_of_job(arguments);
+
+  std::deque<results::LogScanner> scanners;
+  std::vector<results::ProcessLogs> processes;
+  for (const std::string& log : arguments.positionals) {
+    scanners.push_back(results::scan_file(rules, log == "-" ? "/dev/stdin" : log));
+    processes.push_back({log, &scanners.back()});
+  }
+  const results::Measurement measured = results::measure_foreign(*rules, processes, known);
+  const std::optional<results::Finding> cause = results::find_cause(processes);
+
+  (arguments.has("json") ? print_extracted_json : print_extracted_text)(*rules, measured, cause);
+  for (const std::string& warning : measured.warnings)
+    fmt::print(stderr, "warning: {}\n", results::printable(warning));
+  if (measured.problem.empty()) return 0;
+  fmt::print(stderr, "error: {}\n", results::printable(measured.problem));
+  return 1;
+}
+
+}  // namespace
+
+Command extract_command() {
+  return {"extract",
+          "--metrics PRESET LOG... [--json]",
+          "Read metrics and the cause of a failure from one job's logs, made anywhere",
+          {{"metrics", 0, Flag::Takes::value_each_time, "PRESET|FILE.yaml",
+            "what to read (default: tf_cnn_benchmarks; `sweep presets` lists them)"},
+           {"set", 0, Flag::Takes::value_each_time, "NAME=VALUE",
+            "a fact that a metric needs, such as total_gpus=8"},
+           {"json", 0, Flag::Takes::nothing, "", "print JSON"}},
+          1,
+          std::numeric_limits<std::size_t>::max(),
+          "sweep extract --metrics megatron slurm-1234.out",
+          extract_from_logs};
+}
+
+}  // namespace sweep
