@@ -14,9 +14,9 @@
 #include <optional>
 #include <stdexcept>
 
-// muparser computes with doubles only. A text or a fault therefore travels through it as a NaN whose
-// payload is an index into `boxed_strings`, and all operators are ours. A fault is a value, not an
-// exception, so that `size != 'auto' && size > 8` can drop it.
+// muparser computes with doubles only. A text or a fault therefore travels through it as a NaN
+// whose payload is an index into `boxed_strings`, and all operators are ours. A fault is a value,
+// not an exception, so that `size != 'auto' && size > 8` can drop it.
 namespace results {
 namespace {
 

@@ -14,8 +14,8 @@ struct Cause {
   std::vector<std::string> patterns;
   std::vector<std::string> unless;  // a line that also matches one of these shows nothing
   bool secondary = false;           // may be merely the effect of a peer's death
-  bool survivable = false;          // healthy runs print it too: counts only where the log ends on it
-  std::string warning;              // if set: said of a trial that shows it and still finishes
+  bool survivable = false;  // healthy runs print it too: counts only where the log ends on it
+  std::string warning;      // if set: said of a trial that shows it and still finishes
 };
 
 // A cause seen in a log. It explains a failure; it never makes one.

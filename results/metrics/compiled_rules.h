@@ -30,11 +30,11 @@ struct LogRules::Compiled {
     bool keeps_last = false;
   };
 
-  std::vector<std::vector<Format>> formats;      // by metric
-  std::vector<std::optional<Expression>> from;   // by metric
-  std::vector<std::size_t> order;                // of the metrics, each after those it reads
-  std::optional<std::size_t> step_metric;        // for the status line
-  std::vector<Sign> signs;                       // the causes come first, in their order
+  std::vector<std::vector<Format>> formats;       // by metric
+  std::vector<std::optional<Expression>> from;    // by metric
+  std::vector<std::size_t> order;                 // of the metrics, each after those it reads
+  std::optional<std::size_t> step_metric;         // for the status line
+  std::vector<Sign> signs;                        // the causes come first, in their order
   std::vector<std::vector<std::size_t>> caveats;  // by metric: indices into signs
   std::size_t socket_sign = 0;
 

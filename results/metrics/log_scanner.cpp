@@ -243,8 +243,8 @@ std::optional<Finding> LogScanner::cause() const {
     const bool went_on =
         readings().last_value_end > seen->end || readings().size - seen->end > log_ending_size;
     if (cause.survivable && went_on) continue;
-    return Finding{cause.name,           cause.title,     cause.remedy,
-                   printable(seen->line), cause.secondary, index};
+    return Finding{cause.name,      cause.title, cause.remedy, printable(seen->line),
+                   cause.secondary, index};
   }
   return {};
 }

@@ -105,8 +105,9 @@ class Measurer {
 
   static std::string describe_gap(const Metric& metric, const Printed& printed) {
     if (!printed.value)
-      return fmt::format("{} printed only {} of it, and the first {} are warm-up; run it for longer",
-                         printed.process->label, printed.reading->tally.printed(), metric.skip);
+      return fmt::format(
+          "{} printed only {} of it, and the first {} are warm-up; run it for longer",
+          printed.process->label, printed.reading->tally.printed(), metric.skip);
     return fmt::format("{} printed {} for it", printed.process->label,
                        metric.over_time == OverTime::harmonic ? "nan, inf or 0" : "nan or inf");
   }
@@ -146,7 +147,8 @@ class Measurer {
     // Often only some ranks print, so the mean stands for each GPU.
     const auto gpus = std::ranges::find(known_, "total_gpus", &Parameter::name);
     const auto count = gpus == known_.end() ? std::nullopt : parse_printed_number(gpus->text);
-    if (!count || *count < 1) return without_value("the number of GPUs is not known (--set total_gpus=N)", true);
+    if (!count || *count < 1)
+      return without_value("the number of GPUs is not known (--set total_gpus=N)", true);
     return {sum / static_cast<double>(all.size()) * *count, outcome.unit};
   }
 

@@ -20,7 +20,7 @@ struct ProcessLogs {
 };
 
 struct Measurement {
-  MetricValues values;  // what the logs do not give is absent
+  MetricValues values;                       // what the logs do not give is absent
   std::map<std::string, std::string> units;  // of each value
   std::vector<std::string> warnings;
   RateSeries rates;

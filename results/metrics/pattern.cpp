@@ -43,9 +43,9 @@ Pattern::Pattern(const std::string& text)
         "bad regular expression: {} (the syntax is RE2's: no look-around, no back-references)",
         regex_->error()));
   if (regex_->NumberOfCapturingGroups() > max_pattern_groups)
-    throw std::runtime_error(fmt::format(
-        "more than {} groups in a regular expression; write (?:...) for the others",
-        max_pattern_groups));
+    throw std::runtime_error(
+        fmt::format("more than {} groups in a regular expression; write (?:...) for the others",
+                    max_pattern_groups));
 
   std::vector<int> named_groups;
   for (int group = 1; group <= regex_->NumberOfCapturingGroups(); ++group) {

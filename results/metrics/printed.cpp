@@ -13,9 +13,9 @@ std::string usual_unit(const std::string& unit) {
   if (slash == std::string::npos || !std::string_view("/second").starts_with(unit.substr(slash)))
     return unit;
   static const std::map<std::string, std::string> spellings = {
-      {"img", "images"},       {"imgs", "images"},    {"image", "images"}, {"example", "examples"},
-      {"sample", "samples"},   {"word", "words"},     {"token", "tokens"}, {"seq", "sequences"},
-      {"sequence", "sequences"}};
+      {"img", "images"},       {"imgs", "images"},    {"image", "images"},
+      {"example", "examples"}, {"sample", "samples"}, {"word", "words"},
+      {"token", "tokens"},     {"seq", "sequences"},  {"sequence", "sequences"}};
   const auto known = spellings.find(unit.substr(0, slash));
   return (known == spellings.end() ? unit.substr(0, slash) : known->second) + "/s";
 }

@@ -152,9 +152,8 @@ std::string telemetry_command(const std::vector<std::string>& gpu_uuids) {
   std::string list;
   for (const std::string& uuid : gpu_uuids) {
     // They come from a host, and go into shell text.
-    if (uuid.empty() || !std::ranges::all_of(uuid, [](unsigned char c) {
-          return std::isalnum(c) != 0 || c == '-';
-        }))
+    if (uuid.empty() || !std::ranges::all_of(
+                            uuid, [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; }))
       continue;
     list += (list.empty() ? "" : ",") + uuid;
   }

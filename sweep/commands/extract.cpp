@@ -44,8 +44,8 @@ results::Parameters known_of_job(const Arguments& arguments) {
   for (const std::string& setting : arguments.values("set")) {
     const std::size_t equals = setting.find('=');
     if (equals == 0 || equals == std::string::npos)
-      throw UsageError(fmt::format("--set: {} is not NAME=VALUE, such as total_gpus=8",
-                                   in_quotes(setting)));
+      throw UsageError(
+          fmt::format("--set: {} is not NAME=VALUE, such as total_gpus=8", in_quotes(setting)));
     const std::string text = setting.substr(equals + 1);
     known.insert(known.begin(), {setting.substr(0, equals), text,
                                  results::parse_printed_number(text).has_value()});

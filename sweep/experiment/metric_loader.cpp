@@ -79,7 +79,8 @@ void read_format_keys(const Yaml& node, results::LineFormat& format) {
 results::LineFormat read_line_format(const Yaml& item, const Yaml& metric) {
   results::LineFormat format;
   read_format_keys(metric, format);
-  format.regex = read_log_pattern(item.is_map() ? item.require("regex") : item, Capturing::required);
+  format.regex =
+      read_log_pattern(item.is_map() ? item.require("regex") : item, Capturing::required);
   if (!item.is_map()) return format;
   item.allow_keys({"regex", "unless", "after", "until", "since", "per", "scale", "unit"});
   read_format_keys(item, format);
@@ -107,8 +108,8 @@ void read_metric_source(const Yaml& node, results::Metric& metric) {
   if (!metric.formats.empty()) return;
 
   if (metric.from.empty() && metric.total_of.empty())
-    node.fail(fmt::format("metric {} needs a regex, or `from:` an expression",
-                          in_quotes(metric.name)));
+    node.fail(
+        fmt::format("metric {} needs a regex, or `from:` an expression", in_quotes(metric.name)));
   for (const char* name : {"skip", "over_time", "across", "steps", "sum_of", "unless", "after",
                            "until", "since", "per", "scale"})
     if (const auto key = node.find(name))
@@ -131,7 +132,8 @@ void read_metric_keys(const Yaml& node, results::Metric& metric) {
   if (const auto key = node.find("sum_of")) metric.sum_of = key->text();
   for (const Yaml& item : node.find("warn").value_or(Yaml()).items()) {
     item.allow_keys({"regex", "text"});
-    metric.caveats.push_back({read_log_pattern(item.require("regex")), item.require("text").text()});
+    metric.caveats.push_back(
+        {read_log_pattern(item.require("regex")), item.require("text").text()});
   }
 }
 
@@ -246,7 +248,8 @@ Yaml line_format_to_yaml(const results::LineFormat& format) {
   add_unless_empty(entries, "until", format.until);
   add_unless_empty(entries, "since", format.since);
   add_unless_empty(entries, "unit", format.unit);
-  if (format.scale != 1) entries.emplace_back("scale", Yaml::plain(fmt::format("{}", format.scale)));
+  if (format.scale != 1)
+    entries.emplace_back("scale", Yaml::plain(fmt::format("{}", format.scale)));
   if (format.per) entries.emplace_back("per", metric_word(*format.per, per_words));
   return entries.size() == 1 ? entries[0].value : Yaml::map(entries);
 }

@@ -155,7 +155,8 @@ std::string to_yaml(const Experiment& experiment) {
   file.plain("prune", experiment.prune);
   file.plain("placement", experiment.rotate_placement ? "rotate" : "first");
   file.plain("telemetry", experiment.telemetry);
-  return write_yaml(file.yaml()) + "metrics: " + metrics_to_yaml(experiment.metrics) + "\n";
+  file.add("metrics", metrics_to_yaml(experiment.metrics));
+  return write_yaml(file.yaml());
 }
 
 }  // namespace sweep

@@ -73,12 +73,9 @@ TEST(Expression, RefusesBadSyntaxWhenItIsBuilt) {
 
 TEST(Expression, NeverMakesUpAValue) {
   const std::vector<std::pair<std::string, std::string>> cases = {
-      {"model * 2", "\"vgg16\" is a text"},
-      {"model > 1 ? 1 : 2", "is a text"},
-      {"min(model)", "is a text"},
-      {"model", "neither true nor false"},
-      {"1 / 0 > 3", "division by zero"},
-      {"modle == 1", "unknown name \"modle\""}};
+      {"model * 2", "\"vgg16\" is a text"}, {"model > 1 ? 1 : 2", "is a text"},
+      {"min(model)", "is a text"},          {"model", "neither true nor false"},
+      {"1 / 0 > 3", "division by zero"},    {"modle == 1", "unknown name \"modle\""}};
   for (const auto& [text, cause] : cases) {
     const Expression expression(text);
     EXPECT_THAT([&] { return expression.holds(expression_point()); },
