@@ -102,7 +102,7 @@ void HostTrust::consider_certificate(const std::string& blob) {
 std::string HostTrust::algorithms() const {
   auto names = split_at(settings_.host_key_algorithms, ",");
   const auto move_forward = [&](const std::vector<KnownKey>& keys) {
-    std::ranges::stable_partition(names, [&](const std::string& name) {
+    std::stable_partition(names.begin(), names.end(), [&](const std::string& name) {
       const std::string type = name.starts_with("rsa-sha2-") ? "ssh-rsa" : name;
       return std::ranges::any_of(keys, [&](const auto& key) { return key_type(key.blob) == type; });
     });

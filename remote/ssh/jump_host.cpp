@@ -13,9 +13,9 @@ namespace remote::ssh {
 namespace {
 
 constexpr std::chrono::seconds jump_ping_interval{1};
-// Shorter than the silence after which the hosts' own threads reconnect, so that they do not meet
-// the dead connection again.
-constexpr std::chrono::seconds jump_silence_limit{8};
+// They pass before the hosts' own threads reconnect, which so never meet the dead connection again.
+// Counted, not timed, so that suspending this process is not taken for the other side's silence.
+constexpr int jump_unanswered_pings = 7;
 
 }  // namespace
 
@@ -140,8 +140,8 @@ void JumpHost::run() {
 }
 
 void JumpHost::relay_until_stopped(std::list<Tunnel>& tunnels) {
-  auto last_heard = std::chrono::steady_clock::now();
-  auto last_ping = last_heard;
+  auto quiet_since = std::chrono::steady_clock::now();
+  int unanswered = 0;
   std::uint64_t received = 0;
   while (!stopping_) {
     eventfd_t ignored = 0;
@@ -152,14 +152,15 @@ void JumpHost::relay_until_stopped(std::list<Tunnel>& tunnels) {
     }
     session_->pump();
     const auto now = std::chrono::steady_clock::now();
-    if (std::exchange(received, session_->bytes_received()) != session_->bytes_received()) {
-      last_heard = now;
-    }
-    if (now - last_heard > jump_silence_limit) return;
-    if (now - std::max(last_heard, last_ping) >= jump_ping_interval) {
+    if (received != session_->bytes_received()) {
+      received = session_->bytes_received();
+      quiet_since = now;
+      unanswered = 0;
+    } else if (now - quiet_since >= jump_ping_interval) {
+      if (++unanswered > jump_unanswered_pings) return;
       // Every other call only collects the answer to the one before.
       ssh_send_keepalive(session_->handle());
-      last_ping = now;
+      quiet_since = now;
     }
 
     for (auto tunnel = tunnels.begin(); tunnel != tunnels.end();) {
@@ -176,7 +177,9 @@ void JumpHost::relay_until_stopped(std::list<Tunnel>& tunnels) {
       busy = busy || tunnel.has_work();
       watched.push_back(tunnel.interest());
     }
-    if (!busy && !stopping_) poll_descriptors(watched, jump_ping_interval);
+    if (busy || stopping_) continue;
+    poll_descriptors(watched, std::chrono::ceil<std::chrono::milliseconds>(
+                                  quiet_since + jump_ping_interval - now));
   }
 }
 

@@ -102,7 +102,7 @@ pollfd Session::interest() const {
   return {transport_.socket.get(), static_cast<short>(writing ? POLLIN | POLLOUT : POLLIN), 0};
 }
 
-int Session::finish(const std::function<int()>& call, int again, const Patience& patience) {
+int Session::finish(const std::function<int()>& call, int again, const Patience& patience) const {
   while (true) {
     const int result = call();
     if (result != again) return result;

@@ -35,7 +35,7 @@ class Session final : public Connection {
   std::string host_key() const;
   const std::string& peer_address() const { return transport_.peer_address; }
   // Repeats a libssh call for as long as it returns `again`.
-  int finish(const std::function<int()>& call, int again, const Patience& patience);
+  int finish(const std::function<int()>& call, int again, const Patience& patience) const;
   // Moves the bytes that can move without sleeping.
   void pump();
   // What the socket should be polled for.

@@ -131,7 +131,7 @@ void check_plain_name(std::string_view kind, std::string_view name, std::string_
   };
   if (name.starts_with('-') || name.ends_with('\\') || std::ranges::any_of(name, is_bad)) {
     throw ConnectionError(fmt::format(
-        "\"{}\" is no {} name: it starts with \"-\" or holds a space or a shell character",
+        R"("{}" is no {} name: it starts with "-" or holds a space or a shell character)",
         one_line(name), kind));
   }
 }

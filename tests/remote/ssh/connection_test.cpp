@@ -1,0 +1,142 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <random>
+
+#include "remote/local/descriptor.h"
+#include "remote/local/local_connection.h"
+#include "tests/remote/ssh/ssh_lab.h"
+
+namespace ssh_lab {
+namespace {
+
+// What remote/connection.h promises, over every way to connect.
+class ConnectionContract : public SshLab, public testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override {
+    std::signal(SIGPIPE, SIG_IGN);
+    if (GetParam() == "local") {
+      connection_ = remote::connect_locally();
+      return;
+    }
+    SshLab::SetUp();
+    if (IsSkipped() || HasFailure()) return;
+    // Low, so that keys are changed in the middle of each bulk transfer.
+    start_server("node", "RekeyLimit 2M");
+    if (GetParam() == "jump") configure("Host node\n ProxyJump node-bastion");
+    connection_ = connect("node");
+  }
+
+  std::string await_output(remote::Channel& channel) {
+    std::string out;
+    for (channel.read(out, out); !out.ends_with('\n'); channel.read(out, out)) {
+      connection_->wait(-1, std::chrono::hours(1));
+    }
+    return out;
+  }
+
+  std::unique_ptr<remote::Connection> connection_;
+};
+
+INSTANTIATE_TEST_SUITE_P(Ways, ConnectionContract, testing::Values("local", "direct", "jump"),
+                         [](const auto& way) { return way.param; });
+
+TEST_P(ConnectionContract, KeepsStreamsApartAndTellsSignalsFromExitStatuses) {
+  const Outcome outcome = run_to_end(*connection_, "echo out; echo err >&2; exit 9");
+  EXPECT_EQ(outcome.out, "out\n");
+  EXPECT_EQ(outcome.err, "err\n");
+  EXPECT_EQ(outcome.status, 9);
+  EXPECT_EQ(run_to_end(*connection_, "kill -9 $$").status, 137);
+  EXPECT_EQ(run_to_end(*connection_, "exec >/dev/null 2>&1; sleep 0.05; exit 3").status, 3);
+}
+
+TEST_P(ConnectionContract, CarriesMegabytesBothWaysByteForByte) {
+  std::minstd_rand random(1);
+  std::string block(100'003, '\0');
+  for (char& byte : block) byte = static_cast<char>(random());
+  std::string bytes;
+  for (int count = 0; count < 60; ++count) bytes += block;
+  EXPECT_TRUE(run_to_end(*connection_, "cat", bytes).out == bytes);
+  EXPECT_TRUE(run_to_end(*connection_, "cat >&2", bytes).err == bytes);
+  EXPECT_EQ(run_to_end(*connection_, "head -c 1 >/dev/null; exit 4", bytes).status, 4);
+}
+
+TEST_P(ConnectionContract, HoldsBackAFloodInEitherDirectionWhileOtherChannelsWork) {
+  const auto flood = connection_->exec("exec cat /dev/zero");
+  const auto stuck = connection_->exec("exec cat");  // whose output nobody reads
+  const auto echo = connection_->exec("exec cat");
+  const std::string block(1 << 20, 'x');
+  std::size_t taken = 0;
+  for (int round = 0; round < 200; ++round) {
+    taken += stuck->write(block);
+    while (echo->write("\n") == 0) connection_->wait(-1, std::chrono::hours(1));
+    ASSERT_EQ(await_output(*echo), "\n");
+  }
+  std::string held;
+  flood->read(held, held);
+  EXPECT_LT(held.size(), 4U << 20);
+  EXPECT_LT(taken, 12U << 20);
+}
+
+TEST_P(ConnectionContract, SleepsWhileIdleAndWakesForTheCallersDescriptor) {
+  const auto idle = connection_->exec("exec cat");
+  const auto ended = connection_->exec("echo");
+  std::string out;
+  while (!ended->exit_status()) {
+    connection_->wait(-1, std::chrono::hours(1));
+    ended->read(out, out);
+  }
+  int wakings = 0;
+  const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(100);
+  for (; std::chrono::steady_clock::now() < end; ++wakings) {
+    connection_->wait(-1, std::chrono::milliseconds(100));
+  }
+  EXPECT_LE(wakings, 3);
+
+  const auto [reading, writing] = remote::make_pipe();
+  ASSERT_EQ(::write(writing.get(), "x", 1), 1);
+  connection_->wait(reading.get(), std::chrono::hours(1));
+}
+
+TEST_P(ConnectionContract, DroppedChannelsFreeTheirPlace) {
+  for (int count = 0; count < 15; ++count) {
+    const auto channel = connection_->exec("echo up; exec cat");
+    ASSERT_EQ(await_output(*channel), "up\n");
+  }
+}
+
+TEST(LocalConnection, CommandsInheritNothingAndLeadTheirOwnSession) {
+  std::signal(SIGPIPE, SIG_IGN);
+  sigset_t blocked;
+  sigset_t before;
+  sigemptyset(&blocked);
+  sigaddset(&blocked, SIGTERM);
+  ::pthread_sigmask(SIG_BLOCK, &blocked, &before);
+  const remote::Descriptor inheritable(::dup(STDERR_FILENO));
+  const auto local = remote::connect_locally();
+  EXPECT_EQ(run_to_end(*local, "kill -TERM $$").status, 128 + SIGTERM);
+  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  EXPECT_EQ(run_to_end(*local, "kill -PIPE $$").status, 128 + SIGPIPE);
+  EXPECT_EQ(run_to_end(*local, fmt::format("test -e /proc/$$/fd/{}", inheritable.get())).status, 1);
+  EXPECT_EQ(run_to_end(*local, "set -- $(cat /proc/$$/stat); test $6 = $$").status, 0);
+}
+
+TEST(LocalConnection, DroppingAChannelEndsAStubbornCommandButNotWhatItDetached) {
+  const auto local = remote::connect_locally();
+  auto channel = local->exec("sleep 600 >/dev/null 2>&1 & echo $$ $!; exec sleep 600");
+  std::string out;
+  while (!out.ends_with('\n')) {
+    local->wait(-1, std::chrono::hours(1));
+    channel->read(out, out);
+  }
+  channel.reset();
+  const int detached = std::stoi(out.substr(out.find(' ')));
+  EXPECT_EQ(::kill(std::stoi(out), 0), -1);
+  EXPECT_THAT(run_to_end(*local, fmt::format("cat /proc/{}/stat", detached)).out,
+              testing::ContainsRegex("\\) [SRD] "));
+  ::kill(detached, SIGKILL);
+}
+
+}  // namespace
+}  // namespace ssh_lab
