@@ -1,0 +1,57 @@
+#include "results/analysis/stored_run.h"
+
+#include "results/metrics/measure.h"
+#include "results/store/old_layout.h"
+
+namespace results {
+namespace {
+
+std::vector<OldFile> files_of_old_script(const RunFolder& folder) {
+  return folder.has_journal() ? std::vector<OldFile>() : find_old_files(folder.root());
+}
+
+// The old script's file has all its workers' output, and is read as one log.
+AttemptEnd remeasure_old_file(const std::shared_ptr<const LogRules>& rules, const OldFile& file,
+                              const Trial& trial) {
+  const LogScanner scanner = scan_file(rules, file.path);
+  const ProcessLogs logs{file.path.filename(), &scanner};
+  const Measurement measured = measure(*rules, {logs}, trial);
+  AttemptEnd end{.trial_id = trial.id, .metrics = measured.values, .warnings = measured.warnings};
+  if (measured.problem.empty()) return end;
+  end.status = Status::no_metric;
+  end.failure = {.summary = measured.problem};
+  if (const auto cause = find_cause(logs)) {
+    end.cause = cause->name;
+    end.failure = {.summary = cause->title, .remedy = cause->remedy, .evidence = cause->evidence};
+  }
+  return end;
+}
+
+}  // namespace
+
+Run read_stored_run(const RunFolder& folder) {
+  const std::vector<OldFile> files = files_of_old_script(folder);
+  if (files.empty()) return folder.read();
+  return read_old_files(canonical(folder.root()).filename(), files);
+}
+
+Run reparse_stored_run(const RunFolder& folder, const std::shared_ptr<const LogRules>& rules) {
+  Run run = read_stored_run(folder);
+  RunStart start = run.start();
+  start.metrics.clear();
+  for (const Metric& metric : rules->metrics()) {
+    start.metrics.push_back({metric.name, metric.unit, metric.lower_is_better});
+  }
+  const std::vector<OldFile> files = files_of_old_script(folder);
+  for (std::size_t i = 0; i < start.trials.size(); ++i) {
+    const Trial& trial = start.trials[i];
+    const Attempt* attempt = run.last_attempt(trial.id);
+    if (attempt == nullptr || !attempt->end || attempt->end->status == Status::skipped) continue;
+    run.apply(files.empty() ? remeasure(rules, folder, *attempt, trial, start.hosts)
+                            : remeasure_old_file(rules, files.at(i), trial));
+  }
+  run.apply(std::move(start));
+  return run;
+}
+
+}  // namespace results

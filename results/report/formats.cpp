@@ -1,0 +1,84 @@
+#include "results/report/formats.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <sstream>
+#include <stdexcept>
+
+#include "results/html/charts.h"
+#include "results/html/page.h"
+#include "results/report/json_reports.h"
+#include "results/report/tables.h"
+#include "results/report/tensorboard.h"
+#include "results/report/text_reports.h"
+#include "results/store/disk.h"
+#include "results/store/old_layout.h"
+
+namespace results {
+namespace {
+
+bool lies_within(const std::filesystem::path& path, const std::filesystem::path& folder) {
+  const std::filesystem::path relative = path.lexically_relative(folder);
+  return !relative.empty() && *relative.begin() != "..";
+}
+
+bool is_part_of_run(const RunFolder& folder, const std::filesystem::path& file) {
+  std::vector parts{folder.journal_file(), folder.experiment_file(), folder.host_facts_file(),
+                    folder.lock_file()};
+  if (std::ranges::count(parts, file) > 0) return true;
+  return exists(file) && (lies_within(file, folder.trials_folder()) ||
+                          std::ranges::count(find_old_files(folder.root()), file, &OldFile::path));
+}
+
+void save_report_file(const RunFolder& folder, const std::filesystem::path& path,
+                      const std::string& bytes) {
+  // Unresolved where it is a pipe, as /dev/stdout can be.
+  std::error_code unresolved;
+  const std::filesystem::path file = weakly_canonical(absolute(path), unresolved);
+  if (!unresolved && is_directory(file)) throw_disk_error("write", path, EISDIR);
+  if (unresolved || !lies_within(file, folder.root())) {
+    if (path.has_parent_path()) create_folders(path.parent_path());
+    OpenFile(path, O_WRONLY | O_CREAT | O_TRUNC).write(bytes);
+  } else if (is_part_of_run(folder, file)) {
+    throw std::runtime_error(
+        fmt::format("{} is part of the run itself; write the report elsewhere", path.string()));
+  } else {
+    store_file(folder.root(), file, {bytes});
+  }
+}
+
+}  // namespace
+
+const std::vector<ReportFormat>& report_formats() {
+  static const std::vector<ReportFormat> formats{
+      {"table", ".txt", write_terminal_report},
+      {"tsv", ".tsv", [](const Summary& s, std::ostream& out) { write_tsv(pipe_table(s), out); }},
+      {"csv", ".csv", [](const Summary& s, std::ostream& out) { write_csv(data_table(s), out); }},
+      {"md", ".md", write_markdown_report},
+      {"json", ".json", write_json_report},
+      {"html", ".html", write_html_report},
+      {"svg", ".svg", write_svg_report},
+      {"trace", "", write_trace},
+      {"pkb", "", write_pkb_samples},
+      {"tensorboard", "", nullptr}};
+  return formats;
+}
+
+void save_report(const ReportFormat& format, const Summary& summary, const RunFolder& folder,
+                 const std::filesystem::path& path) {
+  const RunFolder resolved(canonical(folder.root()));
+  if (format.write == nullptr) {
+    create_folders(path);
+    for (const auto& [name, bytes] : tensorboard_files(summary)) {
+      save_report_file(resolved, path / name, bytes);
+    }
+    return;
+  }
+  std::ostringstream text;
+  format.write(summary, text);
+  save_report_file(resolved, path, text.str());
+}
+
+}  // namespace results

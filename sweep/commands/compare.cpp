@@ -1,0 +1,109 @@
+#include <fmt/format.h>
+
+#include <charconv>
+#include <cmath>
+#include <iostream>
+
+#include "results/analysis/stored_run.h"
+#include "results/report/comparison_report.h"
+#include "results/report/json_reports.h"
+#include "sweep/cli/suggest.h"
+#include "sweep/commands/commands.h"
+#include "sweep/errors.h"
+#include "sweep/experiment/yaml.h"
+
+namespace sweep {
+namespace {
+
+// The percent sign is required: a bare 0.5 could be meant either way.
+double parse_threshold(const std::string& text) {
+  double percent = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), percent);
+  const std::string_view rest(end);
+  if (error == std::errc() && std::isfinite(percent) && percent >= 0 &&
+      (rest == "%" || (rest.empty() && percent == 0))) {
+    return percent / 100;
+  }
+  throw UsageError(
+      fmt::format("--threshold: {} is no percentage; write one such as 3%", in_quotes(text)));
+}
+
+auto comparison_writer(const Arguments& arguments) {
+  const std::string format =
+      arguments.value("format").value_or(arguments.has("json") ? "json" : "table");
+  if (arguments.has("json") && format != "json") {
+    throw UsageError("--json and --format ask for different formats; leave one out");
+  }
+  if (format == "table") return results::write_terminal_comparison;
+  if (format == "md") return results::write_markdown_comparison;
+  if (format == "json") return results::write_json_comparison;
+  throw UsageError(fmt::format("--format: unknown format {}{}", in_quotes(format),
+                               suggest_choice(format, {"table", "md", "json"})));
+}
+
+void flatten_setting(const std::string& path, const Yaml& node,
+                     std::map<std::string, std::string>& settings) {
+  if (node.is_map()) {
+    for (const auto& [key, value] : node.entries()) {
+      flatten_setting(path + "." + key.text(), value, settings);
+    }
+  } else if (node.is_list()) {
+    for (const Yaml& item : node.items()) flatten_setting(path, item, settings);
+  } else if (node.is_scalar()) {
+    settings[path] += (settings[path].empty() ? "" : ", ") + node.text();
+  }
+}
+
+// What can change a trial's speed. The grid and the servers show in the comparison anyway.
+std::map<std::string, std::string> settings_of_run(const results::RunFolder& folder) {
+  std::map<std::string, std::string> settings;
+  const Yaml experiment = read_yaml(folder.experiment_file());
+  for (const char* key : {"command", "image", "runtime", "launcher", "env", "mounts",
+                          "container_options", "setup", "before_trial"}) {
+    if (const auto node = experiment.find(key)) flatten_setting(key, *node, settings);
+  }
+  return settings;
+}
+
+int compare_folders(const Arguments& arguments) {
+  const auto write = comparison_writer(arguments);
+  const double threshold = parse_threshold(arguments.value("threshold").value_or("3%"));
+  const results::RunFolder old_folder(arguments.positionals.at(0));
+  const results::RunFolder new_folder(arguments.positionals.at(1));
+  const results::Run old_run = results::read_stored_run(old_folder);
+  const results::Run new_run = results::read_stored_run(new_folder);
+  const results::Summary before = results::summarize(old_run, old_folder.has_live_driver());
+  const results::Summary after = results::summarize(new_run, new_folder.has_live_driver());
+  if (!before.best) {
+    throw UsageError(fmt::format("{} has no result to compare with; name a run that has one",
+                                 old_folder.root().string()));
+  }
+
+  results::Comparison comparison = results::compare_runs(before, after, threshold);
+  if (exists(old_folder.experiment_file()) && exists(new_folder.experiment_file())) {
+    const auto settings =
+        results::differences_between(settings_of_run(old_folder), settings_of_run(new_folder));
+    comparison.environment.insert(comparison.environment.begin(), settings.begin(), settings.end());
+  }
+  write(comparison, std::cout);
+  if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
+  return comparison.regressions() > 0 ? 1 : 0;
+}
+
+}  // namespace
+
+Command compare_command() {
+  return {"compare",
+          "OLD NEW [--threshold 3%] [--json]",
+          "Compare two runs point by point; exit 1 on a regression",
+          {{"threshold", 0, Flag::Takes::value, "PERCENT",
+            "the smallest change that matters (default: 3%)"},
+           {"format", 'f', Flag::Takes::value, "F", "table (default), md or json"},
+           {"json", 0, Flag::Takes::nothing, "", "as --format json"}},
+          2,
+          2,
+          "sweep compare runs/last-week runs/today --format md",
+          compare_folders};
+}
+
+}  // namespace sweep

@@ -1,0 +1,112 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "results/analysis/findings.h"
+#include "results/analysis/stored_run.h"
+#include "results/report/formats.h"
+#include "results/text.h"
+#include "sweep/cli/suggest.h"
+#include "sweep/commands/commands.h"
+#include "sweep/errors.h"
+#include "sweep/experiment/metric_loader.h"
+
+namespace sweep {
+namespace {
+
+std::vector<std::string_view> report_format_names() {
+  std::vector<std::string_view> names;
+  for (const results::ReportFormat& format : results::report_formats()) {
+    names.push_back(format.name);
+  }
+  return names;
+}
+
+const results::ReportFormat& chosen_report_format(const Arguments& arguments) {
+  const auto& formats = results::report_formats();
+  const std::optional<std::filesystem::path> output = arguments.value("output");
+  std::string name = output || isatty(STDOUT_FILENO) == 0 ? "tsv" : "table";
+  if (arguments.has("format")) {
+    name = *arguments.value("format");
+  } else if (output && output->has_extension()) {
+    const auto implied = std::ranges::find(formats, output->extension().string(),
+                                           &results::ReportFormat::extension);
+    if (implied != formats.end()) return *implied;
+    throw UsageError(fmt::format("-o: {} does not tell the format; add --format, one of {}",
+                                 in_quotes(output->string()),
+                                 fmt::join(report_format_names(), ", ")));
+  }
+  const auto found = std::ranges::find(formats, name, &results::ReportFormat::name);
+  if (found == formats.end()) {
+    throw UsageError(fmt::format("--format: unknown format {}{}", in_quotes(name),
+                                 suggest_choice(name, report_format_names())));
+  }
+  return *found;
+}
+
+std::vector<results::Metric> metrics_to_reparse(const Arguments& arguments,
+                                                const results::RunFolder& folder) {
+  if (arguments.has("metrics")) return metrics_from_flag(arguments.values("metrics"));
+  if (!folder.has_journal()) return metric_preset("tf_cnn_benchmarks");
+  return metrics_from_flag({absolute(folder.experiment_file())});
+}
+
+// A table for programs has no room for what the other formats say beside their figures.
+void warn_beside_table(const results::Summary& summary) {
+  for (const std::string& caveat : results::caveats(summary)) {
+    std::cerr << "note: " << results::printable(caveat) << '\n';
+  }
+}
+
+int write_report(const Arguments& arguments) {
+  if (arguments.value("output") == "") throw UsageError("-o: the path is empty; name a file");
+  const results::ReportFormat& format = chosen_report_format(arguments);
+  if (arguments.has("metrics") && !arguments.has("reparse")) {
+    throw UsageError("--metrics changes how the stored logs are read; add --reparse");
+  }
+  const results::RunFolder folder(arguments.positionals.at(0));
+  const bool is_live = folder.has_live_driver();
+  const results::Run run =
+      arguments.has("reparse")
+          ? results::reparse_stored_run(
+                folder, std::make_shared<const results::LogRules>(
+                            metrics_to_reparse(arguments, folder), builtin_causes()))
+          : results::read_stored_run(folder);
+  const results::Summary summary = results::summarize(run, is_live);
+
+  if (const auto output = arguments.value("output"); output && *output != "-") {
+    results::save_report(format, summary, folder, *output);
+  } else if (format.write == nullptr) {
+    throw UsageError(fmt::format("--format {} writes a folder; name one with -o", format.name));
+  } else {
+    format.write(summary, std::cout);
+    if (!std::cout.flush()) throw std::runtime_error("cannot write the report to standard output");
+  }
+  if (format.name == "tsv" || format.name == "csv") warn_beside_table(summary);
+  return 0;
+}
+
+}  // namespace
+
+Command report_command() {
+  return {"report",
+          "DIR [--format F] [-o PATH] [--reparse]",
+          "Write a report of a run, finished or not, or of a folder of the old script",
+          {{"format", 'f', Flag::Takes::value, "F",
+            fmt::format("{} (default: by -o's extension; table on a terminal; else tsv)",
+                        fmt::join(report_format_names(), ", "))},
+           {"output", 'o', Flag::Takes::value, "PATH",
+            "write to this file, or for tensorboard this folder"},
+           {"reparse", 0, Flag::Takes::nothing, "",
+            "read the numbers from the stored logs again; the journal stays as it is"},
+           {"metrics", 0, Flag::Takes::value_each_time, "PRESET|FILE.yaml",
+            "with --reparse: read these instead of the run's own"}},
+          1,
+          1,
+          "sweep report runs/first -o first.html",
+          write_report};
+}
+
+}  // namespace sweep
