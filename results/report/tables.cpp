@@ -66,18 +66,20 @@ Cell interval_cell(const PointMetric& measured) {
                                 : format_percent(half_width(*sample.ci95) / std::abs(sample.mean))));
 }
 
-Cell speedup_cell(const PointMetric& measured) {
-  if (!measured.speedup) return {};
-  const auto& [value, interval] = *measured.speedup;
-  return number_cell(fmt::format("{:.2f}×", value) +
-                     (interval ? fmt::format(" ±{:.2f}", half_width(*interval)) : ""));
-}
-
-Cell efficiency_cell(const PointMetric& measured) {
-  if (!measured.efficiency) return {};
-  const auto& [value, interval] = *measured.efficiency;
-  return number_cell(format_percent(value) +
-                     (interval ? fmt::format(" ±{:.1f}", 100 * half_width(*interval)) : ""));
+void add_scaling_columns(Table& table, const Summary& summary) {
+  const auto add = [&](const char* title, Cell (*cell_of)(const PointMetric&)) {
+    add_metric_column(table, summary, summary.headline, title, cell_of);
+  };
+  add("speed-up", [](const PointMetric& m) {
+    return m.speedup ? number_cell(fmt::format("{:.2f}×", m.speedup->value)) : Cell{};
+  });
+  add("95% CI", [](const PointMetric& m) {
+    if (!m.speedup || !m.speedup->interval) return Cell{};
+    return number_cell(fmt::format("{:.2f}–{:.2f}", m.speedup->interval->low, m.speedup->interval->high));
+  });
+  add("efficiency", [](const PointMetric& m) {
+    return m.efficiency ? number_cell(format_percent(m.efficiency->value)) : Cell{};
+  });
 }
 
 // The ratio, then the ends of its 95% interval.
@@ -146,10 +148,7 @@ Table headline_table(const Summary& summary) {
       return number_cell(std::to_string(measured.sample.n()));
     });
   }
-  if (!describe_baseline(summary).empty()) {
-    add_metric_column(table, summary, metric, "speed-up", speedup_cell);
-    add_metric_column(table, summary, metric, "efficiency", efficiency_cell);
-  }
+  if (!describe_baseline(summary).empty()) add_scaling_columns(table, summary);
   if (summary.points.size() > 1) table.marked_row = summary.best;
   add_column(table, summary, "", [&](const Point& point) {
     std::vector<std::string> remarks = remarks_on(summary, point);

@@ -11,6 +11,7 @@
 #include "sweep/cli/suggest.h"
 #include "sweep/commands/commands.h"
 #include "sweep/errors.h"
+#include "sweep/experiment/load.h"
 #include "sweep/experiment/metric_loader.h"
 
 namespace sweep {
@@ -48,9 +49,17 @@ const results::ReportFormat& chosen_report_format(const Arguments& arguments) {
 
 std::vector<results::Metric> metrics_to_reparse(const Arguments& arguments,
                                                 const results::RunFolder& folder) {
-  if (arguments.has("metrics")) return metrics_from_flag(arguments.values("metrics"));
-  if (!folder.has_journal()) return metric_preset("tf_cnn_benchmarks");
-  return metrics_from_flag({absolute(folder.experiment_file())});
+  const std::optional<std::string> choice = arguments.value("metrics");
+  if (!choice && !folder.has_journal()) return metric_preset("tf_cnn_benchmarks");
+  if (choice && !choice->ends_with(".yaml") && !choice->ends_with(".yml") &&
+      choice->find('/') == std::string::npos) {
+    return metric_preset(*choice);
+  }
+  const std::filesystem::path file = choice.value_or(folder.experiment_file());
+  const Yaml document = read_yaml(file);
+  if (!document.is_map() || document.find("regex")) return load_metrics(document);
+  if (const auto metrics = document.find("metrics")) return load_metrics(*metrics);
+  return load_experiment(file).metrics;
 }
 
 // A table for programs has no room for what the other formats say beside their figures.
@@ -101,7 +110,7 @@ Command report_command() {
             "write to this file, or for tensorboard this folder"},
            {"reparse", 0, Flag::Takes::nothing, "",
             "read the numbers from the stored logs again; the journal stays as it is"},
-           {"metrics", 0, Flag::Takes::value_each_time, "PRESET|FILE.yaml",
+           {"metrics", 0, Flag::Takes::value, "PRESET|FILE.yaml",
             "with --reparse: read these instead of the run's own"}},
           1,
           1,

@@ -88,7 +88,22 @@ TEST(Reports, IntoAPipeAreTheOldScriptsTable) {
 TEST(Reports, OnATerminalShowIntervalEfficiencyAndTheBestPoint) {
   std::ostringstream out;
   print_result(unfinished_grid().run(), out, true);
-  EXPECT_EQ(out.str(), R"(GOLDEN)");
+  EXPECT_EQ("\n" + out.str(), R"(
+batch_size  num_nodes  GPUs  throughput (images/s)  95% CI  runs  speed-up     95% CI  efficiency
+----------  ---------  ----  ---------------------  ------  ----  --------  ---------  ----------  ---------------
+        32          1     4                  100.0   ±2.5%     3     1.00×                 100.0%
+        32          2     8                  180.2   ±2.8%     3     1.80×  1.76–1.85       90.1%  best, 1 warning
+        64          1     4                gpu_oom
+        64          2     8                timeout
+       128          1     4            interrupted
+       128          2     8                not_run
+
+The best throughput was 180.2 images/s, at batch_size=32 num_nodes=2 (95% interval 175.3 to 185.2, from 3 runs).
+Going from 4 to 8 GPUs at batch_size=32 gave a speed-up of 1.80×, which is 90.1% weak-scaling efficiency.
+6 of 10 trials gave a result (1 gpu_oom, 1 interrupted, 1 not started, 1 timeout).
+Speed-up and efficiency are against 4 GPUs (weak scaling: a fixed batch per device).
+note: batch_size=32 num_nodes=2: workers disagree
+)");
 }
 
 TEST(Reports, OfOtherAxesHaveARowPerPoint) {
