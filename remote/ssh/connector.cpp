@@ -22,6 +22,8 @@ std::string ssh_route(const ssh::Settings& settings) {
                      settings.user, settings.host_name, settings.port, settings.proxy_command);
 }
 
+}  // namespace
+
 // Bounds the logins under way at one server: by default sshd drops those beyond ten.
 class LoginGate {
  public:
@@ -54,8 +56,6 @@ class LoginGate {
   std::condition_variable left_;
   std::map<std::string, int> under_way_;
 };
-
-}  // namespace
 
 struct SshConnector::State {
   // One attempt to reach a jump host, whose outcome all who wait for it share.

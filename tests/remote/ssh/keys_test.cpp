@@ -100,7 +100,7 @@ TEST_F(SshKeys, KnownHostsFilesAreReadAsOpenSshReadsThem) {
          {"key '[127.0.0.1]:1' host >known", "", unknown},
          {"key 127.0.0.1 host >known", "", ""},
          {"key \"$name\" curve >known", "", ""},
-         {"(key \"$name\" other; key \"$name\" host) >known", "", ""},
+         {R"((key "$name" other; key "$name" host) >known)", "", ""},
          {"key alias host >known", "HostKeyAlias alias", ""},
          {"key \"$name\" host >known", "HostKeyAlias alias", unknown},
          {"mv known 'a b'", "UserKnownHostsFile @/known \"@/a b\"", ""},
