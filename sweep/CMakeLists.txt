@@ -1,6 +1,6 @@
 sweep_add_library(sweep
   EMBED_FROM ${PROJECT_SOURCE_DIR}/configs
-  EMBED launchers/*.yaml metrics/*.yaml causes.yaml)
+  EMBED launchers/*.yaml metrics/*.yaml causes.yaml starter.yaml experiment.schema.json)
 target_link_libraries(sweep_sweep
   PUBLIC sweep_remote sweep_results
   PRIVATE Boost::program_options PkgConfig::yaml)

@@ -1,0 +1,76 @@
+#include <fmt/format.h>
+
+#include "sweep/cli/suggest.h"
+#include "sweep/commands/commands.h"
+#include "sweep/embedded.h"
+#include "sweep/errors.h"
+#include "sweep/experiment/metric_loader.h"
+#include "sweep/experiment/settings/roles.h"
+
+namespace sweep {
+namespace {
+
+struct BuiltinPreset {
+  std::string name;
+  std::string file;
+};
+
+std::vector<BuiltinPreset> presets_in(const std::string& folder, const std::vector<std::string>& names) {
+  std::vector<BuiltinPreset> presets;
+  presets.reserve(names.size());
+  for (const auto& name : names) presets.push_back({name, fmt::format("{}/{}.yaml", folder, name)});
+  return presets;
+}
+
+void list_preset_group(std::string_view heading, const std::vector<BuiltinPreset>& presets) {
+  fmt::print("{}\n", heading);
+  for (const auto& [name, file] : presets) {
+    fmt::print("  {:<20} {}\n", name, parse_yaml(embedded_files().at(file), file).require("description").text());
+  }
+}
+
+int show_presets(const Arguments& arguments) {
+  auto presets = presets_in("launchers", launcher_names());
+  const auto metrics = presets_in("metrics", metric_preset_names());
+  if (arguments.positionals.empty()) {
+    list_preset_group("launchers (--launcher NAME)", presets);
+    list_preset_group("\nmetrics (--metrics NAME)", metrics);
+    fmt::print("\nothers\n  {:<20} {}\n  {:<20} {}\n", "causes", "why trials fail, and the log lines that show it",
+               "schema", "the JSON Schema of experiment files, for editors");
+    return 0;
+  }
+  presets.insert(presets.end(), metrics.begin(), metrics.end());
+  presets.push_back({"causes", "causes.yaml"});
+  presets.push_back({"schema", "experiment.schema.json"});
+
+  const std::string wanted = with_underscores(arguments.positionals[0]);
+  std::vector<std::string_view> names;
+  std::vector<std::string> files;
+  for (const auto& [name, file] : presets) {
+    names.push_back(name);
+    if (with_underscores(name) == wanted || with_underscores(file) == wanted + ".yaml") files.push_back(file);
+  }
+  if (files.empty()) {
+    throw UsageError(fmt::format("there is no preset {}{}; `sweep presets` lists them",
+                                 in_quotes(arguments.positionals[0]), did_you_mean(wanted, names)));
+  }
+  // A launcher and a metric may share a name: each is then a document of its own.
+  for (const auto& file : files) {
+    if (files.size() > 1) fmt::print("--- # {}\n", file.substr(0, file.rfind('.')));
+    fmt::print("{}", embedded_files().at(file));
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command presets_command() {
+  return {.name = "presets",
+          .synopsis = "[NAME]",
+          .summary = "list the built-in launchers and metrics, or print one",
+          .max_positionals = 1,
+          .example = "sweep presets torchrun",
+          .run = show_presets};
+}
+
+}  // namespace sweep
