@@ -14,14 +14,17 @@ namespace {
 
 int write_starter(const Arguments& arguments) {
   const std::string_view starter = embedded_files().at("starter.yaml");
-  const std::string path = arguments.positionals.empty() ? "experiment.yaml" : arguments.positionals[0];
+  const std::string path =
+      arguments.positionals.empty() ? "experiment.yaml" : arguments.positionals[0];
   if (path == "-") {
     fmt::print("{}", starter);
     return 0;
   }
   const auto cannot_write = [&](int error) {
-    return UsageError(error == EEXIST ? path + " exists already and is left as it is; name another file"
-                                      : fmt::format("cannot write {}: {}", path, std::generic_category().message(error)));
+    return UsageError(
+        error == EEXIST
+            ? path + " exists already and is left as it is; name another file"
+            : fmt::format("cannot write {}: {}", path, std::generic_category().message(error)));
   };
   std::FILE* file = std::fopen(path.c_str(), "wx");
   if (file == nullptr) throw cannot_write(errno);

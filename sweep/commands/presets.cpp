@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "sweep/cli/suggest.h"
 #include "sweep/commands/commands.h"
 #include "sweep/embedded.h"
@@ -15,17 +17,31 @@ struct BuiltinPreset {
   std::string file;
 };
 
-std::vector<BuiltinPreset> presets_in(const std::string& folder, const std::vector<std::string>& names) {
+std::vector<BuiltinPreset> presets_in(const std::string& folder,
+                                      const std::vector<std::string>& names) {
   std::vector<BuiltinPreset> presets;
   presets.reserve(names.size());
   for (const auto& name : names) presets.push_back({name, fmt::format("{}/{}.yaml", folder, name)});
   return presets;
 }
 
+// Its `description`, or else the comment that opens it.
+std::string preset_description(const std::string& file) {
+  std::string_view text = embedded_files().at(file);
+  if (const auto description = parse_yaml(text, file).find("description"))
+    return description->text();
+  std::vector<std::string_view> lines;
+  for (; text.starts_with("# "); text.remove_prefix(lines.back().size() + 3)) {
+    lines.push_back(text.substr(2, text.find('\n') - 2));
+  }
+  const std::string comment = fmt::format("{}", fmt::join(lines, " "));
+  return comment.substr(0, std::min(comment.find(". "), comment.find_last_not_of('.') + 1));
+}
+
 void list_preset_group(std::string_view heading, const std::vector<BuiltinPreset>& presets) {
   fmt::print("{}\n", heading);
   for (const auto& [name, file] : presets) {
-    fmt::print("  {:<20} {}\n", name, parse_yaml(embedded_files().at(file), file).require("description").text());
+    fmt::print("  {:<20} {}\n", name, preset_description(file));
   }
 }
 
@@ -35,8 +51,9 @@ int show_presets(const Arguments& arguments) {
   if (arguments.positionals.empty()) {
     list_preset_group("launchers (--launcher NAME)", presets);
     list_preset_group("\nmetrics (--metrics NAME)", metrics);
-    fmt::print("\nothers\n  {:<20} {}\n  {:<20} {}\n", "causes", "why trials fail, and the log lines that show it",
-               "schema", "the JSON Schema of experiment files, for editors");
+    fmt::print("\nothers\n  {:<20} {}\n  {:<20} {}\n", "causes",
+               "why trials fail, and the log lines that show it", "schema",
+               "the JSON Schema of experiment files, for editors");
     return 0;
   }
   presets.insert(presets.end(), metrics.begin(), metrics.end());
@@ -48,7 +65,8 @@ int show_presets(const Arguments& arguments) {
   std::vector<std::string> files;
   for (const auto& [name, file] : presets) {
     names.push_back(name);
-    if (with_underscores(name) == wanted || with_underscores(file) == wanted + ".yaml") files.push_back(file);
+    if (with_underscores(name) == wanted || with_underscores(file) == wanted + ".yaml")
+      files.push_back(file);
   }
   if (files.empty()) {
     throw UsageError(fmt::format("there is no preset {}{}; `sweep presets` lists them",

@@ -83,7 +83,8 @@ class ExperimentLoader {
     read_paths();
     read_policy();
     const auto metrics = get("metrics");
-    experiment_.metrics = metrics ? load_metrics(*metrics) : metric_preset("tf_cnn_benchmarks");
+    experiment_.metrics = metrics ? load_metrics(*metrics, expression_names(experiment_))
+                                  : metric_preset("tf_cnn_benchmarks");
     warn_of_unused_axes(check, warnings);
     return std::move(experiment_);
   }

@@ -67,10 +67,6 @@ class Yaml {
   std::shared_ptr<const Data> data_;
 };
 
-namespace yaml {
-using Node = Yaml;
-}
-
 struct Yaml::Entry {
   Entry(Yaml key_node, Yaml value_node);
   Entry(std::string key_text, Yaml value_node);

@@ -14,7 +14,8 @@ namespace {
 
 // One scratch file, removed at exit.
 struct ScratchExperiment {
-  std::filesystem::path path = std::filesystem::temp_directory_path() / ("sweep-fuzz-" + std::to_string(getpid()) + ".yaml");
+  std::filesystem::path path =
+      std::filesystem::temp_directory_path() / ("sweep-fuzz-" + std::to_string(getpid()) + ".yaml");
 
   ~ScratchExperiment() { unlink(path.c_str()); }
   sweep::Experiment load(std::string_view bytes) const {
@@ -35,7 +36,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     if (document.find("extends") || document.find("hostfile")) return 0;
     experiment = scratch.load(bytes);
     std::size_t trials = experiment.repeats;
-    for (const auto& axis : experiment.axes) trials = std::min<std::size_t>(trials * axis.values.size(), 10'000);
+    for (const auto& axis : experiment.axes)
+      trials = std::min<std::size_t>(trials * axis.values.size(), 10'000);
     if (trials == 10'000) return 0;
     sweep::expand_grid(experiment, 2);
   } catch (const sweep::UsageError&) {

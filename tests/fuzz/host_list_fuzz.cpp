@@ -16,14 +16,16 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     servers.clear();
   }
   try {
-    for (const auto& host : sweep::expand_hosts(bytes)) servers.push_back(sweep::parse_server(host));
+    for (const auto& host : sweep::expand_hosts(bytes))
+      servers.push_back(sweep::parse_server(host));
   } catch (const sweep::UsageError&) {
     if (servers.empty()) return 0;
   }
   std::set<std::string> hosts;
   for (const auto& server : servers) {
     const auto again = sweep::parse_server(sweep::destination_text(server));
-    if (again.host != server.host || again.user != server.user || again.port != server.port) std::abort();
+    if (again.host != server.host || again.user != server.user || again.port != server.port)
+      std::abort();
     if (server.host.starts_with('-')) std::abort();
     if (hosts.size() < sweep::max_hosts) hosts.insert(server.host);
   }

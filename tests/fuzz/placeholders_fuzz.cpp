@@ -19,9 +19,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     return std::nullopt;
   };
 
-  const std::string placed = sweep::expand_in_command(R"sh(a {{x}} '{{x}}' "{{x}}" "$(b "{{x}}")" {{x|words}} )sh", values);
+  const std::string placed = sweep::expand_in_command(
+      R"sh(a {{x}} '{{x}}' "{{x}}" "$(b "{{x}}")" {{x|words}} )sh", values);
   const auto scan = sweep::scan_shell(placed + sweep::shell_slot);
-  if (!scan.unclosed.empty() || scan.slots.at(0).quoting != sweep::ShellContext::Quoting::bare) std::abort();
+  if (!scan.unclosed.empty() || scan.slots.at(0).quoting != sweep::ShellContext::Quoting::bare)
+    std::abort();
   try {
     sweep::expand_in_text(text, values);
     if (sweep::expand_in_command(text, values).find('\0') != std::string::npos) std::abort();

@@ -32,7 +32,8 @@ std::vector<std::string> points_of(const Experiment& experiment) {
 }
 
 TEST(Load, FlagsAloneBehaveAsTheOldScript) {
-  const auto experiment = loading::from_flags({"-n", "1", "2", "-b", "32", "64", "--set", "m=r", "-s", "h[1-2]", "-g", "8", "-i", "/c", "-p", "/b"});
+  const auto experiment = loading::from_flags({"-n", "1", "2", "-b", "32", "64", "--set", "m=r",
+                                               "-s", "h[1-2]", "-g", "8", "-i", "/c", "-p", "/b"});
   EXPECT_THAT(points_of(experiment), ElementsAre("r 32 1", "r 32 2", "r 64 1", "r 64 2"));
   EXPECT_EQ(experiment.launcher, "tf-ps");
   EXPECT_EQ(experiment.command, "python tf_cnn_benchmarks.py");
@@ -45,7 +46,8 @@ TEST(Load, FlagsAloneBehaveAsTheOldScript) {
 }
 
 TEST(Load, AFileHasItsOwnDefaults) {
-  const auto experiment = on_two_hosts("pack: false\nreuse: no\nsteady: null\nslurm: off\nzip: []\nsetup: ''", {"--no-pack"});
+  const auto experiment = on_two_hosts(
+      "pack: false\nreuse: no\nsteady: null\nslurm: off\nzip: []\nsetup: ''", {"--no-pack"});
   EXPECT_EQ(experiment.name, "e");
   EXPECT_EQ(experiment.launcher, "each");
   EXPECT_THAT(experiment.mounts, IsEmpty());
@@ -55,10 +57,14 @@ TEST(Load, AFileHasItsOwnDefaults) {
 
 TEST(Load, FlagsOverrideTheFile) {
   const auto experiment = on_two_hosts(
-      "parameters: {num-nodes: [1, 2], batch-size: 8}\ngpus_per_node: 2\nenv: {A: 1, B: 2}\nmounts: [/a:/x, /b]\nstall: 1m",
-      {"--local", "3", "-b", "16", "-g", "1", "4", "--env", "B=x=y", "--env", "C", "--mount", "/c:/x/:ro", "--stall", "off", "--set", "s=a\\,b"});
-  EXPECT_THAT(points_of(experiment), ElementsAre("a,b 1 1 16", "a,b 1 2 16", "a,b 4 1 16", "a,b 4 2 16"));
-  EXPECT_EQ(experiment.servers.at(2), (Server{.name = "local2", .host = "local2", .address = "127.0.0.1", .is_local = true}));
+      "parameters: {num-nodes: [1, 2], batch-size: 8}\ngpus_per_node: 2\nenv: {A: 1, B: "
+      "2}\nmounts: [/a:/x, /b]\nstall: 1m",
+      {"--local", "3", "-b", "16", "-g", "1", "4", "--env", "B=x=y", "--env", "C", "--mount",
+       "/c:/x/:ro", "--stall", "off", "--set", "s=a\\,b"});
+  EXPECT_THAT(points_of(experiment),
+              ElementsAre("a,b 1 1 16", "a,b 1 2 16", "a,b 4 1 16", "a,b 4 2 16"));
+  EXPECT_EQ(experiment.servers.at(2),
+            (Server{.name = "local2", .host = "local2", .address = "127.0.0.1", .is_local = true}));
   EXPECT_EQ(experiment.env, (Environment{{"A", {"1"}}, {"B", {"x=y"}}, {"C", {"", "C"}}}));
   EXPECT_THAT(experiment.mounts, ElementsAre("/c:/x/:ro", "/b:/b"));
   EXPECT_FALSE(experiment.stall);
@@ -68,8 +74,12 @@ TEST(Load, ExtendsMergesMapsAndStartsPathsAtTheFileThatNamesThem) {
   const support::TempFolder folder;
   folder.write("site/hosts", "a slots=2\n");
   folder.write("site/code/x", "");
-  folder.write("site/base.yaml", "hostfile: hosts\nupload: ./code/\nenv: {A: 1, B: 1}\nparameters: {p: 1, q: 1}\ntimeout: 1h");
-  const auto file = folder.write("e.yaml", "extends: site/base.yaml\ncommand: x\nenv: {B: 2}\nparameters: {r: 3, p: 2}\ntimeout: null");
+  folder.write(
+      "site/base.yaml",
+      "hostfile: hosts\nupload: ./code/\nenv: {A: 1, B: 1}\nparameters: {p: 1, q: 1}\ntimeout: 1h");
+  const auto file = folder.write(
+      "e.yaml",
+      "extends: site/base.yaml\ncommand: x\nenv: {B: 2}\nparameters: {r: 3, p: 2}\ntimeout: null");
   const auto experiment = loading::from_flags({file});
   EXPECT_EQ(experiment.servers.at(0).slots, 2);
   EXPECT_THAT(experiment.upload, ElementsAre(folder / "site/code"));
@@ -83,7 +93,8 @@ TEST(Load, ExtendsMergesMapsAndStartsPathsAtTheFileThatNamesThem) {
 }
 
 TEST(Load, RolesMergeOverALaunchersOrStandAlone) {
-  const auto merged = on_two_hosts("launcher: tf_config\nroles: {ps: {replicas: 1, servers: [c, a], env: {X: 1}}}");
+  const auto merged =
+      on_two_hosts("launcher: tf_config\nroles: {ps: {replicas: 1, servers: [c, a], env: {X: 1}}}");
   const Role& ps = merged.roles.at(0);
   EXPECT_EQ(ps.kind, Role::Kind::service);
   EXPECT_EQ(ps.count, 1);
@@ -91,20 +102,26 @@ TEST(Load, RolesMergeOverALaunchersOrStandAlone) {
   EXPECT_EQ(ps.servers.at(1), merged.servers.at(0));
 
   const auto alone = loading::from_file("local: 1\nroles: {w: {command: y, replicas: per-gpu}}");
-  EXPECT_THAT(alone.roles, ElementsAre(Role{.name = "w", .replicas = Role::Replicas::per_gpu, .command = "y"}));
+  EXPECT_THAT(alone.roles,
+              ElementsAre(Role{.name = "w", .replicas = Role::Replicas::per_gpu, .command = "y"}));
   EXPECT_EQ(alone.launcher, "");
 }
 
 TEST(Load, ServersAreNamedAsBrieflyAsTellsThemApart) {
-  const auto servers = loading::from_file("command: x\nservers: [u@a:1, b:1, b:2, {host: 'c[1-2]', address: '10.0.0.[8-9]', gpus: [2, 0]}]").servers;
+  const auto servers = loading::from_file(
+                           "command: x\nservers: [u@a:1, b:1, b:2, {host: 'c[1-2]', address: "
+                           "'10.0.0.[8-9]', gpus: [2, 0]}]")
+                           .servers;
   ASSERT_EQ(servers.size(), 5);
   EXPECT_EQ(servers[0].name, "a");
   EXPECT_EQ(servers[2].name, "b:2");
-  EXPECT_EQ(servers[4], (Server{.name = "c2", .host = "c2", .address = "10.0.0.9", .gpus = std::vector{2, 0}}));
+  EXPECT_EQ(servers[4],
+            (Server{.name = "c2", .host = "c2", .address = "10.0.0.9", .gpus = std::vector{2, 0}}));
 }
 
 TEST(Load, OnlyUnquotedDecimalsAreNumbers) {
-  const auto experiment = on_two_hosts("parameters: {p: [1e-3, 0.10, 010, -2, '5', no, 0x10, 1e999, inf]}");
+  const auto experiment =
+      on_two_hosts("parameters: {p: [1e-3, 0.10, 010, -2, '5', no, 0x10, 1e999, inf]}");
   std::string kinds;
   for (const auto& value : experiment.axes[0].values) kinds += value.is_number ? 'n' : 't';
   EXPECT_EQ(kinds, "nnnnttttt");
@@ -112,47 +129,73 @@ TEST(Load, OnlyUnquotedDecimalsAreNumbers) {
 
 TEST(Load, AnAxisThatNoProcessSeesIsWarnedOf) {
   std::vector<std::string> warnings;
-  load_experiment(loading::parse({"--local", "1", "-b", "1", "2", "--set", "seen=1,2", "--set", "lost=1,2", "-c", "x {{seen}}"}), warnings);
+  load_experiment(loading::parse({"--local", "1", "-b", "1", "2", "--set", "seen=1,2", "--set",
+                                  "lost=1,2", "-c", "x {{seen}}"}),
+                  warnings);
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("{{lost}}")));
 }
 
 TEST(Load, MistakesInAFileGivePlaceCauseAndRemedy) {
   for (const auto& row : std::vector<std::pair<std::string, std::string>>{
            {"repaets: 2", R"(e.yaml:3:1: unknown key "repaets" (did you mean "repeats"?))"},
-           {"repeats: many", R"(:3:10: expected a whole number from 1 to 1000000, but found "many")"},
+           {"repeats: many",
+            R"(:3:10: expected a whole number from 1 to 1000000, but found "many")"},
            {"before-trial: a\nbefore_trial: b", ":4:1: the key \"before_trial\" is given twice"},
-           {"extends: e.yaml", ":3:10: \""}, {"extends: no.yaml", ":3:10: there is no file"},
+           {"extends: e.yaml", ":3:10: \""},
+           {"extends: no.yaml", ":3:10: there is no file"},
            {"local: 2", ":3:8: servers, hostfile and local"},
-           {"parameters: {num_nodes: [1, 3]}", ":3:29: 3 nodes are asked for, but there are only 2 servers"},
+           {"parameters: {num_nodes: [1, 3]}",
+            ":3:29: 3 nodes are asked for, but there are only 2 servers"},
            {"parameters: {p: [1, '1']}", ":3:21: p has the value \"1\" twice"},
-           {"parameters: {p: []}", "has no values"}, {"parameters: {p: [null]}", ":3:18: expected text"},
-           {"parameters: {p: [[1]]}", "expected a single value"}, {"parameters: {rank: 1}", "built-in"},
-           {"parameters: {a b: 1}", "bad name"}, {"parameters: {a-b: 1, a_b: 2}", "given twice"},
+           {"parameters: {p: []}", "has no values"},
+           {"parameters: {p: [null]}", ":3:18: expected text"},
+           {"parameters: {p: [[1]]}", "expected a single value"},
+           {"parameters: {rank: 1}", "built-in"},
+           {"parameters: {a b: 1}", "bad name"},
+           {"parameters: {a-b: 1, a_b: 2}", "given twice"},
            {"parameters: {p: {from: 2, to: 1}}", "the range is empty"},
            {"parameters: {p: {from: 1, to: 2, step: 0}}", "never arrives"},
            {"parameters: {p: {from: 0, to: 2, times: 2}}", "must be above 0"},
            {"parameters: {p: {from: 1, to: 1e12}}", "more than the limit of 1,000,000"},
            {"parameters: {p: {from: 1, to: 1001}}\nrepeats: 1000", "1001000 trials"},
            {"parameters: {p: {search: largest}}", "`search` is not available"},
-           {"repeats: {min: 1}", "not available"}, {"pack: true", "`pack` is not available"}, {"slurm: {}", "`slurm` is not available"},
+           {"repeats: {min: 1}", "not available"},
+           {"pack: true", "`pack` is not available"},
+           {"slurm: {}", "`slurm` is not available"},
            {"gpus_per_node: 1\nparameters: {gpus_per_node: 1}", "keep one"},
-           {"parameters: {p: [1, 2], q: 1}\nzip: [p, q]", ":4:10: zipped parameters need equally many"},
-           {"derive: {d: num_node * 2}", R"(:3:13: unknown name "num_node" (did you mean "num_nodes"?))"},
-           {"derive: {d: e, e: 1}", "unknown name \"e\""}, {"exclude: '1 +'", "e.yaml:3:10: "},
+           {"parameters: {p: [1, 2], q: 1}\nzip: [p, q]",
+            ":4:10: zipped parameters need equally many"},
+           {"derive: {d: num_node * 2}",
+            R"(:3:13: unknown name "num_node" (did you mean "num_nodes"?))"},
+           {"derive: {d: e, e: 1}", "unknown name \"e\""},
+           {"exclude: '1 +'", "e.yaml:3:10: "},
            {"exclude: num_nodes > 0", ":3:10: `exclude` leaves no trial"},
            {"baseline: {num_nodes: 1}", "not among the values"},
-           {"env: {A: '{{rnak}}'}", R"(:3:10: unknown placeholder {{rnak}} (did you mean "rank"?))"},
-           {"env: {A: '{{train_dir}}'}", "give -i DIR"}, {"env: {1A: x}", "bad variable name"}, {"env: {A: }", ":3:7: expected text"},
-           {"setup: echo {{num_nodes}}", "no value outside a trial"}, {"after_trial: echo {{rank}}", "differs between processes"},
+           {"env: {A: '{{rnak}}'}",
+            R"(:3:10: unknown placeholder {{rnak}} (did you mean "rank"?))"},
+           {"env: {A: '{{train_dir}}'}", "give -i DIR"},
+           {"env: {1A: x}", "bad variable name"},
+           {"env: {A: }", ":3:7: expected text"},
+           {"setup: echo {{num_nodes}}", "no value outside a trial"},
+           {"after_trial: echo {{rank}}", "differs between processes"},
            {"parameters: {p: [1, a b]}\nafter_trial: echo `{{p}}`", ":4:14: the value \"a b\""},
-           {"image: a:{{num_nodes}}", "takes no placeholders"}, {"image: --privileged", "bad image"},
-           {"runtime: podman", "podman needs an image"}, {"runtime: dokcer", "did you mean \"docker\""},
-           {"launcher: torch", "did you mean \"torchrun\""}, {"mounts: [a:b]", "bad mount"},
-           {"upload: nowhere", "does not exist"}, {"name: a/b", "cannot name a folder"}, {"timeout: 0", "write off"},
-           {"roles: {a: {after: b}, b: {after: a}}", "goes round in a circle"}, {"roles: {a: {after: z}}", "there is no role \"z\""},
+           {"image: a:{{num_nodes}}", "takes no placeholders"},
+           {"image: --privileged", "bad image"},
+           {"runtime: podman", "podman needs an image"},
+           {"runtime: dokcer", "did you mean \"docker\""},
+           {"launcher: torch", "did you mean \"torchrun\""},
+           {"mounts: [a:b]", "bad mount"},
+           {"upload: nowhere", "does not exist"},
+           {"name: a/b", "cannot name a folder"},
+           {"timeout: 0", "write off"},
+           {"roles: {a: {after: b}, b: {after: a}}", "goes round in a circle"},
+           {"roles: {a: {after: z}}", "there is no role \"z\""},
            {"roles: {a: {kind: service}, b: {replicas: 0}}", "no role of kind `main`"},
-           {"roles: {setup: {}}", "choose another name"}, {"roles: {../a: {}}", "bad role name"}}) {
-    EXPECT_THAT(loading::refusal([&] { expand_grid(on_two_hosts(row.first), 1); }), HasSubstr(row.second)) << row.first;
+           {"roles: {setup: {}}", "choose another name"},
+           {"roles: {../a: {}}", "bad role name"}}) {
+    EXPECT_THAT(loading::refusal([&] { expand_grid(on_two_hosts(row.first), 1); }),
+                HasSubstr(row.second))
+        << row.first;
   }
   EXPECT_THAT(loading::refusal([] { loading::from_file("local: 1"); }), HasSubstr("no command"));
   EXPECT_THAT(loading::refusal([] { loading::from_file("command: x"); }), HasSubstr("no servers"));
@@ -161,12 +204,18 @@ TEST(Load, MistakesInAFileGivePlaceCauseAndRemedy) {
 
 TEST(Load, MistakesInFlagsNameTheFlag) {
   for (auto row : std::vector<std::pair<std::vector<std::string>, std::string>>{
-           {{"-n", "-1"}, "--num-nodes: expected a whole number"}, {{"-b", "0"}, "--batch-size: expected"},
-           {{"-g", "x"}, "--num-gpus-per-node: expected"}, {{"-s", "a"}, "--servers: the server \"a\" is listed twice"},
-           {{"-p", "/b"}, "--output-path: there are no checkpoints"}, {{"--local", "1"}, "--local: --servers"},
-           {{"--set", "p"}, "NAME=V1,V2"}, {{"--set", "batch_size=1", "-b", "2"}, "given twice"},
-           {{"--set", "p=\xE9"}, "--set: the value is not valid UTF-8"}, {{"-c", " "}, "--command: the command is empty"},
-           {{"-c", "x {{command}}"}, "cannot hold {{command}}"}, {{"--slurm"}, "--slurm: `slurm` is not available"}}) {
+           {{"-n", "-1"}, "--num-nodes: expected a whole number"},
+           {{"-b", "0"}, "--batch-size: expected"},
+           {{"-g", "x"}, "--num-gpus-per-node: expected"},
+           {{"-s", "a"}, "--servers: the server \"a\" is listed twice"},
+           {{"-p", "/b"}, "--output-path: there are no checkpoints"},
+           {{"--local", "1"}, "--local: --servers"},
+           {{"--set", "p"}, "NAME=V1,V2"},
+           {{"--set", "batch_size=1", "-b", "2"}, "given twice"},
+           {{"--set", "p=\xE9"}, "--set: the value is not valid UTF-8"},
+           {{"-c", " "}, "--command: the command is empty"},
+           {{"-c", "x {{command}}"}, "cannot hold {{command}}"},
+           {{"--slurm"}, "--slurm: `slurm` is not available"}}) {
     row.first.insert(row.first.end(), {"-s", "a"});
     EXPECT_THAT(loading::refusal([&] { loading::from_flags(row.first); }), HasSubstr(row.second));
   }
@@ -174,9 +223,13 @@ TEST(Load, MistakesInFlagsNameTheFlag) {
 
 TEST(Grid, RangesReachTheirEndWithoutRoundingNoise) {
   for (const auto& [range, values] : std::map<std::string, std::string>{
-           {"from: 32, to: 256, times: 2", "32 64 128 256"}, {"from: 1, to: 3", "1 2 3"},
-           {"from: -0.3, to: 0.3, step: 0.15", "-0.3 -0.15 0 0.15 0.3"}, {"from: 0.1, to: 0.35, step: 0.1", "0.1 0.2 0.3"},
-           {"from: 0.001, to: 1, times: 10", "0.001 0.01 0.1 1"}, {"from: 8, to: 2, times: 0.5", "8 4 2"}, {"from: 3, to: 0, step: -2", "3 1"}}) {
+           {"from: 32, to: 256, times: 2", "32 64 128 256"},
+           {"from: 1, to: 3", "1 2 3"},
+           {"from: -0.3, to: 0.3, step: 0.15", "-0.3 -0.15 0 0.15 0.3"},
+           {"from: 0.1, to: 0.35, step: 0.1", "0.1 0.2 0.3"},
+           {"from: 0.001, to: 1, times: 10", "0.001 0.01 0.1 1"},
+           {"from: 8, to: 2, times: 0.5", "8 4 2"},
+           {"from: 3, to: 0, step: -2", "3 1"}}) {
     const auto experiment = on_two_hosts("parameters: {p: {" + range + "}}");
     std::vector<std::string> texts;
     for (const auto& value : experiment.axes[0].values) texts.push_back(value.text);
@@ -185,9 +238,11 @@ TEST(Grid, RangesReachTheirEndWithoutRoundingNoise) {
 }
 
 TEST(Grid, ZipDeriveAndExcludeShapeIt) {
-  EXPECT_THAT(points_of(on_two_hosts("parameters: {m: [r, v, v], num_nodes: [1, 2], b: [1, 2, 0]}\nzip: [[m, b]]\n"
-                                     "derive: {g: b * total_gpus, h: g / b}\nexclude: [b == 0, \"m == 'v' && g > 8\"]")),
-              ElementsAre("r 1 1 4 4", "r 2 1 8 8", "v 1 2 8 4"));
+  EXPECT_THAT(
+      points_of(on_two_hosts(
+          "parameters: {m: [r, v, v], num_nodes: [1, 2], b: [1, 2, 0]}\nzip: [[m, b]]\n"
+          "derive: {g: b * total_gpus, h: g / b}\nexclude: [b == 0, \"m == 'v' && g > 8\"]")),
+      ElementsAre("r 1 1 4 4", "r 2 1 8 8", "v 1 2 8 4"));
 }
 
 TEST(Grid, RepeatsComeLastAndIdsSurviveAGrownOrReorderedGrid) {
@@ -209,37 +264,55 @@ auto comparable(const Experiment& e) {
   for (const auto& [name, formula] : e.derive) formulas.push_back(name + "=" + formula.text);
   for (const auto& rule : e.exclude) formulas.push_back(rule.text);
   results::Parameters values;
-  for (const auto& axis : e.axes) values.insert(values.end(), axis.values.begin(), axis.values.end());
-  return std::tuple(e.name, e.servers, e.ssh_config, e.image, e.runtime, e.cpu, e.gpus_per_node, e.launcher, e.command, e.roles, e.upload, e.workdir,
-                    e.workdir_if_present, e.mounts, e.env, e.container_options, e.collect, e.hooks.setup, e.hooks.teardown, e.hooks.before_trial,
-                    e.hooks.after_trial, e.checkpoints.train_dir, e.checkpoints.backup_dir, e.checkpoints.interval, values, e.zip, formulas, e.repeats,
-                    e.metrics, e.baseline, e.timeout, e.stall, e.lease, e.retries, e.prune, e.rotate_placement, e.telemetry);
+  for (const auto& axis : e.axes)
+    values.insert(values.end(), axis.values.begin(), axis.values.end());
+  return std::tuple(e.name, e.servers, e.ssh_config, e.image, e.runtime, e.cpu, e.gpus_per_node,
+                    e.launcher, e.command, e.roles, e.upload, e.workdir, e.workdir_if_present,
+                    e.mounts, e.env, e.container_options, e.collect, e.hooks.setup,
+                    e.hooks.teardown, e.hooks.before_trial, e.hooks.after_trial,
+                    e.checkpoints.train_dir, e.checkpoints.backup_dir, e.checkpoints.interval,
+                    values, e.zip, formulas, e.repeats, e.metrics, e.baseline, e.timeout, e.stall,
+                    e.lease, e.retries, e.prune, e.rotate_placement, e.telemetry);
 }
 
 TEST(Save, AnyExperimentLoadsBackTheSame) {
   const std::vector<std::vector<std::string>> choices{
-      {"local: 2", "servers: [a, 'u@[::1]:22', {host: 'b:1', address: x, gpus: [], slots: 2}, 'b:2']"},
-      {"", "launcher: mpi", "launcher: dmlc", "launcher: tf-config\nroles: {ps: {replicas: 2, servers: local0, image: i}}",
-       "roles: {a: {kind: service, gpus: 0, relay: true}, b: {replicas: per_gpu, after: a, env: {S: {from_env: T}}}}"},
+      {"local: 2",
+       "servers: [a, 'u@[::1]:22', {host: 'b:1', address: x, gpus: [], slots: 2}, 'b:2']"},
+      {"", "launcher: mpi", "launcher: dmlc",
+       "launcher: tf-config\nroles: {ps: {replicas: 2, servers: local0, image: i}}",
+       "roles: {a: {kind: service, gpus: 0, relay: true}, b: {replicas: per_gpu, after: a, env: "
+       "{S: {from_env: T}}}}"},
       {"", "image: i\nruntime: podman\nmounts: [./a, '/b:/c:ro']\ncontainer_options: --x"},
       {"", "gpus_per_node: 2\ncpu: true", "gpus_per_node: [1, 2]"},
-      {"", "upload: .\nssh_config: e.yaml\ncollect: '*.json'", "workdir_if_present: ~/x", "workdir: /w"},
+      {"", "upload: .\nssh_config: e.yaml\ncollect: '*.json'", "workdir_if_present: ~/x",
+       "workdir: /w"},
       {"", "setup: a\nteardown: b\nbefore_trial: \"c\\nd\"\nafter_trial: e"},
       {"", "checkpoints: {train_dir: /t, backup_dir: /b, interval: 0.1}"},
       {"", "zip: [p, q]\nderive: {d: q * 2}\nexclude: d > 9\nbaseline: {q: 0.1}\nrepeats: 3"},
-      {"", "metrics: [{name: l, regex: 'l=(\\d+)', better: lower, across: mean}, {name: k, from: l * q}]"},
-      {"", "timeout: 1h30m\nstall: off\nlease: 6s\nretries: 0\nprune: no\nplacement: rotate\ntelemetry: off"}};
-  const std::vector<std::string> pieces{"\"", "'", "\\", "\n", "\r", "\t", "\x01", "\x7F", " ", "#", ": ", "[", "{", "*", "~", "null", "1", "é", "\u0085", "\u2028", "😀"};
+      {"",
+       "metrics: [{name: l, regex: 'l=(\\d+)', better: lower, across: mean}, {name: k, from: l * "
+       "q}]"},
+      {"",
+       "timeout: 1h30m\nstall: off\nlease: 6s\nretries: 0\nprune: no\nplacement: "
+       "rotate\ntelemetry: off"}};
+  const std::vector<std::string> pieces{"\"",   "'",    "\\", "\n", "\r",     "\t",     "\x01",
+                                        "\x7F", " ",    "#",  ": ", "[",      "{",      "*",
+                                        "~",    "null", "1",  "é",  "\u0085", "\u2028", "😀"};
   std::mt19937 random(3);
   const auto pick = [&](const std::vector<std::string>& all) { return all[random() % all.size()]; };
   const support::TempFolder folder;
   for (int round = 0; round < 25; ++round) {
     const auto odd = write_yaml(Yaml::string(pick(pieces) + pick(pieces) + pick(pieces)));
-    std::string text = fmt::format("command: x\nenv:\n  E: ''\n  O: {0}parameters:\n  q: [0.10, '2']\n  p:\n  - ''\n  - {0}", odd);
+    std::string text = fmt::format(
+        "command: x\nenv:\n  E: ''\n  O: {0}parameters:\n  q: [0.10, '2']\n  p:\n  - ''\n  - {0}",
+        odd);
     for (const auto& lines : choices) text += pick(lines) + "\n";
     const auto experiment = loading::from_file(text);
     const auto saved = to_yaml(experiment);
-    EXPECT_TRUE(comparable(load_experiment(folder.write("saved.yaml", saved))) == comparable(experiment)) << text << saved;
+    EXPECT_TRUE(comparable(load_experiment(folder.write("saved.yaml", saved))) ==
+                comparable(experiment))
+        << text << saved;
   }
 }
 

@@ -11,7 +11,8 @@
 namespace loading {
 
 inline sweep::Arguments parse(const std::vector<std::string>& words) {
-  return sweep::parse_arguments({.name = "plan", .flags = sweep::experiment_flags(), .max_positionals = 1}, words);
+  return sweep::parse_arguments(
+      {.name = "plan", .flags = sweep::experiment_flags(), .max_positionals = 1}, words);
 }
 
 inline sweep::Experiment from_flags(const std::vector<std::string>& words) {

@@ -1,0 +1,100 @@
+#include <gmock/gmock.h>
+
+#include <sstream>
+
+#include "sweep/experiment/settings/roles.h"
+#include "sweep/experiment/settings/settings.h"
+#include "tests/support/process.h"
+#include "tests/sweep/experiment/loading.h"
+
+namespace sweep {
+namespace {
+
+std::filesystem::path schema_file() {
+  return support::source_folder() / "configs/experiment.schema.json";
+}
+
+TEST(Schema, ListsExactlyTheLoadersKeys) {
+  std::vector<std::string> keys;
+  const Yaml properties = read_yaml(schema_file()).require("properties");
+  for (const auto& entry : properties.entries()) keys.push_back(entry.key.text());
+  EXPECT_THAT(keys, testing::UnorderedElementsAreArray(experiment_keys()));
+}
+
+TEST(Schema, AgreesWithTheLoaderOnGoodAndBadFiles) {
+  const support::TempFolder folder;
+  std::map<std::string, bool> files;  // whether each is good
+  const auto add = [&](const std::string& text, bool is_good) {
+    files[folder.write(std::to_string(files.size()) + ".yaml", text)] = is_good;
+  };
+  for (const auto& entry :
+       std::filesystem::directory_iterator(support::source_folder() / "configs/examples")) {
+    if (entry.path().extension() == ".yaml" && entry.path().stem() != "cluster")
+      files[entry.path()] = true;
+  }
+  files[support::source_folder() / "configs/starter.yaml"] = true;
+  const auto whole = support::source_folder() / "tests/fuzz/seeds/experiment/whole.yaml";
+  files[whole] = true;
+  add(to_yaml(load_experiment(whole)), true);
+  const std::string start = "local: 2\ncommand: x\n";
+  for (const auto& launcher : launcher_names())
+    add(to_yaml(loading::from_file(start, {"--launcher", launcher})), true);
+  for (const char* line :
+       {"launcher: paddle-ps", "before-trial: a", "mounts: /a", "stall: off", "lease: 90",
+        "timeout: null", "pack: false", "gpus_per_node: [1, 2]",
+        "parameters: {p: 1, q: a}\nzip: [p, q]", "metrics: keras", "roles: {w: }"}) {
+    add(start + line, true);
+  }
+  for (const char* line : {"repaets: 2",
+                           "repeats: 0",
+                           "repeats: {min: 2}",
+                           "runtime: lxc",
+                           "launcher: x",
+                           "timeout: soon",
+                           "lease: off",
+                           "pack: true",
+                           "cpu: 2",
+                           "env: [A=1]",
+                           "env: {1A: x}",
+                           "env: {A: {from: B}}",
+                           "mounts: {a: b}",
+                           "parameters: {p: []}",
+                           "parameters: {p: {from: 1}}",
+                           "parameters: {p: {from: 1, to: 2, step: 1, times: 2}}",
+                           "parameters: {num_nodes: 0}",
+                           "roles: {w: {kind: boss}}",
+                           "roles: {w: {replica: 1}}",
+                           "roles: {setup: {}}",
+                           "roles: {w: {servers: {address: a}}}",
+                           "metrics: [{regex: (a)}]",
+                           "metrics: [{name: m, regex: (a), across: all}]",
+                           "checkpoints: {dir: a}",
+                           "placement: last"}) {
+    add(start + line, false);
+  }
+
+  // Debian's own Python, which is the one that sees python3-jsonschema and python3-yaml.
+  std::vector<std::string> argv{"/usr/bin/python3", "-c", R"(
+import json, sys, jsonschema, yaml
+schema = json.load(open(sys.argv[1]))
+jsonschema.Draft7Validator.check_schema(schema)
+for path in sys.argv[2:]:
+    print(int(jsonschema.Draft7Validator(schema).is_valid(yaml.safe_load(open(path)))))
+)",
+                                schema_file()};
+  for (const auto& file : files) argv.push_back(file.first);
+  const auto outcome = support::run(argv);
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  std::istringstream verdicts(outcome.out);
+  for (const auto& file : files) {
+    bool is_valid = false;
+    ASSERT_TRUE(verdicts >> is_valid);
+    const std::string refusal = loading::refusal([&] { loading::from_flags({file.first}); });
+    EXPECT_EQ(is_valid, file.second) << support::read_file(file.first);
+    EXPECT_EQ(refusal == "(accepted)", file.second) << refusal << '\n'
+                                                    << support::read_file(file.first);
+  }
+}
+
+}  // namespace
+}  // namespace sweep
