@@ -71,6 +71,10 @@ class ExperimentLoader {
       experiment_.command = command->text();
     }
     PlaceholderCheck check(experiment_, role_names(settings_.require("roles")));
+    for (const auto& [name, role] : settings_.require("roles").entries()) {
+      const auto replicas = setting(role, "replicas");
+      if (replicas && decimal_number(replicas->text()) == 0.0) check.leave_out_role(name.text());
+    }
     try {
       read_checkpoints(check);
       read_processes(check);
@@ -127,6 +131,9 @@ class ExperimentLoader {
     if (!checkpoints.train_dir.empty()) check.add_train_dir();
     if (const auto folder = setting(map, "backup_dir")) {
       checkpoints.backup_dir = folder->text();
+      if (checkpoints.backup_dir.find("{{") != std::string::npos) {
+        folder->fail("this folder takes no placeholders; each trial gets its own inside it");
+      }
       if (checkpoints.train_dir.empty() && !checkpoints.backup_dir.empty()) {
         folder->fail(
             "there are no checkpoints to copy; name their folder with -i (--input-path, or "

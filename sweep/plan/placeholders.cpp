@@ -178,8 +178,9 @@ class PlaceholderExpander {
     if (filter == "words") return split_into_words(*value);
     if (!is_command) return {*value};
     PlaceholderExpander inner(values_, true);
+    // The newline makes a last backslash continue the line, as it would in a script.
     const std::string command =
-        inner.as_shell(filter == "script" ? without_python(*value) : *value);
+        inner.as_shell((filter == "script" ? without_python(*value) : *value) + '\n');
     ends_in_here_document_ = inner.ends_in_here_document_;
     return {command};
   }

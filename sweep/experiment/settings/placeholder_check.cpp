@@ -60,6 +60,11 @@ PlaceholderCheck::PlaceholderCheck(const Experiment& experiment,
 
 void PlaceholderCheck::add_train_dir() { known_["train_dir"] = {Scope::trial, "1"}; }
 
+void PlaceholderCheck::leave_out_role(const std::string& name) {
+  known_.erase(name + ".first.address");
+  known_.erase(name + ".first.port");
+}
+
 std::string PlaceholderCheck::command(const Yaml& node, Scope scope) {
   return check(node, scope, true);
 }
@@ -100,6 +105,12 @@ std::string PlaceholderCheck::explain_missing(const std::string& name, Scope sco
            " differs between processes and has no value here; use {{node_rank}} or {{host}}";
   if (name == "train_dir")
     return written + " has no value; give -i DIR, or `checkpoints: {train_dir: DIR}`";
+  if (const auto role = name.substr(0, name.find('.'));
+      known_.contains(role + ".count") &&
+      (name == role + ".first.address" || name == role + ".first.port")) {
+    return fmt::format("{} has no value, since the role {} has 0 replicas; give it some", written,
+                       role);
+  }
   std::vector<std::string_view> names;
   for (const auto& entry : known_) {
     if (entry.second.scope <= scope) names.push_back(entry.first);

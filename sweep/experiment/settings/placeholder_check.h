@@ -23,6 +23,8 @@ class PlaceholderCheck {
   PlaceholderCheck(const Experiment& experiment, const std::vector<std::string>& role_names);
 
   void add_train_dir();
+  // A role without processes has empty lists, and no first process.
+  void leave_out_role(const std::string& name);
 
   // Both return the node's text, or throw UsageError.
   std::string command(const Yaml& node, Scope scope = Scope::process);

@@ -149,7 +149,7 @@ TEST(Yaml, EachTrapGivesItsLineAndARemedy) {
                  {"a: \"\\d+\"\n", "use single quotes"},
                  {"a: *.json\n", "needs quotes"},
                  {"a: [1, 2\nb: 3\n", "f:1:4: this bracket is not closed"},
-                 {"a:\n\tb: 1\n", "f:2:1: indent with spaces"},
+                 {"a:\n\tb: 1\n", "f:2:3: not valid YAML (illegal map value); indent with spaces"},
                  {"a: !include b\n", "f:1:4: unknown tag"},
                  {"a: “x”\n", "f:1:4: typographic quotes"},
                  {"a: caf\xE9\n", "f:1:4: this text is not valid UTF-8"},
@@ -158,7 +158,9 @@ TEST(Yaml, EachTrapGivesItsLineAndARemedy) {
                  {"a: 1\n---\nb: 2\n", "f:3:1: a second document"},
                  {",", "f:1:1: not valid YAML"},
                  {"<<: 1\n", "f:1:1: << takes a map"},
-                 {loading::repeated("[", 5000), "f:1:33: nested deeper than the limit of 32"},
+                 {loading::repeated("[", 5000), "nested deeper than the limit of 32"},
+                 {std::string(33, '[') + std::string(33, ']'),
+                  "f:1:33: nested deeper than the limit of 32"},
                  {bomb, "aliases expand the file past the limit"},
                  {std::string(max_yaml_bytes + 1, '#'), "larger than the limit of 256 KiB"}}) {
     EXPECT_THAT(loading::refusal([&] { parse_yaml(row.first, "f"); }), HasSubstr(row.second))

@@ -191,6 +191,8 @@ TEST(Load, MistakesInAFileGivePlaceCauseAndRemedy) {
            {"roles: {a: {after: b}, b: {after: a}}", "goes round in a circle"},
            {"roles: {a: {after: z}}", "there is no role \"z\""},
            {"roles: {a: {kind: service}, b: {replicas: 0}}", "no role of kind `main`"},
+           {"launcher: tf-config\nenv: {A: '{{ps.first.port}}'}", "the role ps has 0 replicas"},
+           {"checkpoints: {train_dir: a, backup_dir: '{{host}}'}", "takes no placeholders"},
            {"roles: {setup: {}}", "choose another name"},
            {"roles: {../a: {}}", "bad role name"}}) {
     EXPECT_THAT(loading::refusal([&] { expand_grid(on_two_hosts(row.first), 1); }),

@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "tests/support/process.h"
+#include "tests/support/program.h"
 #include "tests/sweep/experiment/loading.h"
 
 namespace sweep {

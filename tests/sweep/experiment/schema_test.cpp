@@ -4,7 +4,7 @@
 
 #include "sweep/experiment/settings/roles.h"
 #include "sweep/experiment/settings/settings.h"
-#include "tests/support/process.h"
+#include "tests/support/program.h"
 #include "tests/sweep/experiment/loading.h"
 
 namespace sweep {
