@@ -14,7 +14,7 @@ metrics:
         unit: sequences/s
       - regex: '\bthroughput_train"?\s*:\s*"?%{NUMBER}(?: (?P<unit>[a-z]+/s[a-z]*))?'
         unit: sequences/s
-      - '\b(?:mean|avg|average)_train_throughput"?\s*:\s*"?%{NUMBER}(?: (?P<unit>[a-z]+/s[a-z]*))?'
+      - '\b(?:(?:mean|avg|average)_train_throughput|total_throughput_train)"?\s*:\s*"?%{NUMBER}(?: (?P<unit>[a-z]+/s[a-z]*))?'
   - name: step_throughput
     unit: samples/s
     regex: '(?:Iteration: \d.* train\.|\(\d+, \d+\).* )(?:total_)?ips : %{NUMBER}'

@@ -1,7 +1,6 @@
 # PaddlePaddle's model suites print a rate per card or per trainer; the headline is the whole job's.
 metrics:
   - name: throughput
-    unit: samples/s
     total_of: throughput_per_worker
   - name: throughput_per_worker
     unit: samples/s

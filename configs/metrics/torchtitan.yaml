@@ -1,7 +1,6 @@
 # torchtitan prints tokens per second for one GPU; the headline is that times the GPUs.
 metrics:
   - name: throughput
-    unit: tokens/s
     total_of: throughput_per_gpu
   - name: throughput_per_gpu
     unit: tokens/s

@@ -2,7 +2,10 @@
 # Prints samples of this host until its process group gets TERM. $1: GPU UUIDs, with commas between.
 
 if [ -n "$1" ]; then
-  nvidia-smi --id="$1" --format=csv,noheader,nounits -l 1 \
+  # Output that waits in a buffer would be lost at the end.
+  line_buffered=
+  command -v stdbuf >/dev/null && line_buffered='stdbuf -oL'
+  $line_buffered nvidia-smi --id="$1" --format=csv,noheader,nounits -l 1 \
     --query-gpu=uuid,utilization.gpu,memory.used,power.draw,clocks.sm,clocks_throttle_reasons.active &
 fi
 

@@ -169,6 +169,8 @@ class MetricListLoader {
     for (const Entry& entry : entries_) {
       check_references(entry.node, parameters);
       metrics.push_back(entry.metric);
+      const Entry* part = find(entry.metric.total_of);
+      if (part != nullptr && entry.metric.unit.empty()) metrics.back().unit = part->metric.unit;
     }
     try {
       const results::LogRules rules(metrics, {});  // finds circles
