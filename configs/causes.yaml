@@ -1,7 +1,7 @@
 # Why a trial failed, as its logs show it. Where they show several causes, the earlier entry wins.
 #   secondary:  may be merely the effect of a peer's death
-#   survivable: healthy runs print such lines too, so one counts only near the end of the log, with
-#               no metric after it
+#   survivable: healthy runs print such lines too, so one counts only where no metric follows it, and
+#               the log ends on it or goes on to a traceback or a launcher's report of failure
 #   warning:    what to say of a trial that shows it and still finishes
 # Every pattern needs a literal part of five bytes or more, or all logs are read more slowly.
 
@@ -43,7 +43,8 @@
     - 'No space left on device.*/dev/shm'
     - 'unable to allocate shared memory'
 
-- name: host_oom
+- &host_oom
+  name: host_oom
   title: Host out of memory
   remedy: use fewer data-loader workers or smaller buffers, or raise the job's memory limit
   patterns:
@@ -54,7 +55,6 @@
     - 'DefaultCPUAllocator: (?:can.t allocate|not enough) memory'
     - 'OOM when allocating tensor.*device:CPU:\d+ by allocator'
     - 'std::bad_alloc'
-    - '(?:^|\s|\._Array)MemoryError(?::|\s*$)'
     - '\[Errno 12\] Cannot allocate memory'
     - 'DataLoader worker .* is killed by signal: Killed'
     - 'killed due to the node running low on memory'
@@ -79,6 +79,9 @@
     - '(?i)attempting to recover|retrying|skipping batch'
     - 'Too many open files|No space left on device'
     - '\b(?:except|raise) '
+
+- <<: *host_oom  # below gpu_oom, which Paddle also raises as a MemoryError
+  patterns: ['(?:^|\s|\._Array)MemoryError(?::|\s*$)']
 
 - name: disk_full
   title: Disk full
@@ -205,13 +208,14 @@
   patterns:
     # tf_cnn_benchmarks' loss column, after (jitter = 1.2).
     - '= [\d.]+\)[\t ]nan\b'
-    - '\d\) *  nan\b'
+    - '\d\)\s*  nan\b'
     - '(?i)loss: nan\b'
     - '(?i)loss=nan\b'
     - '(?i)loss nan\b'
     - '(?i)loss [=:] nan\b'
     - '(?i)loss is nan\b'
-    - '(?i)loss: *  nan\b'
+    - '(?i)loss:  nan\b'
+    - '(?i)loss:\s*   nan\b'
     - '(?i)loss["'']: nan\b'
     - '(?i)loss["'']: ["'']nan\b'
     - 'number of nan iterations: +[1-9]'

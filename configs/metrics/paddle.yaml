@@ -8,8 +8,9 @@ metrics:
     over_time: harmonic
     unless: '\[Eval\]|\b(?:eval|valid) step'
     regex:
+      # PaddleRec's rate of a whole epoch; its `ips:` lines are those of one thread.
+      - {regex: '\bips %{NUMBER} (?P<unit>[A-Za-z]+/s[a-z]*)', per: process}
       # With its unit, since the launcher's `ips:` is a list of addresses.
       - {regex: '\bips:\s*%{NUMBER}\s*(?P<unit>[A-Za-z]+/s[a-z]*)', per: gpu}
-      - {regex: '\bips %{NUMBER} (?P<unit>[A-Za-z]+/s[a-z]*)', per: process}
       - {regex: 'Training performance = %{NUMBER} (?P<unit>imgs/s)', per: process}
       - {regex: '[,|] ips:\s*%{NUMBER}\s*(?:,|$)', per: gpu}

@@ -37,6 +37,7 @@ struct LogRules::Compiled {
   std::vector<Sign> signs;                        // the causes come first, in their order
   std::vector<std::vector<std::size_t>> caveats;  // by metric: indices into signs
   std::size_t socket_sign = 0;
+  std::size_t epilogue_sign = 0;
 
   LiteralFinder finder;
   std::vector<bool> tries_every_line;  // by search: one of its patterns has no literal

@@ -24,6 +24,12 @@ class RuleCompiler {
     for (const Cause& cause : rules_.causes())
       add_sign(cause.patterns, cause.unless, cause.survivable);
     compiled_.socket_sign = add_sign({"NCCL INFO Using network Socket", " via NET/Socket/"});
+    // What interpreters and launchers print, at length, after the line that says what went wrong.
+    compiled_.epilogue_sign = add_sign(
+        {R"(Traceback \(most recent)", "ChildFailedError", "Original stack trace", "Caused by op",
+         "terminate called", "srun: error", "exit(?:ed|s) with (?:non-zero|exit code|return code)",
+         "mpirun (?:noticed|detected)", "ABORT!!!"},
+        {}, true);
     for (const Metric& metric : rules_.metrics()) add_metric(metric);
     compiled_.finder = LiteralFinder(std::move(literals_));
 

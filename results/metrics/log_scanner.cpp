@@ -20,8 +20,9 @@ namespace {
 
 constexpr std::size_t last_line_count = 20;
 constexpr std::size_t shown_line_size = 400;
-// Room for the tracebacks of the other ranks and the launcher's summary after a fatal line.
-constexpr std::uint64_t log_ending_size = 32'768;
+// How much may follow a line that ended its program: without and with tracebacks and the like.
+constexpr std::uint64_t quiet_ending_size = 4096;
+constexpr std::uint64_t loud_ending_size = 65'536;
 constexpr double growing_line_seconds = 2;
 
 std::string shortened_line(std::string_view line) {
@@ -163,6 +164,13 @@ struct LogScanner::State {
     });
   }
 
+  bool went_on_after(const Sighting& seen) const {
+    const std::optional<Sighting>& epilogue = readings.signs[rules->compiled().epilogue_sign];
+    const bool is_loud = epilogue && epilogue->end >= seen.end;
+    return readings.last_value_end > seen.end ||
+           readings.size - seen.end > (is_loud ? loud_ending_size : quiet_ending_size);
+  }
+
   void keep_last_lines() {
     std::vector<std::string_view> newest;
     for (std::size_t end = lines.size(); end > 0 && newest.size() < last_line_count;) {
@@ -240,9 +248,7 @@ std::optional<Finding> LogScanner::cause() const {
     const Cause& cause = rules().causes()[index];
     const std::optional<Sighting>& seen = readings().signs[index];
     if (!seen) continue;
-    const bool went_on =
-        readings().last_value_end > seen->end || readings().size - seen->end > log_ending_size;
-    if (cause.survivable && went_on) continue;
+    if (cause.survivable && state_->went_on_after(*seen)) continue;
     return Finding{cause.name,      cause.title, cause.remedy, printable(seen->line),
                    cause.secondary, index};
   }

@@ -6,8 +6,8 @@
 
 #include "tests/support/program.h"
 
-// `sweep extract` against `grep -aE` on the same file. Both are timed in CPU seconds by GNU time, so
-// other work on the machine matters little. A missed target is an error.
+// `sweep extract` against `grep -aE` on the same file. Both are timed in CPU seconds by GNU time,
+// so other work on the machine matters little. A missed target is an error.
 namespace {
 
 constexpr std::size_t megabyte = 1'000'000;
@@ -46,7 +46,8 @@ std::string message_line(int step) {
 
 std::string endless_line(int step) { return fmt::format("{},", step); }
 
-void extract_against_grep(benchmark::State& state, std::string (*piece)(int), std::size_t megabytes) {
+void extract_against_grep(benchmark::State& state, std::string (*piece)(int),
+                          std::size_t megabytes) {
   const support::TempFolder folder;
   const std::string log = folder / "log";
   {
@@ -79,7 +80,8 @@ void once_in_cpu_time(benchmark::internal::Benchmark* benchmark) {
 }
 
 BENCHMARK_CAPTURE(extract_against_grep, 1GB_of_steps, step_line, 1000)->Apply(once_in_cpu_time);
-BENCHMARK_CAPTURE(extract_against_grep, 1GB_of_messages, message_line, 1000)->Apply(once_in_cpu_time);
+BENCHMARK_CAPTURE(extract_against_grep, 1GB_of_messages, message_line, 1000)
+    ->Apply(once_in_cpu_time);
 BENCHMARK_CAPTURE(extract_against_grep, 100MB_line, endless_line, 100)->Apply(once_in_cpu_time);
 
 }  // namespace

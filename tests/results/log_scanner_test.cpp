@@ -98,7 +98,8 @@ TEST(LogScanner, CountsNoRepeatedLineAsNewWhateverItsTimestamp) {
 }
 
 TEST(LogScanner, CountsStepsAndProgressBarsAsNew) {
-  for (const char* line : {"12:00:01 step {}\n", "\r {}%|##  | [00:01<00:09]", "12:00:01,{},0.5\n"}) {
+  for (const char* line :
+       {"12:00:01 step {}\n", "\r {}%|##  | [00:01<00:09]", "12:00:01,{},0.5\n"}) {
     std::string log;
     for (int step = 1; step <= 50; ++step) log += fmt::format(fmt::runtime(line), step);
     EXPECT_EQ(scanned_in_pieces(log).new_lines(), 50) << line;
@@ -137,7 +138,9 @@ TEST(LogScanner, BlamesTheWeightiestCauseAndForgivesWhatTheRunSurvived) {
   EXPECT_EQ(scanned_cause("fatal error\nspeed=1\n"), "fatal");
   EXPECT_EQ(scanned_cause("fatal error, retrying\n"), "none");
   EXPECT_EQ(scanned_cause("no such file\nspeed=1\n"), "none");
-  EXPECT_EQ(scanned_cause("no such file\n" + std::string(40'000, 'x')), "none");
+  EXPECT_EQ(scanned_cause("no such file\n" + std::string(9000, 'x')), "none");
+  EXPECT_EQ(scanned_cause("no such file\nChildFailedError" + std::string(9000, 'x')), "missing");
+  EXPECT_EQ(scanned_cause("no such file\nChildFailedError" + std::string(70'000, 'x')), "none");
   EXPECT_EQ(scanned_cause("no such file\nspeed=1\nno such file\nbye\n"), "missing");
 }
 

@@ -33,7 +33,7 @@ Measurement measure_logs(const std::vector<Metric>& metrics, const std::vector<s
 
 TEST(Measure, ReducesAProcessesValuesAfterTheWarmUp) {
   const std::vector<std::pair<OverTime, double>> cases = {
-      {OverTime::first, 4}, {OverTime::last, 2},   {OverTime::min, 1},     {OverTime::max, 4},
+      {OverTime::first, 4},   {OverTime::last, 2},   {OverTime::min, 1},     {OverTime::max, 4},
       {OverTime::mean, 2.75}, {OverTime::median, 3}, {OverTime::harmonic, 2}};
   for (const auto& [over_time, expected] : cases) {
     Metric metric = rate_metric();
@@ -97,8 +97,8 @@ TEST(Measure, ComputesMetricsFromLaterOnesAndFromParameters) {
 }
 
 TEST(Measure, CountsALineThatGoesToBothStreamsOnce) {
-  const auto rules =
-      std::make_shared<const LogRules>(std::vector{rate_metric({}, Across::sum)}, std::vector<Cause>{});
+  const auto rules = std::make_shared<const LogRules>(std::vector{rate_metric({}, Across::sum)},
+                                                      std::vector<Cause>{});
   LogScanner scanner(rules);
   scanner.feed("rate=5\n");
   EXPECT_EQ(measure(*rules, {{"worker", &scanner, &scanner}}, {}).values.at("rate"), 5);
@@ -119,9 +119,10 @@ TEST(Measure, WarnsOfWorkersThatDisagreeByMoreThanFivePercent) {
 }
 
 TEST(Measure, WarnsOfATotalThatContradictsTheStepRates) {
-  const std::vector<Metric> metrics = {
-      {.name = "total", .formats = {{.regex = R"(total=(\d+))", .per = Per::job}}, .sum_of = "rate"},
-      rate_metric(Per::process)};
+  const std::vector<Metric> metrics = {{.name = "total",
+                                        .formats = {{.regex = R"(total=(\d+))", .per = Per::job}},
+                                        .sum_of = "rate"},
+                                       rate_metric(Per::process)};
   const std::string right = "rate=100\ntotal=198\n";
   const std::string doubled = "rate=100\ntotal=396\n";
   EXPECT_THAT(measure_logs(metrics, {right, right}).warnings, testing::IsEmpty());
@@ -142,9 +143,10 @@ TEST(Measure, WarnsOfNcclOnSocketsOnlyWhereThereIsInfiniband) {
 TEST(Remeasure, MovesATrialBetweenOkAndNoMetricAndGivesAFailedOneNoNumber) {
   const support::TempFolder temp;
   const RunFolder folder(temp.path());
-  Attempt attempt{{.trial_id = "t",
-                   .processes = {{.role = "worker"}, {.role = "hook", .kind = ProcessKind::helper}}},
-                  AttemptEnd{.status = Status::no_metric, .failure = Failure{"no number"}}};
+  Attempt attempt{
+      {.trial_id = "t",
+       .processes = {{.role = "worker"}, {.role = "hook", .kind = ProcessKind::helper}}},
+      AttemptEnd{.status = Status::no_metric, .failure = Failure{"no number"}}};
   const auto log = [&](std::size_t process, Stream stream) {
     return folder.log_file(attempt.start, attempt.start.processes[process], stream);
   };

@@ -37,10 +37,12 @@ TEST(Telemetry, SumsUpGpusProcessorsAndPorts) {
 
 TEST(Telemetry, LeavesOutWhatWasNotMeasured) {
   const std::string round =
-      "GPU-a, [N/A], 10, [Not Supported], N/A, [Unknown Error]\nGPU-b, [N/A], 20, 70.1, nan, [N/A]\n";
+      "GPU-a, [N/A], 10, [Not Supported], N/A, [Unknown Error]\nGPU-b, [N/A], 20, 70.1, nan, "
+      "[N/A]\n";
   EXPECT_EQ(telemetry_of(round + round), (MetricValues{{"gpu_memory_mib", 20}}));
-  EXPECT_THAT(telemetry_of("GPU-a, 0, 0, 40, 300, 0x1\ntime 1\ncpu  1 1 1 1 1 1 1 1\nnet eth0 5 5\n"),
-              testing::IsEmpty());
+  EXPECT_THAT(
+      telemetry_of("GPU-a, 0, 0, 40, 300, 0x1\ntime 1\ncpu  1 1 1 1 1 1 1 1\nnet eth0 5 5\n"),
+      testing::IsEmpty());
   EXPECT_THAT(telemetry_of("No devices were found\n"), testing::IsEmpty());
 }
 

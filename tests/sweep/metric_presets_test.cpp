@@ -107,7 +107,8 @@ TEST(MetricPresets, ReadOtherFormsThatTheirProgramsPrint) {
        30},
       {"mlperf", ":::MLL 1558423379.276 run_stop: {}", 0},
       {"nccl_tests", "8 2 float sum 14868 7.5 9.5 0e+00 14825 20.1 21.1 0e+00", 9.5},
-      {"nccl_tests", "8 2 half none -1 2.1e+07 7.5 9.5 0 14825 20.1 21.1 0 2025-01-01 10:00:00", 9.5},
+      {"nccl_tests", "8 2 half none -1 2.1e+07 7.5 9.5 0 14825 20.1 21.1 0 2025-01-01 10:00:00",
+       9.5},
       {"nccl_tests", "8 2 float sum h:1:1 NCCL INFO Launch\n 35.2 1.5 2.5 N/A 34 3.5 4.5 N/A", 2.5},
       {"nccl_tests", "h:1:1 [0] NCCL INFO Channel 00/02 :    0   1   2   3   4   5   6   7", 0},
       {"megatron", "elapsed time per iteration (s): 9\nelapsed time per iteration (s): 1.5", 1500},
@@ -167,8 +168,9 @@ TEST(Causes, AreToldApartByTheLinesOfTheirPrograms) {
       {"gpu_oom", "ResourceExhaustedError: Out of memory error on GPU 0. Cannot allocate"},
       {"gpu_oom", "MemoryError: \nOut of memory error on GPU 0. Cannot allocate 1GB"},
       {"host_oom", "slurmstepd: error: Detected 1 oom_kill event in StepId=1.0"},
-      {"host_oom", "ResourceExhaustedError: x\nOOM when allocating tensor with shape[9] and type "
-                   "float on /job:localhost/device:CPU:0 by allocator cpu"},
+      {"host_oom",
+       "ResourceExhaustedError: x\nOOM when allocating tensor with shape[9] and type "
+       "float on /job:localhost/device:CPU:0 by allocator cpu"},
       {"host_oom", "numpy.core._exceptions._ArrayMemoryError: Unable to allocate 9 GiB"},
       {"host_oom", "MemoryError"},
       {"nccl_error", "Test NCCL failure common.cu:958 'internal error'"},
@@ -189,8 +191,9 @@ TEST(Causes, AreToldApartByTheLinesOfTheirPrograms) {
       {"time_limit", "Connection reset by peer\n*** JOB 1 CANCELLED AT 9 DUE TO TIME LIMIT ***"},
       {"peer_lost", "loss: nan\n[gloo/transport/tcp/pair.cc:534] Connection closed by peer"},
       {"none", "failed to allocate 2.88G from device: CUDA_ERROR_OUT_OF_MEMORY: out of memory"},
-      {"none", "NCCL INFO NET/Plugin: libnccl-net.so: cannot open shared object file: No such file "
-               "or directory"},
+      {"none",
+       "NCCL INFO NET/Plugin: libnccl-net.so: cannot open shared object file: No such file "
+       "or directory"},
       {"none", "NCCL WARN Failed to open libibverbs.so[.1]"},
       {"none", "accuracy=nan | number of nan iterations:   0 | val.loss : nan"}};
   for (const auto& [cause, log] : cases)
