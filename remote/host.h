@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "remote/process_spec.h"
+
+namespace remote {
+
+enum class Stream { out, err };
+
+// Takes a process's bytes, in order and once each, on the host's thread.
+class Output {
+ public:
+  virtual ~Output() = default;
+  virtual std::uint64_t size(Stream stream) const = 0;
+  virtual void append(Stream stream, std::string_view bytes) = 0;
+};
+
+enum class Ending {
+  exited,
+  oom_killed,
+  stopped,  // by a driver
+  expired,  // by the keeper, when the lease ran out
+  engine_lost,
+  disk_full,
+  vanished,  // with its spool or its supervisor
+};
+
+// All that is known of a process. Hosts give ages, so that no clocks are compared.
+struct ProcessNews {
+  struct End {
+    Ending how = Ending::exited;
+    int status = 0;
+    double seconds_ago = 0;
+  };
+
+  std::string key;
+  bool exists = true;  // false only in answer to attach()
+  double started_seconds_ago = 0;
+  std::optional<End> end;
+  bool gone = false;   // it is removed, and all its output has arrived
+  bool stuck = false;  // gone, but its removal could not be confirmed
+};
+
+struct PortsListed {
+  std::set<int> in_use;
+  std::set<int> listening;
+};
+
+struct Collected {
+  std::string group;
+  std::string error;
+};
+
+struct LinkDown {
+  std::string reason;
+};
+struct LinkUp {};
+
+// Out of reach for longer than the lease, or rebooted: nothing of the run lives there any more.
+struct HostLost {
+  std::string reason;
+};
+struct HostBack {
+  bool still_set_up = false;
+};
+
+// The driver's own machine failed, as with a full disk.
+struct DriverFault {
+  std::string reason;
+};
+
+using HostNews = std::variant<ProcessNews, PortsListed, Collected, LinkDown, LinkUp, HostLost,
+                              HostBack, DriverFault>;
+
+// A machine that runs processes. No call waits: each is carried out once, across any number of
+// reconnections, and answered by HostNews.
+class Host {
+ public:
+  virtual ~Host() = default;
+
+  virtual void start(const ProcessSpec& process, std::shared_ptr<Output> output) = 0;
+  // Follows a process that an earlier driver may have started.
+  virtual void attach(const ProcessSpec& process, std::shared_ptr<Output> output) = 0;
+  virtual void stop(const std::string& key) = 0;
+  virtual void list_ports() = 0;
+  // Puts the text into the file `inbox` of the group's trial folder.
+  virtual void deliver(const std::string& group, const std::string& text) = 0;
+  virtual void collect(const std::string& group, const std::filesystem::path& into) = 0;
+  // Removes the group's logs and files, once its processes are gone.
+  virtual void release(const std::string& group) = 0;
+};
+
+}  // namespace remote

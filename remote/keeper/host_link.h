@@ -1,0 +1,106 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "remote/host.h"
+#include "remote/keeper/keeper.h"
+
+namespace remote {
+
+// The Host behind a connection. Its thread owns the connection, keeps what the driver wants done
+// until the keeper has confirmed it, follows the logs, and reconnects.
+class HostLink : public Host {
+ public:
+  using Connect = std::function<std::unique_ptr<Connection>(const std::atomic<bool>& cancelled)>;
+  using Post = std::function<void(HostNews)>;
+
+  // Whatever an earlier driver left running outside `live_groups` is stopped.
+  HostLink(std::unique_ptr<Connection> connection, Connect reconnect, KeeperSettings settings,
+           std::vector<std::string> live_groups, Post post);
+  // Without close(), the processes live on until the lease ends.
+  ~HostLink() override;
+  HostLink(const HostLink&) = delete;
+  HostLink& operator=(const HostLink&) = delete;
+
+  void start(const ProcessSpec& process, std::shared_ptr<Output> output) override;
+  void attach(const ProcessSpec& process, std::shared_ptr<Output> output) override;
+  void stop(const std::string& key) override;
+  void list_ports() override;
+  void deliver(const std::string& group, const std::string& text) override;
+  void collect(const std::string& group, const std::filesystem::path& into) override;
+  void release(const std::string& group) override;
+
+  // Begins to remove all that the run has on the host.
+  void close(bool keep_unfetched_logs);
+  // Waits for that, and returns what went wrong, if anything.
+  std::string wait_until_closed();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Followed {
+    enum class Phase { to_start, to_find, present };
+
+    ProcessSpec spec;
+    std::shared_ptr<Output> output;
+    Phase phase = Phase::to_start;
+    bool stop_wanted = false;
+    bool stop_sent = false;
+    bool end_reported = false;
+    std::array<std::uint64_t, 2> forgotten{};
+  };
+
+  struct Collection {
+    std::string group;
+    std::filesystem::path into;
+    std::unique_ptr<ScratchFile> archive;
+    std::unique_ptr<ScriptRun> run;
+  };
+
+  void enqueue(std::function<void()> change);
+  bool apply_changes();
+  void serve();
+  void converse();
+  void open_keeper();
+  void exchange();
+  bool follow(Followed& process, const KeeperReport& report);
+  bool fetch_logs(Followed& process, const KeeperReport::Process& report);
+  void pump_collection();
+  void drop_link(const std::string& reason);
+  void declare_lost(const std::string& reason);
+  void finish();
+
+  Connect reconnect_;
+  KeeperSettings settings_;
+  Post post_;
+  int wake_fd_;
+  std::atomic<bool> leaving_ = false;
+  std::mutex mutex_;
+  std::vector<std::function<void()>> changes_;
+
+  // The rest belongs to the thread.
+  std::unique_ptr<Connection> connection_;
+  std::unique_ptr<Keeper> keeper_;
+  std::optional<std::vector<std::string>> live_groups_;  // until the others have been stopped
+  std::map<std::string, Followed> followed_;
+  std::map<std::string, std::string> letters_;
+  std::set<std::string> releases_;
+  std::deque<Collection> collections_;
+  bool ports_wanted_ = false;
+  bool poll_now_ = true;
+  bool found_no_spool_ = false;
+  bool opened_before_ = false;
+  bool link_down_ = false;
+  bool lost_ = false;
+  Clock::time_point last_contact_ = Clock::now();
+  std::optional<bool> keep_logs_on_close_;
+  std::string close_problem_;
+
+  std::thread thread_;
+};
+
+}  // namespace remote

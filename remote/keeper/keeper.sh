@@ -1,0 +1,415 @@
+#!/bin/sh
+# The keeper runs a sweep's processes on one host, detached from the connection, and removes them
+# when the driver stops renewing its lease. The driver loads these functions into a shell and
+# calls those named keeper_*; each of them may be called twice without harm.
+#
+#   $spool/jobs/GROUP/NAME/   a process: its scripts, stdout, stderr and marks
+#   $spool/files/GROUP/       what a trial's processes may write
+#   $spool/work/              the upload
+#
+# A mark is an empty file named KEY+VALUE+...: it appears at once, and on a full disk too.
+# Times are this host's uptime in hundredths of a second.
+
+grace=500
+patience=3000
+
+clock() {
+  read -r now _ </proc/uptime
+  now=${now%.*}${now#*.}
+}
+
+mark() { true >"$1"; }
+
+# marked PATH: sets $value to what follows "PATH+".
+marked() {
+  for value in "$1"+*; do
+    [ -e "$value" ] || return 1
+    value=${value#"$1"+}
+    return 0
+  done
+}
+
+# inspect PID: fails unless it runs. $born tells it from a later process with the same id.
+inspect() {
+  read -r line 2>/dev/null <"/proc/$1/stat" || return 1
+  # shellcheck disable=SC2086
+  set -- ${line##*) }
+  process_group=$3 session=$4 born=${20}
+  [ "$1" != Z ]
+}
+
+remember() { inspect "$2" && mark "$1+$2+$born"; }
+
+# alive PATH: whether a process remembered there still runs; sets $pid.
+alive() {
+  for entry in "$1"+*; do
+    entry=${entry#"$1"+}
+    pid=${entry%+*}
+    inspect "$pid" && [ "$born" = "${entry#*+}" ] && return 0
+  done
+  return 1
+}
+
+# detach PATH FUNCTION ARGUMENT...
+detach() {
+  (
+    path=$1
+    shift
+    setsid sh "$spool/keeper.sh" "$spool" "$@" </dev/null >/dev/null 2>&1 3>&- &
+    remember "$path" $!
+  )
+}
+
+ring() { [ -p "$spool/bell" ] && echo 1<>"$spool/bell"; }
+
+disk_is_full() {
+  free=$(stat -f -c '%a*%S' "$spool") || return 1
+  # shellcheck disable=SC2004
+  [ $(($free)) -lt 1048576 ]
+}
+
+# signal_labelled SIGNAL FOLDER: reaches also the bare processes that left their process group.
+# Fails if there is none.
+signal_labelled() {
+  files=$(grep -lasF "SWEEP_PROCESS=$2/" /proc/[0-9]*/environ)
+  for file in $files; do
+    file=${file#/proc/}
+    kill -s "$1" "${file%/*}" 2>/dev/null
+  done
+  [ -n "$files" ]
+}
+
+# signal_bare SIGNAL FOLDER [GROUP]: fails if nothing is left to signal.
+signal_bare() {
+  if [ -n "$3" ] && kill -s "$1" -- "-$3" 2>/dev/null; then
+    [ "$1" = 0 ] || signal_labelled "$1" "$2"
+    return 0
+  fi
+  signal_labelled "$1" "$2"
+}
+
+# end_bare FOLDER GROUP SINCE: TERM, the grace period, KILL, and a check.
+end_bare() {
+  signal_bare TERM "$1" "$2" || return 0
+  while clock && [ "$now" -lt $(($3 + grace)) ]; do
+    sleep 0.05
+    signal_bare 0 "$1" "$2" || return 0
+  done
+  signal_bare KILL "$1" "$2"
+  while clock && [ "$now" -lt $(($3 + patience)) ]; do
+    sleep 0.1
+    signal_labelled KILL "$1" || return 0
+  done
+  return 1
+}
+
+supervise() {
+  status=0 child='' how=exited
+  if ! marked "$1/stop"; then
+    setsid sh "$1/run" >>"$1/stdout" 2>>"$1/stderr" &
+    child=$!
+    remember "$1/child" "$child"
+    wait "$child"
+    status=$?
+  fi
+  clock
+  since=$now
+  if marked "$1/stop"; then
+    how=${value%+*} since=${value#*+}
+  elif disk_is_full; then
+    how=disk_full
+  elif [ "$status" -ne 0 ] && [ -s "$1/diagnose" ]; then
+    how=$(timeout 20 sh "$1/diagnose" "$status" "$1/stderr") || how=engine_lost
+  fi
+  mark "$1/ended+$how+$status+$now"
+  ring
+  clear_away "$1" "$child" "$since"
+}
+
+# Takes over from a supervisor that was killed, or lost to a reboot.
+recover() {
+  clock
+  marked "$1/ended" || mark "$1/ended+vanished+0+$now"
+  child=''
+  alive "$1/child" && child=$pid
+  clear_away "$1" "$child" "$now"
+}
+
+# clear_away FOLDER GROUP SINCE
+clear_away() {
+  state=clean
+  if [ -s "$1/remove" ]; then
+    removal=$(cat "$1/remove")
+    until timeout 20 sh -c "$removal"; do
+      clock
+      [ "$now" -lt $(($3 + patience)) ] || state=stuck
+      [ "$state" = clean ] || break
+      sleep 0.5
+    done
+  elif ! marked "$1/linger" || marked "$1/stop"; then
+    end_bare "$@" || state=stuck
+  fi
+  mark "$1/gone+$state"
+  ring
+  # An engine that is down may come back with the container.
+  while [ "$state" = stuck ] && [ -n "$removal" ] && clock && [ "$now" -lt $(($3 + 360000)) ]; do
+    timeout 20 sh -c "$removal" && break
+    sleep 2
+  done
+}
+
+terminate() {
+  if [ -s "$1/terminate" ]; then
+    timeout 3 sh "$1/terminate"
+  else
+    alive "$1/child" && signal_bare TERM "$1" "$pid"
+  fi
+}
+
+# The engine's client is killed only as a last resort: a container that it was creating could
+# appear after the check that it is gone.
+stop_process() {
+  clock
+  since=$now asked=''
+  while [ -d "$1" ] && ! marked "$1/ended" && alive "$1/supervisor"; do
+    clock
+    if [ "$now" -lt $((since + grace)) ]; then
+      [ -n "$asked" ] || { terminate "$1" && asked=yes; }
+    elif [ "$now" -ge $((since + patience)) ]; then
+      alive "$1/child" && kill -s KILL -- "-$pid"
+      sleep 1
+      marked "$1/ended" || { mark "$1/ended+stopped+0+$now" && mark "$1/gone+stuck"; }
+    elif [ -s "$1/remove" ]; then
+      timeout 20 sh "$1/remove"
+    else
+      alive "$1/child" && signal_bare KILL "$1" "$pid"
+    fi
+    sleep 0.05
+  done
+}
+
+# keeper_stop HOW GROUP/NAME...
+keeper_stop() {
+  how=$1
+  shift
+  for folder; do
+    folder=$spool/jobs/$folder
+    [ -d "$folder" ] || continue
+    revive "$folder"
+    marked "$folder/ended" || alive "$folder/stopper" && continue
+    clock
+    marked "$folder/stop" || mark "$folder/stop+$how+$now"
+    detach "$folder/stopper" stop_process "$folder"
+  done
+}
+
+# keeper_stop_all HOW [GROUP_TO_SPARE...]
+keeper_stop_all() {
+  reason=$1
+  shift
+  for each in "$spool"/jobs/*/*; do
+    each=${each#"$spool"/jobs/}
+    case " $* " in
+      *" ${each%/*} "*) ;;
+      *) keeper_stop "$reason" "$each" ;;
+    esac
+  done
+}
+
+# The supervisor is checked first: it may write its last mark and exit at any moment.
+revive() {
+  alive "$1/supervisor" || marked "$1/gone" || detach "$1/supervisor" recover "$1"
+}
+
+stop_everything() {
+  keeper_stop_all "$1"
+  clock
+  began=$now
+  end_bare "$spool" '' "$began"
+  for each in "$spool"/jobs/*/*; do
+    while [ -d "$each" ] && ! marked "$each/gone" && clock &&
+      [ "$now" -lt $((began + patience + grace)) ]; do
+      sleep 0.05
+    done
+  done
+}
+
+# After a silent link cut the earlier shell is still there, waiting for its next request.
+evict_session() {
+  if alive "$spool/session" || alive "$spool/bell"; then
+    if [ "$process_group" = "$session" ]; then pid=-$process_group; fi
+    kill -s KILL -- "$pid" 2>/dev/null
+  fi
+  rm -f "$spool"/session+* "$spool"/bell*
+}
+
+# Containers leave files that their host's user may not remove.
+discard() {
+  rm -rf "$1" 2>/dev/null && return
+  chmod -R u+rwX "$1" 2>/dev/null
+  rm -rf "$1" 2>/dev/null && return
+  timeout 600 sh -c "$reclaim" >/dev/null 2>&1
+  rm -rf "$1"
+}
+
+load_settings() {
+  reclaim=$(cat "$spool/reclaim" 2>/dev/null)
+  remove_all=$(cat "$spool/remove_all" 2>/dev/null)
+}
+
+tidy_group() {
+  load_settings
+  clock
+  [ -z "$2" ] || end_bare "$spool/jobs/$1" '' "$now"
+  discard "$spool/files/$1"
+}
+
+# Its command line shows other sweeps who holds the host.
+watch_lease() {
+  load_settings
+  seen=''
+  clock
+  renewed=$now
+  while read -r counter seconds _ <"$spool/lease"; do
+    clock
+    if [ "$counter" != "$seen" ]; then
+      seen=$counter renewed=$now
+    elif [ "$now" -ge $((renewed + seconds * 100)) ]; then
+      evict_session
+      rm -f "$spool/ready"
+      stop_everything expired
+      # Logs stay for a resume, and the spool stays for a driver that has just come back.
+      alive "$spool/session" || { rmdir "$spool/jobs" && discard "$spool"; }
+      return
+    fi
+    disk_is_full && keeper_stop_all disk_full
+    sleep 1
+  done
+  # Someone removed the spool.
+  sh -c "$remove_all"
+  end_bare "$spool" '' "$now"
+}
+
+# Writes in place, which needs no free block.
+renew() {
+  printf '%s %s \n' "$1" "$lease_seconds" 1<>"$spool/lease" || return
+  alive "$spool/watcher" ||
+    detach "$spool/watcher" watch_lease "$owner" "$driver"
+}
+
+# store NAME TEXT
+store() { printf '%s\n' "$2" >"$spool/$1.new" && mv "$spool/$1.new" "$spool/$1"; }
+
+# keeper_open KEEPER_TEXT LEASE_SECONDS OWNER DRIVER REMOVE_ALL RECLAIM
+keeper_open() {
+  lease_seconds=$2 owner=$3 driver=$4
+  if mkdir -m 700 "$spool" 2>/dev/null; then
+    echo created
+  elif [ -L "$spool" ] || [ "$(stat -c %u "$spool")" != "$(id -u)" ]; then
+    echo "cannot create the private folder $spool"
+    return 1
+  fi
+  evict_session
+  remember "$spool/session" $$
+  mkdir -p "$spool/jobs" "$spool/files" || return
+  # On a full disk, what an earlier session stored has to do.
+  store keeper.sh "$1" && store owner "$3 $4" && store remove_all "$5" && store reclaim "$6"
+  [ -s "$spool/keeper.sh" ] && mkfifo "$spool/bell" || return
+  cat 0<>"$spool/bell" >&3 2>/dev/null &
+  bell=$!
+  remember "$spool/bell" "$bell"
+  trap 'kill "$bell" 2>/dev/null' EXIT
+  trap exit HUP PIPE TERM
+  renew "$4.$$"
+}
+
+# keeper_start GROUP/NAME RUN TERMINATE REMOVE DIAGNOSE LINGER
+keeper_start() {
+  folder=$spool/jobs/$1 files=$spool/files/${1%/*}
+  [ ! -d "$folder" ] || return 0
+  mkdir -p "$folder" "$files/trial" "$files/collected" || return
+  chmod 777 "$files" "$files/trial" "$files/collected"
+  clock
+  mark "$folder/stdout" && mark "$folder/stderr" && mark "$folder/started+$now" || return
+  [ -z "$6" ] || mark "$folder/linger+$6"
+  if printf %s "$2" >"$folder/run" && printf %s "$3" >"$folder/terminate" &&
+    printf %s "$4" >"$folder/remove" && printf %s "$5" >"$folder/diagnose"; then
+    detach "$folder/supervisor" supervise "$folder"
+  else
+    mark "$folder/ended+disk_full+0+$now" && mark "$folder/gone+clean"
+  fi
+}
+
+# keeper_poll COUNTER GROUP/NAME...: renews the lease and prints marks, then sizes. In this order
+# the sizes of a process that is gone are final.
+keeper_poll() {
+  renew "$1" || return
+  shift
+  [ ! -e "$spool/ready" ] || echo ready
+  logs=''
+  for name; do
+    [ -d "$spool/jobs/$name" ] || continue
+    revive "$spool/jobs/$name"
+    for entry in "$spool/jobs/$name"/*+*; do
+      echo "${entry#"$spool"/jobs/}"
+    done
+    logs="$logs $name/stdout $name/stderr"
+  done
+  clock
+  echo "now+$now"
+  # shellcheck disable=SC2086
+  [ -z "$logs" ] || (cd "$spool/jobs" && exec stat -c '%n+%s' $logs) || true
+}
+
+# keeper_read FILE OFFSET COUNT
+keeper_read() { tail -c "+$(($2 + 1))" "$spool/jobs/$1" | head -c "$3"; } 2>/dev/null
+
+# keeper_forget FILE COUNT: frees the blocks of bytes that the driver has, where the host can.
+keeper_forget() { fallocate -p -o 0 -l "$2" "$spool/jobs/$1" || true; }
+
+keeper_ports() { cat /proc/net/tcp /proc/net/tcp6 2>/dev/null || true; }
+
+# keeper_deliver GROUP TEXT
+keeper_deliver() {
+  [ -d "$spool/files/$1/trial" ] || return 0
+  store letter "$2" && chmod 644 "$spool/letter" && mv "$spool/letter" "$spool/files/$1/trial/inbox"
+}
+
+# keeper_release GROUP: its logs are fetched and its result is stored.
+keeper_release() {
+  lingering=''
+  for entry in "$spool/jobs/$1"/*/linger+group; do
+    [ ! -e "$entry" ] || lingering=yes
+  done
+  rm -rf "${spool:?}/jobs/$1"
+  [ -d "$spool/files/$1" ] || return 0
+  if [ -n "$lingering" ] || ! rmdir "$spool/files/$1"/* "$spool/files/$1" 2>/dev/null; then
+    alive "$spool/janitor" || rm -f "$spool"/janitor+*
+    detach "$spool/janitor" tidy_group "$1" "$lingering"
+  fi
+}
+
+# keeper_close keep|remove: ends all that the run has here; keeps or removes unfetched logs.
+keeper_close() {
+  [ -d "$spool" ] || return 0
+  load_settings
+  evict_session
+  stop_everything stopped
+  while alive "$spool/janitor"; do sleep 0.05; done
+  rm -f "$spool/ready"
+  outcome=0
+  timeout 60 sh -c "$remove_all" || outcome=1
+  alive "$spool/watcher" && kill -s KILL -- "-$pid"
+  if [ "$1" = remove ] || rmdir "$spool/jobs" 2>/dev/null; then
+    discard "$spool" || outcome=1
+  else
+    echo kept
+  fi
+  return "$outcome"
+}
+
+if [ $# -gt 0 ]; then
+  spool=$1
+  shift
+  "$@"
+fi

@@ -1,0 +1,66 @@
+#include "remote/keeper/session.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "remote/text.h"
+
+namespace remote {
+
+Session::Session(Connection& connection)
+    : connection_(connection), channel_(connection.exec("exec sh")), marker_(random_hex(32)) {
+  ask("true");  // drops the login banner
+}
+
+bool Session::receive() {
+  const auto before = received_.size();
+  std::string bell;
+  channel_->read(received_, bell);
+  rang_ = rang_ || !bell.empty();
+  if (received_.size() > before) return true;
+  if (channel_->exit_status()) throw ConnectionError("the shell on the host ended");
+  return false;
+}
+
+std::string Session::ask(const std::string& request) {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::seconds silence_limit(10);
+
+  // In braces, a request that a dying link cuts short is a syntax error and not another command.
+  // Descriptor 3 is the bell's way to the driver.
+  const auto text =
+      fmt::format("{{ {}\n}} </dev/null 3>&2 2>&1; echo \"{}$?\"\n", request, marker_);
+  std::string_view unsent = text;
+  auto last_traffic = Clock::now();
+  std::size_t searched = 0;
+  while (true) {
+    const auto sent = unsent.empty() ? 0 : channel_->write(unsent);
+    unsent.remove_prefix(sent);
+    if (receive() || sent > 0) {
+      last_traffic = Clock::now();
+    } else if (Clock::now() - last_traffic > silence_limit) {
+      throw ConnectionError(fmt::format("no answer for {} s", silence_limit.count()));
+    } else {
+      connection_.wait(-1, std::chrono::milliseconds(500));
+    }
+
+    const auto at = received_.find(marker_, searched);
+    if (at == std::string::npos) {
+      searched = received_.size() - std::min(received_.size(), marker_.size());
+    } else if (received_.find('\n', at) != std::string::npos) {
+      const bool succeeded = received_[at + marker_.size()] == '0';
+      auto reply = std::exchange(received_, "");
+      reply.resize(at);
+      if (succeeded) return reply;
+      throw ConnectionError("the keeper failed: " + trimmed(reply).substr(0, 300));
+    }
+  }
+}
+
+bool Session::bell_rang() {
+  receive();
+  return std::exchange(rang_, false);
+}
+
+}  // namespace remote

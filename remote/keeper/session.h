@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "remote/connection.h"
+
+namespace remote {
+
+// One shell on the host that answers request after request. All of a host's processes share its
+// one channel, so sshd's MaxSessions is no limit.
+class Session {
+ public:
+  explicit Session(Connection& connection);
+
+  // Returns what the shell text printed. Throws ConnectionError if it fails, or if the host is
+  // silent for 10 s: a cut link shows in no other way.
+  std::string ask(const std::string& request);
+  // Whether the keeper has rung since the last call, as it does when a process ends.
+  bool bell_rang();
+
+ private:
+  bool receive();
+
+  Connection& connection_;
+  std::unique_ptr<Channel> channel_;
+  std::string marker_;
+  std::string received_;
+  bool rang_ = false;
+};
+
+}  // namespace remote

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "remote/connection.h"
+#include "remote/runtime/runtime.h"
+
+namespace remote {
+
+struct Gpu {
+  int index = 0;
+  std::string uuid;
+  std::string model;
+  std::string driver;
+  std::string memory_mib;
+  std::vector<std::string> users;  // "python (pid 4711, 1200 MiB)"
+};
+
+struct LiveKeeper {
+  std::string spool;
+  std::string owner;
+  std::string driver;
+};
+
+// What a host has, before any judgement.
+struct HostProbe {
+  std::vector<std::string> missing_tools;
+  std::string temp_folder;
+  std::optional<std::uint64_t> free_bytes;  // absent where the folder cannot be written
+  bool is_set_up = false;
+  std::map<std::string, std::string> facts;
+  std::vector<Gpu> gpus;
+  std::string gpu_error;
+  std::vector<LiveKeeper> keepers;
+  Runtime runtime;
+  std::string missing_runtime;
+  std::string engine_error;
+};
+
+struct ProbeRequest {
+  std::string runtime;  // as in an experiment
+  std::string spool_name;
+  bool wants_gpus = true;
+};
+
+HostProbe probe_host(Connection& connection, const ProbeRequest& request);
+HostProbe parse_probe(const std::string& output, const ProbeRequest& request);
+
+std::vector<std::string> unreachable_addresses(Connection& connection,
+                                               const std::vector<std::string>& addresses, int port);
+
+}  // namespace remote

@@ -1,0 +1,80 @@
+#!/bin/sh
+# Prints what a host has, a "KEY VALUE" line each. Changes nothing.
+# $runtime is auto, none or the name of a program.
+: "${runtime:?}" "${spool_name:?}"
+has() { command -v "$1" >/dev/null 2>&1; }
+each() { sed "s/^/$1 /"; }
+
+for tool in setsid timeout stat tail head grep mkfifo sed; do
+  has "$tool" || echo "missing_tool $tool"
+done
+temp=${TMPDIR:-/tmp}
+temp=${temp%/}
+echo "temp $temp"
+[ -w "$temp" ] && echo "temp_free $(stat -f -c '%a %S' "$temp")"
+[ ! -e "$temp/$spool_name/ready" ] || echo "set_up yes"
+echo "kernel $(uname -srm)"
+sed -n 's/^PRETTY_NAME="\(.*\)"/os \1/p' /etc/os-release
+sed -n '/^model name/{s/.*: /cpu_model /p;q;}' /proc/cpuinfo
+echo "cpus $(grep -c ^processor /proc/cpuinfo)"
+sed -n 's/^MemTotal: *\([0-9]*\).*/memory_kb \1/p' /proc/meminfo
+[ ! -d /dev/infiniband ] || echo "infiniband yes"
+
+if [ "${wants_gpus-}" ] && has nvidia-smi; then
+  if gpus=$(timeout 60 nvidia-smi --query-gpu=index,uuid,driver_version,memory.total,name --format=csv,noheader,nounits 2>&1); then
+    printf '%s\n' "$gpus" | each gpu
+    timeout 60 nvidia-smi --query-compute-apps=gpu_uuid,pid,used_memory,process_name --format=csv,noheader,nounits | each gpu_user
+  else
+    printf '%s\n' "${gpus:-no answer}" | each gpu_error
+  fi
+fi
+
+# Other users' spools cannot be read, but the command lines of their keepers can.
+# shellcheck disable=SC2013
+for file in $(grep -las 'watch_leas[e]' /proc/[0-9]*/cmdline); do
+  tr '\0' '\t' <"$file" | each keeper
+  echo
+done
+
+if [ "$runtime" = auto ]; then
+  for runtime in docker podman apptainer docker; do
+    has "$runtime" && break
+  done
+fi
+case $runtime in
+  none) exit 0 ;;
+  nvidia-docker) engine=docker ;;
+  *) engine=$runtime ;;
+esac
+if ! has "$runtime"; then
+  echo "missing_runtime $runtime"
+  exit 0
+fi
+if [ "$engine" = docker ] && grep -qsI podman "$(command -v docker)" && has podman; then engine=podman; fi
+echo "engine $engine"
+case $engine in
+  docker) answer=$(timeout 60 docker version -f '{{.Server.Version}}' 2>&1) ;;
+  podman) answer=$(timeout 60 podman info -f '{{.Version.Version}}' 2>&1) ;;
+  *) answer=$(timeout 60 apptainer version 2>&1) ;;
+esac || {
+  printf '%s\n' "${answer:-no answer}" | each engine_error
+  exit 0
+}
+printf '%s\n' "$answer" | each engine_version
+case $engine in
+  docker)
+    docker info -f '{{range $name, $_ := .Runtimes}}runtime {{$name}}
+{{end}}{{range .SecurityOptions}}security {{.}}
+{{end}}'
+    if grep -qs 'nvidia.com/gpu' /etc/cdi/* /var/run/cdi/*; then
+      docker info -f '{{if .CDISpecDirs}}cdi yes{{end}}'
+    fi
+    if has nvidia-container-runtime-hook; then echo "gpu_hook yes"; fi
+    if has nvidia-docker; then echo "nvidia_docker yes"; fi
+    ;;
+  podman)
+    [ "$(id -u)" -eq 0 ] || echo "security name=rootless"
+    if grep -qs 'nvidia.com/gpu' /etc/cdi/* /var/run/cdi/*; then echo "cdi yes"; fi
+    ;;
+esac
+exit 0

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace remote {
+
+// One process to run on one host. Plain data: `plan` prints what `run` executes.
+struct ProcessSpec {
+  // How long what a hook left running in the background may live on.
+  enum class Leftovers { ended_with_process, ended_with_group, ended_with_run };
+
+  std::string group;  // its processes share a folder and are released together
+  std::string name;   // unique in the group
+  std::string command;
+  std::map<std::string, std::string> env;
+  std::map<std::string, std::string> secrets;  // variable -> the driver's variable with its value
+  std::string image;                           // empty: a bare process
+  std::string workdir;
+  std::string workdir_if_present;
+  bool sees_upload = false;
+  std::vector<std::string> mounts;
+  std::vector<std::string> container_options;
+  std::vector<std::string> collect;
+  std::optional<std::vector<int>> gpus;  // absent: whatever the host shows
+  Leftovers leftovers = Leftovers::ended_with_process;
+
+  std::string key() const { return group + "/" + name; }
+};
+
+}  // namespace remote

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "remote/spool.h"
+
+// A runtime only builds shell text; the keeper and the pre-flight run it.
+namespace remote {
+
+enum class Engine { none, docker, podman, apptainer };
+enum class GpuAccess { none, gpus_flag, cdi, nvidia_runtime, nvidia_docker };
+
+struct Runtime {
+  Engine engine = Engine::none;
+  GpuAccess gpu_access = GpuAccess::none;
+  bool has_infiniband = false;
+  bool is_rootless = false;
+};
+
+std::string to_string(Engine engine);
+std::string to_string(GpuAccess access);
+
+// All but `run` are empty where the keeper can handle it as a plain process.
+struct ProcessScripts {
+  std::string run;
+  std::string terminate;
+  std::string remove;    // succeeds only if it is gone afterwards
+  std::string diagnose;  // given exit status and stderr file, prints the Ending
+  // To be exported around `run` and stored nowhere: variable -> the driver's variable.
+  std::map<std::string, std::string> secrets;
+};
+
+ProcessScripts process_scripts(const Runtime& runtime, const Spool& spool,
+                               const ProcessSpec& process);
+
+// Removes every container with the label NAME=VALUE; succeeds only if none is left.
+std::string remove_labelled_script(Engine engine, const std::string& label);
+// Makes the files under the spool removable, whichever user the containers wrote them as.
+std::string reclaim_script(Engine engine, const Spool& spool, const std::string& image);
+
+struct ImageScripts {
+  std::string identify;  // prints its id, then maybe its content's; fails where it is missing
+  std::string pull;
+  std::string save;
+  std::string load;
+};
+
+ImageScripts image_scripts(Engine engine, const std::string& image);
+
+}  // namespace remote

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+
+#include "remote/process_spec.h"
+
+namespace remote {
+
+// Where a run keeps its things on one host, and the labels that make them its own.
+struct Spool {
+  std::string run_id;
+  std::string owner;  // the driver's user@machine
+  std::string path;
+
+  // Each node has its own, also where several are one machine.
+  static std::string name_for(const std::string& run_id, const std::string& node);
+  static std::string run_id_of(const std::string& path);
+
+  std::string name() const;
+  std::string group_files(const std::string& group) const;
+  std::string container_name(const ProcessSpec& process) const;
+  // These two are as the process sees them.
+  std::string trial_folder(const ProcessSpec& process) const;
+  std::string upload_folder(const ProcessSpec& process) const;
+};
+
+// This user and machine, as Spool::owner.
+std::string this_owner();
+// Names this process in a way that no later one shares.
+std::string this_driver();
+bool driver_is_alive(const std::string& driver);
+
+}  // namespace remote

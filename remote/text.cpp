@@ -1,0 +1,40 @@
+#include "remote/text.h"
+
+#include <fmt/core.h>
+
+#include <boost/crc.hpp>
+#include <random>
+
+namespace remote {
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  while (!text.empty()) {
+    const auto end = std::min(text.find(separator), text.size());
+    if (end > 0) parts.emplace_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return parts;
+}
+
+std::string trimmed(std::string_view text) {
+  constexpr std::string_view blank = " \t\r\n";
+  const auto first = text.find_first_not_of(blank);
+  if (first == std::string_view::npos) return "";
+  return std::string(text.substr(first, text.find_last_not_of(blank) - first + 1));
+}
+
+std::string random_hex(int digits) {
+  std::random_device source;
+  std::string text;
+  while (std::ssize(text) < digits) text += fmt::format("{:08x}", source());
+  return text.substr(0, digits);
+}
+
+std::string digest(std::string_view text) {
+  boost::crc_optimal<64, 0x42F0E1EBA9EA3693> crc;
+  crc.process_bytes(text.data(), text.size());
+  return fmt::format("{:016x}", crc.checksum());
+}
+
+}  // namespace remote

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace remote {
+
+// Empty parts are left out.
+std::vector<std::string> split(std::string_view text, char separator);
+std::string trimmed(std::string_view text);
+std::string random_hex(int digits);
+// Short, and the same in every release.
+std::string digest(std::string_view text);
+
+}  // namespace remote

@@ -1,0 +1,90 @@
+#include <fmt/core.h>
+
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "remote/text.h"
+#include "results/report/json_report.h"
+#include "results/text.h"
+#include "sweep/commands/commands.h"
+#include "sweep/experiment/host_list.h"
+#include "sweep/experiment/load.h"
+#include "sweep/plan/grid.h"
+#include "sweep/preflight/preflight.h"
+#include "sweep/session/console.h"
+
+namespace sweep {
+namespace {
+
+void print_check_json(const std::vector<Member>& members, const Findings& findings) {
+  nlohmann::ordered_json json{{"ok", !findings.has_errors()},
+                              {"findings", nlohmann::ordered_json::array()}};
+  for (const auto& entry : findings.entries()) {
+    json["findings"].push_back({{"level", entry.level == Findings::Level::error ? "error" : "warning"},
+                                {"hosts", entry.hosts},
+                                {"message", entry.text}});
+  }
+  for (const auto& member : members) {
+    json["hosts"].push_back({{"host", member.server.name},
+                             {"reachable", member.connection != nullptr},
+                             {"facts", member.probe.facts}});
+  }
+  std::cout << results::json_text(json) << '\n';
+}
+
+void print_equal_hosts(const std::vector<Member>& members) {
+  std::map<std::string, std::vector<std::string>> hosts_by_description;
+  for (const auto& member : members) {
+    if (!member.connection) continue;
+    auto facts = member.probe.facts;
+    auto text = fmt::format("{} CPUs", facts["cpus"]);
+    if (facts.contains("gpu_model")) {
+      text += fmt::format(", {} x {}, driver {}", facts["gpu_count"], facts["gpu_model"],
+                          facts["gpu_driver"]);
+    }
+    if (facts["runtime"] != "none") text += ", " + facts["runtime"];
+    if (facts.contains("gpu_access")) text += fmt::format(" (GPUs by {})", facts["gpu_access"]);
+    if (member.node.has_infiniband) text += ", InfiniBand";
+    hosts_by_description[text].push_back(member.server.name);
+  }
+  for (const auto& [text, hosts] : hosts_by_description) {
+    std::cout << results::printable(fold_hosts(hosts) + ": " + text) << '\n';
+  }
+}
+
+int check_cluster(const Arguments& arguments) {
+  const auto experiment = load_experiment(arguments);
+  expand_grid(experiment, 1);
+  Console console(arguments.has("quiet"));
+  Cluster cluster(experiment, arguments.has("accept-new-host-keys"));
+  Findings findings;
+  run_preflight(experiment, cluster,
+                {.run_id = remote::random_hex(8),
+                 .share = arguments.has("share"),
+                 .change_nothing = true,
+                 .note = [&](const std::string& text) { console.note(text); }},
+                findings);
+  if (arguments.has("json")) {
+    print_check_json(cluster.members(), findings);
+  } else {
+    print_equal_hosts(cluster.members());
+    if (!findings.has_errors()) std::cout << "ready\n";
+  }
+  std::cout.flush();
+  console.show(findings);
+  return findings.has_errors() ? 2 : 0;
+}
+
+}  // namespace
+
+Command check_command() {
+  return {.name = "check",
+          .synopsis = "[FILE.yaml] [flags]",
+          .summary = "Check the hosts as a run would, changing nothing",
+          .flags = plan_command().flags,
+          .max_positionals = 1,
+          .example = "sweep check -s 'gpu[01-08]' -d IMAGE",
+          .run = check_cluster};
+}
+
+}  // namespace sweep

@@ -1,0 +1,122 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iostream>
+#include <set>
+
+#include "remote/keeper/keeper.h"
+#include "remote/probe/leftovers.h"
+#include "results/store/run_folder.h"
+#include "results/text.h"
+#include "sweep/commands/commands.h"
+#include "sweep/errors.h"
+#include "sweep/experiment/load.h"
+#include "sweep/preflight/cluster.h"
+#include "sweep/session/console.h"
+#include "sweep/session/session.h"
+
+namespace sweep {
+namespace {
+
+struct CleanRequest {
+  std::string run_id;  // empty: every dead run
+  bool dry_run = false;
+  bool force = false;
+};
+
+// Returns a line for each thing removed or kept.
+std::vector<std::string> clean_host(Member& member, const CleanRequest& request) {
+  auto& connection = *member.connection;
+  const auto found = remote::find_leftovers(connection, remote::this_owner());
+  std::set<std::string> live_runs;
+  for (const auto& spool : found.spools) {
+    if (remote::driver_is_alive(spool.driver)) live_runs.insert(spool.run_id);
+  }
+  const auto is_wanted = [&](const std::string& run_id) {
+    return !live_runs.contains(run_id) && (request.run_id.empty() || run_id == request.run_id);
+  };
+  const auto carry_out = [&](const remote::Script& script) {
+    if (request.dry_run) return;
+    const auto result = remote::run_script(connection, script);
+    if (result.status == 0) return;
+    throw std::runtime_error(fmt::format("could not clean up ({}); try again", result.complaint()));
+  };
+
+  const std::string removed = request.dry_run ? "would remove " : "removed ";
+  std::vector<std::string> lines;
+  for (const auto& spool : found.spools) {
+    if (!is_wanted(spool.run_id)) continue;
+    carry_out(remote::close_script(spool.path, !request.force));
+    lines.push_back(spool.has_unfetched_logs && !request.force
+                        ? fmt::format("{}the processes of run {}; its logs stay in {} for `sweep "
+                                      "resume`, unless you pass --force",
+                                      removed, spool.run_id, spool.path)
+                        : fmt::format("{}the processes of run {} and {}", removed, spool.run_id,
+                                      spool.path));
+  }
+  // A reboot can leave containers without their spool.
+  for (const auto& container : found.containers) {
+    if (!is_wanted(container.run_id)) continue;
+    carry_out({remote::remove_labelled_script(container.engine, "sweep.run=" + container.run_id)});
+    lines.push_back(removed + "container " + container.name);
+  }
+  return lines;
+}
+
+int clean_hosts(const Arguments& arguments) {
+  CleanRequest request{.dry_run = arguments.has("dry-run"), .force = arguments.has("force")};
+  const bool names_hosts =
+      arguments.has("servers") || arguments.has("hostfile") || arguments.has("local");
+  if (names_hosts == !arguments.positionals.empty()) {
+    throw UsageError("name either a run folder or hosts: `sweep clean DIR`, `sweep clean -s HOST...`");
+  }
+  Experiment experiment;
+  if (names_hosts) {
+    experiment = load_experiment(arguments);
+  } else {
+    const results::RunFolder folder(arguments.positionals.front());
+    request.run_id = folder.read().start().run_id;
+    if (folder.has_live_driver()) {
+      throw UsageError(folder.root().string() + " has a live driver; interrupt it, and it cleans up");
+    }
+    experiment = load_experiment(folder.experiment_file());
+    experiment.ssh_config = arguments.value("ssh-config").value_or(experiment.ssh_config);
+  }
+  if (experiment.servers.front().is_local) experiment.servers.resize(1);
+
+  Cluster cluster(experiment, arguments.has("accept-new-host-keys"));
+  Findings problems;
+  std::mutex mutex;
+  std::set<std::string> lines;
+  cluster.connect(problems, Findings::Level::error);
+  cluster.for_each(problems, [&](Member& member) {
+    const auto done = clean_host(member, request);
+    const std::lock_guard lock(mutex);
+    for (const auto& line : done) lines.insert(member.server.name + ": " + line);
+  });
+  for (const auto& line : lines) std::cout << results::printable(line) << '\n';
+  if (lines.empty() && !problems.has_errors()) std::cout << "nothing to remove\n";
+  Console().show(problems);
+  return problems.has_errors() ? 2 : 0;
+}
+
+}  // namespace
+
+Command clean_command() {
+  auto flags = experiment_flags();
+  std::erase_if(flags, [](const Flag& flag) {
+    return !std::set<std::string>{"servers", "hostfile", "local", "ssh-config"}.contains(flag.name);
+  });
+  flags.push_back(accept_new_host_keys_flag());
+  flags.push_back({.name = "dry-run", .help = "only say what would be removed"});
+  flags.push_back({.name = "force", .help = "also remove logs that were never fetched"});
+  return {.name = "clean",
+          .synopsis = "DIR | --servers HOST... [flags]",
+          .summary = "Remove what your dead runs from this machine left on the hosts",
+          .flags = std::move(flags),
+          .max_positionals = 1,
+          .example = "sweep clean runs/first --dry-run",
+          .run = clean_hosts};
+}
+
+}  // namespace sweep

@@ -1,0 +1,134 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iostream>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "remote/shell.h"
+#include "remote/text.h"
+#include "results/report/json_report.h"
+#include "results/text.h"
+#include "sweep/commands/commands.h"
+#include "sweep/experiment/load.h"
+#include "sweep/plan/grid.h"
+#include "sweep/plan/render.h"
+#include "sweep/preflight/cluster.h"
+#include "sweep/session/console.h"
+
+namespace sweep {
+namespace {
+
+// The hosts as they would be with free ports and as many GPUs as are asked for.
+std::vector<Node> supposed_nodes(const Experiment& experiment, int most_gpus) {
+  Cluster cluster(experiment, false);
+  std::vector<Node> nodes;
+  for (const auto& member : cluster.members()) {
+    const auto& server = member.server;
+    std::vector<int> gpus(most_gpus);
+    std::iota(gpus.begin(), gpus.end(),
+              server.is_local ? static_cast<int>(nodes.size()) * most_gpus : 0);
+    nodes.push_back({.name = server.name,
+                     .address = cluster.address_name(server),
+                     .gpus = server.gpus.value_or(gpus),
+                     .spool = {.path = "/tmp/" + remote::Spool::name_for("RUN", server.name)}});
+  }
+  return nodes;
+}
+
+std::map<std::string, std::string> shown_env(const remote::ProcessSpec& spec) {
+  auto env = spec.env;
+  for (const auto& [name, source] : spec.secrets) env[name] = "<from_env " + source + ">";
+  return env;
+}
+
+nlohmann::ordered_json trial_as_json(const results::Trial& trial, const JobPlan& plan,
+                                     const std::vector<Node>& nodes) {
+  nlohmann::ordered_json json{{"id", trial.id},
+                              {"parameters", results::to_json(trial.parameters)},
+                              {"derived", results::to_json(trial.derived)},
+                              {"repeat", trial.repeat},
+                              {"processes", nlohmann::ordered_json::array()},
+                              {"helpers", nlohmann::ordered_json::array()}};
+  for (const auto& process : plan) {
+    const auto& spec = process.spec;
+    json[process.is_workload() ? "processes" : "helpers"].push_back(
+        {{"role", process.role},
+         {"rank", process.rank},
+         {"host", nodes[process.node].name},
+         {"command", spec.command},
+         {"env", shown_env(spec)},
+         {"image", spec.image},
+         {"gpus", spec.gpus.value_or(std::vector<int>{})},
+         {"workdir", spec.workdir},
+         {"mounts", spec.mounts}});
+  }
+  return json;
+}
+
+void print_trial(const results::Trial& trial, const JobPlan& plan, const std::vector<Node>& nodes) {
+  std::string text = fmt::format("trial {}: {} repeat={}\n", trial.id,
+                                 results::describe(trial.parameters), trial.repeat);
+  const auto add = [&](std::string_view indent, const std::string& line) {
+    text += fmt::format("{}{}\n", indent, results::printable(line));
+  };
+  for (const auto& process : plan) {
+    const auto& spec = process.spec;
+    auto heading = fmt::format("{} {} on {}", process.role, process.rank, nodes[process.node].name);
+    if (!spec.image.empty()) heading += ", in " + spec.image;
+    if (spec.gpus && !spec.gpus->empty()) heading += fmt::format(", GPU {}", fmt::join(*spec.gpus, ","));
+    add("  ", heading);
+    std::vector<std::string> settings;
+    for (const auto& [name, value] : shown_env(spec)) {
+      settings.push_back(name + "=" + remote::quote(value));
+    }
+    if (!settings.empty()) add("    env: ", fmt::to_string(fmt::join(settings, " ")));
+    for (const auto& line : remote::split(spec.command, '\n')) add("    ", line);
+  }
+  std::cout << text;
+}
+
+int print_plan(const Arguments& arguments) {
+  auto experiment = load_experiment(arguments);
+  experiment.telemetry = false;  // the same for every trial, and not the user's concern
+  const auto trials = expand_grid(experiment, 1);
+  const bool is_axis = std::ranges::count(experiment.axes, "gpus_per_node", &Axis::name) > 0;
+  if (!experiment.gpus_per_node && !is_axis && !experiment.cpu) {
+    Console().note("planning for 1 GPU per node; a run takes what the hosts have, unless -g is given");
+  }
+  const auto nodes = supposed_nodes(
+      experiment, std::ranges::max(trials, {}, &results::Trial::gpus_per_node).gpus_per_node);
+  const std::vector health(nodes.size(), Health::healthy);
+
+  // Trial by trial, so that a large plan needs little memory.
+  const bool as_json = arguments.has("json");
+  std::string_view before = "{\"trials\": [\n";
+  for (const auto& trial : trials) {
+    const auto placed = place(experiment, trial, nodes, health).value();
+    const auto plan = render_trial(experiment, trial, 1, nodes, placed, free_ports({}));
+    if (as_json) {
+      std::cout << std::exchange(before, ",\n") << results::json_text(trial_as_json(trial, plan, nodes));
+    } else {
+      print_trial(trial, plan, nodes);
+    }
+    if (!std::cout) break;
+  }
+  if (as_json) std::cout << "\n]}\n";
+  return 0;
+}
+
+}  // namespace
+
+Command plan_command() {
+  auto flags = run_command().flags;
+  flags.push_back({.name = "json", .help = "print JSON"});
+  return {.name = "plan",
+          .synopsis = "[FILE.yaml] [flags]",
+          .summary = "Print every trial and each process's command, connecting to nothing",
+          .flags = std::move(flags),
+          .max_positionals = 1,
+          .example = "sweep plan resnet.yaml -n 1 2",
+          .run = print_plan};
+}
+
+}  // namespace sweep

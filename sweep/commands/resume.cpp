@@ -1,0 +1,36 @@
+#include "results/store/run_folder.h"
+#include "sweep/commands/commands.h"
+#include "sweep/experiment/load.h"
+#include "sweep/session/session.h"
+
+namespace sweep {
+namespace {
+
+int resume_run(const Arguments& arguments) {
+  auto options = session_options(arguments);
+  options.folder = arguments.positionals.front();
+  options.mode = SessionOptions::Mode::same_grid;
+  const results::RunFolder folder(options.folder);
+  const auto run = folder.read();
+  auto experiment = load_experiment(folder.experiment_file());
+  // "What the hosts have" was settled when the run began.
+  if (!experiment.gpus_per_node && !run.start().trials.empty()) {
+    experiment.gpus_per_node = run.start().trials.front().gpus_per_node;
+  }
+  return run_session(experiment, options);
+}
+
+}  // namespace
+
+Command resume_command() {
+  return {.name = "resume",
+          .synopsis = "DIR [flags]",
+          .summary = "Go on with an interrupted run, re-attaching to trials that still live",
+          .flags = session_flags(),
+          .min_positionals = 1,
+          .max_positionals = 1,
+          .example = "sweep resume runs/first",
+          .run = resume_run};
+}
+
+}  // namespace sweep

@@ -1,0 +1,61 @@
+#include <fmt/chrono.h>
+
+#include <ctime>
+
+#include "remote/shell.h"
+#include "results/store/disk.h"
+#include "sweep/commands/commands.h"
+#include "sweep/errors.h"
+#include "sweep/experiment/load.h"
+#include "sweep/session/session.h"
+
+namespace sweep {
+namespace {
+
+std::filesystem::path new_run_folder(const std::string& name) {
+  const auto stem = fmt::format("sweep-runs/{}-{:%Y%m%d-%H%M%S}", results::safe_file_name(name),
+                                fmt::localtime(std::time(nullptr)));
+  auto folder = stem;
+  for (int number = 2; std::filesystem::exists(folder); ++number) {
+    folder = fmt::format("{}-{}", stem, number);
+  }
+  return folder;
+}
+
+int start_run(const Arguments& arguments) {
+  auto experiment = load_experiment(arguments);
+  // Bare local processes start where the user stands, also when the run is resumed elsewhere.
+  if (experiment.servers.front().is_local && experiment.image.empty() && experiment.upload.empty() &&
+      !experiment.workdir.starts_with('~') && !experiment.workdir.starts_with("{{")) {
+    const auto here = std::filesystem::current_path();
+    experiment.workdir = experiment.workdir.empty() ? here : here / experiment.workdir;
+  }
+  auto options = session_options(arguments);
+  const auto folder = arguments.value("output-folder");
+  if (arguments.has("resume")) {
+    if (!folder) throw UsageError("--resume needs the folder to go on in; name it with -o DIR");
+    options.mode = SessionOptions::Mode::grown_grid;
+  }
+  options.folder = folder ? std::filesystem::path(*folder) : new_run_folder(experiment.name);
+  options.command_line = "sweep " + remote::quote_all(arguments.words);
+  return run_session(experiment, options);
+}
+
+}  // namespace
+
+Command run_command() {
+  auto flags = experiment_flags();
+  flags.push_back({"output-folder", 'o', Flag::Takes::value, "DIR",
+                   "the run folder (sweep-runs/NAME-TIMESTAMP)"});
+  flags.push_back({.name = "resume", .help = "keep that folder's finished trials, run the rest"});
+  for (auto& flag : session_flags()) flags.push_back(std::move(flag));
+  return {.name = "run",
+          .synopsis = "[FILE.yaml] [flags]",
+          .summary = "Run a sweep and print its table; flags override the file",
+          .flags = std::move(flags),
+          .max_positionals = 1,
+          .example = "sweep -s gpu01 gpu02 -n 1 2 -b 32 64 -d IMAGE -c 'python train.py'",
+          .run = start_run};
+}
+
+}  // namespace sweep

@@ -1,0 +1,63 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "remote/shell.h"
+#include "results/report/report.h"
+#include "results/text.h"
+#include "sweep/commands/commands.h"
+#include "sweep/driver/schedule.h"
+#include "sweep/experiment/host_list.h"
+
+namespace sweep {
+namespace {
+
+int show_status(const Arguments& arguments) {
+  const results::RunFolder folder(arguments.positionals.front());
+  const bool is_live = folder.has_live_driver();
+  const auto run = folder.read();
+  const auto& trials = run.start().trials;
+  const auto done = std::ranges::count_if(trials, [&](const results::Trial& trial) {
+    return !is_left_to_do(run.last_attempt(trial.id));
+  });
+  std::string state = is_live ? "running" : "finished";
+  if (!is_live && done < std::ssize(trials)) {
+    state = "interrupted; go on with: sweep resume " + remote::quote(folder.root().string());
+  }
+  std::cout << results::printable(fmt::format("{}: {} of {} trials done, {}", run.start().name, done,
+                                              trials.size(), state))
+            << '\n';
+
+  const Seconds now = std::chrono::system_clock::now().time_since_epoch();
+  for (const auto& trial : trials) {
+    const auto* last = run.last_attempt(trial.id);
+    if (last == nullptr || (last->end && !last->end->failure)) continue;
+    const auto detail =
+        last->end ? fmt::format("{}: {}", to_string(last->end->status), last->end->failure->summary)
+                  : fmt::format("started {} ago on {}",
+                                results::format_duration(now.count() - last->start.time),
+                                fold_hosts(last->start.hosts));
+    std::cout << results::printable(
+                     fmt::format("{} {}: {}", trial.id, results::describe(trial.parameters), detail))
+              << '\n';
+  }
+  std::cout << '\n';
+  results::print_result(run, std::cout, isatty(STDOUT_FILENO) != 0, is_live);
+  return 0;
+}
+
+}  // namespace
+
+Command status_command() {
+  return {.name = "status",
+          .synopsis = "DIR",
+          .summary = "Show how far a run has come, live or finished",
+          .min_positionals = 1,
+          .max_positionals = 1,
+          .example = "sweep status runs/first",
+          .run = show_status};
+}
+
+}  // namespace sweep

@@ -1,0 +1,171 @@
+#include "sweep/driver/attempt.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "sweep/driver/verdict.h"
+#include "sweep/plan/render.h"
+
+namespace sweep {
+
+Attempt::Attempt(Context context, results::Trial trial, std::vector<std::size_t> nodes,
+                 Ports to_avoid)
+    : context_(context),
+      trial_(std::move(trial)),
+      nodes_(std::move(nodes)),
+      ports_in_use_(std::move(to_avoid)),
+      limits_{context.experiment.timeout, context.experiment.stall} {
+  for (const auto node : nodes_involved(context_.experiment, nodes_, context_.fleet.nodes)) {
+    awaited_.insert(node);
+    context_.fleet.hosts[node]->list_ports();
+  }
+}
+
+Attempt::Attempt(Context context, results::Trial trial, results::AttemptStart start, double now)
+    : context_(context),
+      trial_(std::move(trial)),
+      limits_{context.experiment.timeout, context.experiment.stall},
+      start_(std::move(start)) {
+  for (const auto& host : start_.hosts) {
+    nodes_.push_back(find_node(context_.fleet.nodes, host).value());
+  }
+  create_job(plan_as_journalled(), now);
+  job_->attach();
+}
+
+Attempt::Attempt(Context context, const std::string& name, int number, JobPlan plan, double now)
+    : context_(context),
+      limits_{.stall = context.experiment.stall},
+      start_{.trial_id = name, .number = number, .time = now},
+      is_trial_(false) {
+  record_processes(plan);
+  create_job(std::move(plan), now);
+}
+
+JobPlan Attempt::plan_as_journalled() {
+  const auto same_port = [&](const std::string& role, int rank, const Node&) {
+    for (const auto& process : start_.processes) {
+      if (process.role == role && process.rank == rank) return process.port;
+    }
+    return 0;
+  };
+  auto plan = render_trial(context_.experiment, trial_, start_.number, context_.fleet.nodes, nodes_,
+                           same_port);
+  const auto is_same = [](const PlannedProcess& planned, const results::ProcessRecord& record) {
+    return planned.role == record.role && planned.rank == record.rank;
+  };
+  if (!std::ranges::equal(plan, start_.processes, is_same)) {
+    throw std::runtime_error(fmt::format(
+        "trial {} was started with other processes than the run folder's experiment describes; "
+        "put that file back as it was",
+        trial_.id));
+  }
+  return plan;
+}
+
+void Attempt::record_processes(const JobPlan& plan) {
+  for (const auto& process : plan) {
+    const auto& node = context_.fleet.nodes[process.node];
+    start_.processes.push_back({process.role, process.rank, process.kind, node.name,
+                                node.spool.container_name(process.spec), process.port,
+                                process.spec.command});
+  }
+}
+
+void Attempt::create_job(JobPlan plan, double now) {
+  const auto open_output = [this](std::size_t process) {
+    return context_.recorder.open_output(start_, job_->plan(), process);
+  };
+  job_.emplace(std::move(plan), limits_, context_.fleet, open_output, start_.time, now);
+}
+
+void Attempt::handle(const Event& event, double now) {
+  if (job_) job_->handle(event, now);
+  const auto group = [&] { return attempt_group(start_.trial_id, start_.number); };
+  if (const auto* relay = std::get_if<RelayEvent>(&event)) {
+    if (relay->group != group() || relay->node_rank >= nodes_.size()) return;
+    const auto node = nodes_[relay->node_rank];
+    if (!job_->lost_nodes().contains(node)) context_.fleet.hosts[node]->deliver(group(), relay->text);
+    return;
+  }
+  const auto* host = std::get_if<HostEvent>(&event);
+  if (host == nullptr) return;
+  const auto& node = context_.fleet.nodes[host->node];
+  const auto* ports = std::get_if<remote::PortsListed>(&host->news);
+  const auto* collected = std::get_if<remote::Collected>(&host->news);
+  const auto* lost = std::get_if<remote::HostLost>(&host->news);
+  if (!job_ && ports != nullptr && awaited_.erase(host->node) > 0) {
+    ports_in_use_[node.address].insert(ports->in_use.begin(), ports->in_use.end());
+  } else if (!job_ && lost != nullptr) {
+    done_ = done_ || std::ranges::count(nodes_involved(context_.experiment, nodes_,
+                                                       context_.fleet.nodes), host->node) > 0;
+  } else if (job_ && (collected != nullptr || lost != nullptr) && awaited_.erase(host->node) > 0) {
+    const auto& error = lost != nullptr ? lost->reason : collected->error;
+    if (error.empty()) return;
+    warnings_.push_back(fmt::format("no files were collected from {}: {}", node.name, error));
+  }
+}
+
+void Attempt::interrupt() {
+  if (job_) {
+    job_->interrupt();
+  } else {
+    done_ = true;
+  }
+}
+
+double Attempt::advance(double now) {
+  double wake_at = std::numeric_limits<double>::infinity();
+  if (done_) return wake_at;
+  if (!job_ && awaited_.empty()) begin(now);
+  if (!job_) return wake_at;
+  wake_at = job_->advance(now);
+  if (job_->is_done() && !collecting_) collect();
+  if (collecting_ && awaited_.empty()) finish(now);
+  return wake_at;
+}
+
+void Attempt::begin(double now) {
+  const int number = context_.recorder.run().attempt_count(trial_.id) + 1;
+  auto plan = render_trial(context_.experiment, trial_, number, context_.fleet.nodes, nodes_,
+                           free_ports(std::move(ports_in_use_)));
+  start_ = {.trial_id = trial_.id, .number = number, .time = now};
+  for (const auto node : nodes_) start_.hosts.push_back(context_.fleet.nodes[node].name);
+  record_processes(plan);
+  context_.recorder.append(start_);
+  create_job(std::move(plan), now);
+}
+
+void Attempt::collect() {
+  collecting_ = true;
+  for (std::size_t i = 0; i < job_->plan().size(); ++i) {
+    const auto& process = job_->plan()[i];
+    const auto& state = job_->states()[i];
+    if (process.spec.collect.empty() || !state.started || state.how == remote::Ending::vanished ||
+        job_->lost_nodes().contains(process.node) || !awaited_.insert(process.node).second) {
+      continue;
+    }
+    context_.fleet.hosts[process.node]->collect(process.spec.group,
+                                                context_.recorder.collected_folder(start_));
+  }
+}
+
+void Attempt::finish(double now) {
+  const auto& plan = job_->plan();
+  auto logs = context_.recorder.read_logs(start_, plan, trial_);
+  if (!is_trial_) logs.measurement = {};
+  end_ = judge(start_, *job_, limits_, logs, now);
+  end_->warnings.insert(end_->warnings.end(), warnings_.begin(), warnings_.end());
+  // The hosts keep their copies until the result is safe.
+  if (is_trial_) context_.recorder.append(*end_);
+  std::set<std::size_t> released;
+  for (const auto& process : plan) {
+    auto* host = context_.fleet.hosts[process.node];
+    if (host != nullptr && released.insert(process.node).second) host->release(process.spec.group);
+  }
+  done_ = true;
+}
+
+}  // namespace sweep

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+
+#include "sweep/driver/job.h"
+#include "sweep/driver/recorder.h"
+
+namespace sweep {
+
+// One try at a trial: choose ports, journal, run the job, collect files, journal, release.
+// A run's setup and teardown go the same way, unjournalled.
+class Attempt {
+ public:
+  struct Context {
+    const Experiment& experiment;
+    Fleet& fleet;
+    Recorder& recorder;
+  };
+  using Ports = std::map<std::string, std::set<int>>;  // by address
+
+  Attempt(Context context, results::Trial trial, std::vector<std::size_t> nodes, Ports to_avoid);
+  // Goes on with what an earlier driver began.
+  Attempt(Context context, results::Trial trial, results::AttemptStart start, double now);
+  // A setup or teardown.
+  Attempt(Context context, const std::string& name, int number, JobPlan plan, double now);
+  Attempt(const Attempt&) = delete;
+  Attempt& operator=(const Attempt&) = delete;
+
+  void handle(const Event& event, double now);
+  void interrupt();
+  // Returns when to call again if nothing happens.
+  double advance(double now);
+
+  bool is_done() const { return done_; }
+  const results::Trial& trial() const { return trial_; }
+  const results::AttemptStart& start() const { return start_; }
+  // Absent until it has its ports, and for good if a host was lost before that.
+  const std::optional<Job>& job() const { return job_; }
+  const std::optional<results::AttemptEnd>& end() const { return end_; }
+
+ private:
+  void begin(double now);
+  void create_job(JobPlan plan, double now);
+  void record_processes(const JobPlan& plan);
+  JobPlan plan_as_journalled();
+  void collect();
+  void finish(double now);
+
+  Context context_;
+  results::Trial trial_;
+  std::vector<std::size_t> nodes_;
+  Ports ports_in_use_;
+  Job::Limits limits_;
+  results::AttemptStart start_;
+  std::optional<Job> job_;
+  std::optional<results::AttemptEnd> end_;
+  std::set<std::size_t> awaited_;  // nodes that have yet to list their ports or send their files
+  std::vector<std::string> warnings_;
+  bool is_trial_ = true;
+  bool collecting_ = false;
+  bool done_ = false;
+};
+
+}  // namespace sweep

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "remote/host.h"
+
+namespace sweep {
+
+struct HostEvent {
+  std::size_t node = 0;
+  remote::HostNews news;
+};
+
+// A process has printed something.
+struct OutputEvent {
+  std::string key;
+  bool is_new = false;  // and not just a line that it keeps repeating
+  std::optional<double> rate;
+};
+
+// A process sends a line to another node of its trial.
+struct RelayEvent {
+  std::string group;
+  std::size_t node_rank = 0;
+  std::string text;
+};
+
+// Output to show under --verbose.
+struct EchoEvent {
+  std::string lines;
+};
+
+struct SignalEvent {
+  int number = 0;
+};
+
+using Event = std::variant<HostEvent, OutputEvent, RelayEvent, EchoEvent, SignalEvent>;
+
+// All that happens outside the coordinator, the passing of time included.
+class EventSource {
+ public:
+  virtual ~EventSource() = default;
+
+  // In Unix seconds; never jumps.
+  virtual double now() = 0;
+  // Nothing if `deadline` comes first.
+  virtual std::optional<Event> next(double deadline) = 0;
+};
+
+}  // namespace sweep

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "remote/host.h"
+#include "sweep/plan/placement.h"
+
+namespace sweep {
+
+// The run's hosts and how each is doing. The vectors are parallel.
+struct Fleet {
+  std::vector<Node> nodes;
+  std::vector<remote::Host*> hosts;  // null for one that a resumed run could not reach
+  std::vector<Health> health;
+  std::vector<bool> link_is_down;
+};
+
+}  // namespace sweep

@@ -1,0 +1,225 @@
+#include "sweep/driver/job.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace sweep {
+namespace {
+
+using Phase = ProcessState::Phase;
+
+constexpr double never = std::numeric_limits<double>::infinity();
+// The process that failed first may be slower to exit than those it took down.
+constexpr double time_to_settle = 1.0;
+constexpr double port_check_interval = 0.1;
+
+}  // namespace
+
+Job::Job(JobPlan plan, Limits limits, Fleet& fleet, OpenOutput open_output, double started,
+         double now)
+    : plan_(std::move(plan)),
+      limits_(limits),
+      fleet_(fleet),
+      open_output_(std::move(open_output)),
+      states_(plan_.size()),
+      clock_started_(started),
+      last_new_output_(now) {
+  for (std::size_t i = 0; i < plan_.size(); ++i) {
+    by_key_[plan_[i].spec.key()] = i;
+    if (fleet_.hosts[plan_[i].node] == nullptr) lose(plan_[i].node, "it cannot be reached", now);
+  }
+}
+
+void Job::attach() {
+  for (std::size_t i = 0; i < plan_.size(); ++i) {
+    if (lost_nodes_.contains(plan_[i].node)) continue;
+    states_[i].phase = Phase::attaching;
+    fleet_.hosts[plan_[i].node]->attach(plan_[i].spec, open_output_(i));
+  }
+}
+
+void Job::handle(const Event& event, double now) {
+  if (const auto* host = std::get_if<HostEvent>(&event)) {
+    handle_host(*host, now);
+  } else if (const auto* output = std::get_if<OutputEvent>(&event)) {
+    const auto found = by_key_.find(output->key);
+    if (found == by_key_.end()) return;
+    const auto& process = plan_[found->second];
+    if (output->is_new && (process.is_workload() || process.ends_stage())) last_new_output_ = now;
+    if (output->rate) latest_rate_ = output->rate;
+  }
+}
+
+void Job::handle_host(const HostEvent& event, double now) {
+  if (std::ranges::count(plan_, event.node, &PlannedProcess::node) == 0) return;
+  if (const auto* news = std::get_if<remote::ProcessNews>(&event.news)) {
+    update(*news, now);
+  } else if (const auto* lost = std::get_if<remote::HostLost>(&event.news)) {
+    lose(event.node, lost->reason, now);
+  } else if (std::holds_alternative<remote::LinkUp>(event.news)) {
+    last_new_output_ = now;
+  } else if (const auto* ports = std::get_if<remote::PortsListed>(&event.news)) {
+    next_port_check_[event.node] = now + port_check_interval;
+    for (std::size_t i = 0; i < plan_.size(); ++i) {
+      if (plan_[i].node != event.node || !states_[i].started) continue;
+      states_[i].listening = states_[i].listening || ports->listening.contains(plan_[i].port);
+    }
+  }
+}
+
+void Job::update(const remote::ProcessNews& news, double now) {
+  const auto found = by_key_.find(news.key);
+  if (found == by_key_.end()) return;
+  auto& state = states_[found->second];
+  if (state.phase == Phase::gone) return;
+  if (!news.exists) {
+    state.phase = Phase::waiting;
+    return;
+  }
+  state.phase = news.gone ? Phase::gone : Phase::running;
+  if (!state.started) state.started = now - news.started_seconds_ago;
+  if (news.end && !state.how) {
+    state.how = news.end->how;
+    state.status = news.end->status;
+    state.ended = now - news.end->seconds_ago;
+  } else if (news.end && news.end->how == remote::Ending::vanished) {
+    state.abandoned = true;
+  }
+}
+
+void Job::lose(std::size_t node, const std::string& reason, double now) {
+  lost_nodes_.emplace(node, reason);
+  for (std::size_t i = 0; i < plan_.size(); ++i) {
+    auto& state = states_[i];
+    if (plan_[i].node != node || state.phase == Phase::gone) continue;
+    // If the host comes back, nothing of this job may start or go on there.
+    if (state.phase != Phase::waiting) fleet_.hosts[node]->stop(plan_[i].spec.key());
+    state.phase = Phase::gone;
+    state.abandoned = true;
+    if (state.how) continue;
+    state.how = remote::Ending::vanished;
+    state.ended = now;
+  }
+}
+
+void Job::interrupt() { ++interrupts_; }
+
+double Job::advance(double now) {
+  wake_at_ = never;
+  if (std::ranges::count(states_, Phase::attaching, &ProcessState::phase) > 0) return wake_at_;
+  while (!done_ && advance_stage(now)) {
+    done_ = stage_ == Stage::after;
+    if (done_) break;
+    stage_ = static_cast<Stage>(static_cast<int>(stage_) + 1);
+    stopping_ = false;
+    if (stage_ == Stage::after) clock_started_ = last_new_output_ = now;
+  }
+  return wake_at_;
+}
+
+// Returns whether all of the stage is gone.
+bool Job::advance_stage(double now) {
+  stopping_ = stopping_ || stage_is_over(now);
+  if (!stopping_) {
+    start_what_is_ready(now);
+    return false;
+  }
+  bool all_gone = true;
+  for (std::size_t i = 0; i < plan_.size(); ++i) {
+    auto& state = states_[i];
+    if (plan_[i].stage != stage_ || state.phase != Phase::running) continue;
+    all_gone = false;
+    if (state.how || state.stop_sent) continue;
+    state.stop_sent = true;
+    fleet_.hosts[plan_[i].node]->stop(plan_[i].spec.key());
+  }
+  return all_gone;
+}
+
+bool Job::stage_is_over(double now) {
+  const bool is_last = stage_ == Stage::after;
+  bool all_ended = true;
+  bool any_essential_runs = false;
+  for (std::size_t i = 0; i < plan_.size(); ++i) {
+    const auto& state = states_[i];
+    if (plan_[i].is_essential() && state.how && !state.succeeded()) {
+      failure_seen_ = failure_seen_.value_or(now);
+    }
+    if (plan_[i].stage != stage_ || state.how) continue;
+    all_ended = all_ended && !plan_[i].ends_stage();
+    any_essential_runs |= plan_[i].is_essential() && state.phase == Phase::running;
+  }
+  if (all_ended) return true;
+  if (is_last) {
+    return interrupts_ > 1 ||
+           (limits_.timeout && reached(clock_started_ + limits_.timeout->count(), now)) ||
+           (limits_.stall && reached(last_new_output_ + limits_.stall->count(), now));
+  }
+  if (failure_seen_) {
+    return !any_essential_runs || interrupts_ > 0 || reached(*failure_seen_ + time_to_settle, now);
+  }
+  check_limits(now);
+  return cutoff_ != Cutoff::none;
+}
+
+void Job::check_limits(double now) {
+  if (cutoff_ != Cutoff::none) return;
+  if (interrupts_ > 0) {
+    cutoff_ = Cutoff::interrupted;
+  } else if (limits_.timeout && reached(clock_started_ + limits_.timeout->count(), now)) {
+    cutoff_ = Cutoff::timeout;
+  } else if (limits_.stall && !any_link_is_down() &&
+             reached(last_new_output_ + limits_.stall->count(), now)) {
+    cutoff_ = Cutoff::stalled;
+  }
+}
+
+void Job::start_what_is_ready(double now) {
+  if (failure_seen_ && stage_ != Stage::after) return;
+  for (std::size_t i = 0; i < plan_.size(); ++i) {
+    const auto& process = plan_[i];
+    if (process.stage != stage_ || states_[i].phase != Phase::waiting) continue;
+    if (!is_ready(process, now)) continue;
+    states_[i].phase = Phase::running;
+    fleet_.hosts[process.node]->start(process.spec, open_output_(i));
+  }
+}
+
+bool Job::is_ready(const PlannedProcess& process, double now) {
+  if (process.after.empty()) return true;
+  bool ready = true;
+  for (std::size_t i = 0; i < plan_.size(); ++i) {
+    const auto& state = states_[i];
+    if (std::ranges::count(process.after, plan_[i].role) == 0) continue;
+    if (state.listening || state.succeeded()) continue;
+    ready = false;
+    auto& next_check = next_port_check_[plan_[i].node];
+    if (!state.started || !reached(next_check, now)) continue;
+    next_check = never;  // until the answer is in
+    fleet_.hosts[plan_[i].node]->list_ports();
+  }
+  return ready;
+}
+
+// Also sees to it that advance() is called at that time.
+bool Job::reached(double time, double now) {
+  if (time > now) wake_at_ = std::min(wake_at_, time);
+  return time <= now;
+}
+
+bool Job::waits_only_for_broken_links() const {
+  bool waits_for_others = false;
+  for (std::size_t i = 0; i < plan_.size(); ++i) {
+    const bool is_broken = fleet_.link_is_down[plan_[i].node];
+    if (is_broken && states_[i].phase == Phase::attaching) return true;
+    waits_for_others |= !is_broken && states_[i].phase == Phase::running;
+  }
+  return !waits_for_others && any_link_is_down();
+}
+
+bool Job::any_link_is_down() const {
+  return std::ranges::any_of(
+      plan_, [&](const PlannedProcess& process) { return fleet_.link_is_down[process.node]; });
+}
+
+}  // namespace sweep

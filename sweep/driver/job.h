@@ -1,0 +1,96 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "sweep/driver/events.h"
+#include "sweep/driver/fleet.h"
+#include "sweep/plan/job_plan.h"
+
+namespace sweep {
+
+struct ProcessState {
+  enum class Phase { waiting, attaching, running, gone };
+
+  Phase phase = Phase::waiting;
+  bool stop_sent = false;
+  bool listening = false;
+  bool abandoned = false;  // its host was lost first, so its output may be incomplete
+  std::optional<double> started;
+  std::optional<remote::Ending> how;
+  int status = 0;
+  double ended = 0;
+
+  bool succeeded() const { return how == remote::Ending::exited && status == 0; }
+};
+
+// Why a job's work was ended from outside.
+enum class Cutoff { none, timeout, stalled, interrupted };
+
+// Runs a plan's processes stage by stage until all are gone. It does no I/O, and decides from the
+// processes' states alone, so a later driver that attaches to them comes to the same end.
+class Job {
+ public:
+  struct Limits {
+    std::optional<Seconds> timeout;
+    std::optional<Seconds> stall;
+  };
+  using OpenOutput = std::function<std::shared_ptr<remote::Output>(std::size_t process)>;
+
+  Job(JobPlan plan, Limits limits, Fleet& fleet, OpenOutput open_output, double started,
+      double now);
+
+  // For a job that an earlier driver began. Call it before advance().
+  void attach();
+  void handle(const Event& event, double now);
+  // The first call ends the work, a later one the last stage too.
+  void interrupt();
+  // Does what is due, and returns when to call again if nothing happens.
+  double advance(double now);
+
+  bool is_done() const { return done_; }
+  bool waits_only_for_broken_links() const;
+  const JobPlan& plan() const { return plan_; }
+  const std::vector<ProcessState>& states() const { return states_; }
+  Cutoff cutoff() const { return cutoff_; }
+  const std::map<std::size_t, std::string>& lost_nodes() const { return lost_nodes_; }
+  double last_new_output() const { return last_new_output_; }
+  std::optional<double> latest_rate() const { return latest_rate_; }
+
+ private:
+  void handle_host(const HostEvent& event, double now);
+  void update(const remote::ProcessNews& news, double now);
+  void lose(std::size_t node, const std::string& reason, double now);
+  bool advance_stage(double now);
+  bool stage_is_over(double now);
+  void check_limits(double now);
+  void start_what_is_ready(double now);
+  bool is_ready(const PlannedProcess& process, double now);
+  bool reached(double time, double now);
+  bool any_link_is_down() const;
+
+  JobPlan plan_;
+  Limits limits_;
+  Fleet& fleet_;
+  OpenOutput open_output_;
+  std::vector<ProcessState> states_;
+  std::map<std::string, std::size_t> by_key_;
+  std::map<std::size_t, std::string> lost_nodes_;
+  std::map<std::size_t, double> next_port_check_;
+  Stage stage_ = Stage::prepare;
+  bool stopping_ = false;
+  bool done_ = false;
+  int interrupts_ = 0;
+  Cutoff cutoff_ = Cutoff::none;
+  double clock_started_;
+  double last_new_output_;
+  double wake_at_ = 0;
+  std::optional<double> failure_seen_;
+  std::optional<double> latest_rate_;
+};
+
+}  // namespace sweep

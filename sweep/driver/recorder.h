@@ -1,0 +1,47 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "remote/host.h"
+#include "results/metrics/measure.h"
+#include "results/store/run.h"
+#include "sweep/plan/job_plan.h"
+
+namespace sweep {
+
+// What an attempt's logs say.
+struct LogDigest {
+  struct Process {
+    std::optional<results::Finding> cause;
+    std::vector<std::string> last_lines;
+  };
+
+  results::Measurement measurement;
+  std::vector<Process> processes;  // parallel to the plan
+  std::vector<results::HostTelemetry> telemetry;
+};
+
+// The driver's memory: the journal and the logs. What a call stores has survived once it returns.
+class Recorder {
+ public:
+  virtual ~Recorder() = default;
+
+  virtual const results::Run& run() const = 0;
+  virtual void append(const results::AttemptStart& record) = 0;
+  virtual void append(const results::AttemptEnd& record) = 0;
+
+  // Goes on where an earlier driver stopped.
+  virtual std::shared_ptr<remote::Output> open_output(const results::AttemptStart& attempt,
+                                                      const JobPlan& plan, std::size_t process) = 0;
+  // Once for each attempt, when its processes are gone.
+  virtual LogDigest read_logs(const results::AttemptStart& attempt, const JobPlan& plan,
+                              const results::Trial& trial) = 0;
+  virtual std::filesystem::path collected_folder(const results::AttemptStart& attempt) const = 0;
+  // The next number under which the logs of the setup or teardown can be kept.
+  virtual int unused_number(const std::string& name) const = 0;
+};
+
+}  // namespace sweep

@@ -1,0 +1,92 @@
+#include "sweep/driver/schedule.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "results/text.h"
+
+namespace sweep {
+namespace {
+
+// A trial's other parameters, and its batch size.
+std::optional<std::pair<std::string, double>> split_off_batch_size(const results::Trial& trial) {
+  auto others = trial.parameters;
+  const auto batch = std::ranges::find(others, "batch_size", &results::Parameter::name);
+  if (batch == others.end() || !batch->is_number) return std::nullopt;
+  const double size = std::strtod(batch->text.c_str(), nullptr);
+  others.erase(batch);
+  return std::pair(results::describe(others), size);
+}
+
+bool is_infrastructure_failure(const results::AttemptEnd& end) {
+  return end.status == results::Status::lost ||
+         (end.status == results::Status::failed && end.cause == "address_in_use");
+}
+
+}  // namespace
+
+bool is_finished(const results::Attempt* last_attempt) {
+  if (last_attempt == nullptr || !last_attempt->end) return false;
+  const auto& end = *last_attempt->end;
+  return !is_infrastructure_failure(end) && end.status != results::Status::interrupted &&
+         end.status != results::Status::skipped;
+}
+
+bool is_left_to_do(const results::Attempt* last_attempt) {
+  const bool has_end = last_attempt != nullptr && last_attempt->end;
+  return !is_finished(last_attempt) && !(has_end && last_attempt->end->cause == "pruned");
+}
+
+Schedule::Schedule(const Experiment& experiment, const results::Run& run)
+    : experiment_(experiment), total_(run.start().trials.size()) {
+  for (const auto& trial : run.start().trials) {
+    const auto* last = run.last_attempt(trial.id);
+    if (is_finished(last)) {
+      note_out_of_memory(trial, *last->end);
+      ++done_;
+    } else if (last == nullptr || last->end) {
+      waiting_.push_back(trial);
+    }
+  }
+}
+
+std::optional<results::Trial> Schedule::take() {
+  if (waiting_.empty()) return std::nullopt;
+  auto trial = std::move(waiting_.front());
+  waiting_.pop_front();
+  return trial;
+}
+
+void Schedule::put_back(const results::Trial& trial) { waiting_.push_front(trial); }
+
+bool Schedule::settle(const results::Trial& trial, const results::AttemptEnd& end,
+                      bool started_here) {
+  note_out_of_memory(trial, end);
+  const bool again = end.status == results::Status::interrupted ||
+                     (is_infrastructure_failure(end) &&
+                      (!started_here || retries_used_[trial.id]++ < experiment_.retries));
+  if (again) {
+    put_back(trial);
+  } else {
+    ++done_;
+  }
+  return again;
+}
+
+void Schedule::note_out_of_memory(const results::Trial& trial, const results::AttemptEnd& end) {
+  if (!experiment_.prune || end.cause != "gpu_oom") return;
+  if (const auto point = split_off_batch_size(trial)) {
+    auto& smallest = smallest_out_of_memory_.insert(*point).first->second;
+    smallest = std::min(smallest, point->second);
+  }
+}
+
+std::optional<double> Schedule::pruned_by(const results::Trial& trial) const {
+  const auto point = split_off_batch_size(trial);
+  if (!point) return std::nullopt;
+  const auto found = smallest_out_of_memory_.find(point->first);
+  if (found == smallest_out_of_memory_.end() || found->second >= point->second) return std::nullopt;
+  return found->second;
+}
+
+}  // namespace sweep

@@ -1,0 +1,234 @@
+#include "sweep/driver/verdict.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "results/text.h"
+
+namespace sweep {
+namespace {
+
+using remote::Ending;
+using results::Status;
+
+struct Loss {
+  std::string cause;
+  std::string what;
+  std::string remedy;
+};
+
+std::optional<Loss> loss_of(const ProcessState& state) {
+  if (state.abandoned || state.how == Ending::vanished) {
+    return Loss{"host_lost", "the host was lost", "check the host, then `sweep resume`"};
+  }
+  if (state.how == Ending::engine_lost) {
+    return Loss{"engine_lost", "the container engine went away",
+                "check the engine's own log, then `sweep resume`"};
+  }
+  if (state.how == Ending::disk_full) {
+    return Loss{"disk_full", "the host's temporary folder is full",
+                "free some space in $TMPDIR or /tmp there, then `sweep resume`"};
+  }
+  if (state.how == Ending::expired) {
+    return Loss{"lease_expired", "the lease ran out while the driver was away",
+                "a longer `lease` lets trials outlive longer absences"};
+  }
+  return std::nullopt;
+}
+
+bool failed_by_itself(const ProcessState& state) {
+  return state.how == Ending::oom_killed || (state.how == Ending::exited && state.status != 0);
+}
+
+class Judge {
+ public:
+  Judge(const results::AttemptStart& attempt, const Job& job, const LogDigest& logs)
+      : attempt_(attempt), job_(job), plan_(job.plan()), states_(job.states()), logs_(logs) {}
+
+  results::AttemptEnd decide(const Job::Limits& limits, double now) {
+    end_ = {.trial_id = attempt_.trial_id, .number = attempt_.number};
+    record_processes(now);
+    const auto lost = first([&](auto i) { return plan_[i].is_essential() && loss_of(states_[i]); });
+    const auto failed =
+        first([&](auto i) { return plan_[i].is_essential() && failed_by_itself(states_[i]); });
+    const auto finished = work_finished();
+
+    if (finished && !(failed && states_[*failed].ended < *finished)) {
+      accept();
+    } else if (job_.cutoff() == Cutoff::interrupted && !failed) {
+      end_.status = Status::interrupted;
+    } else if (lost) {
+      blame_infrastructure(*lost);
+    } else if (job_.cutoff() == Cutoff::timeout) {
+      blame_slowness(Status::timeout, "not finished after", *limits.timeout, "timeout");
+    } else if (job_.cutoff() == Cutoff::stalled) {
+      blame_slowness(Status::stalled, "no new output for", *limits.stall, "stall");
+    } else if (failed) {
+      blame_process(*failed);
+    } else {
+      end_.status = Status::interrupted;  // an earlier driver stopped it
+    }
+    warn_of_helpers();
+    return std::move(end_);
+  }
+
+ private:
+  // Of the processes that match, the one that ended first.
+  template <typename Predicate>
+  std::optional<std::size_t> first(Predicate matches) const {
+    std::optional<std::size_t> found;
+    for (std::size_t i = 0; i < plan_.size(); ++i) {
+      if (matches(i) && (!found || states_[i].ended < states_[*found].ended)) found = i;
+    }
+    return found;
+  }
+
+  std::string label(std::size_t i) const {
+    return fmt::format("{} {} on {}", plan_[i].role, plan_[i].rank, attempt_.processes[i].host);
+  }
+
+  // When the last main process ended, if all did so well and all their output is here.
+  std::optional<double> work_finished() const {
+    double last = 0;
+    for (std::size_t i = 0; i < plan_.size(); ++i) {
+      if (plan_[i].kind != results::ProcessKind::main) continue;
+      if (!states_[i].succeeded() || states_[i].abandoned) return std::nullopt;
+      last = std::max(last, states_[i].ended);
+    }
+    return last;
+  }
+
+  void record_processes(double now) {
+    double began = now;
+    double ended = 0;
+    for (std::size_t i = 0; i < plan_.size(); ++i) {
+      const auto& state = states_[i];
+      auto& outcome = end_.processes.emplace_back();
+      if (!state.started) continue;
+      outcome.started = state.started;
+      outcome.ended = state.ended;
+      if (state.succeeded() || failed_by_itself(state)) outcome.exit_status = state.status;
+      if (plan_[i].is_workload()) began = std::min(began, *state.started);
+      if (plan_[i].kind == results::ProcessKind::main) ended = std::max(ended, state.ended);
+    }
+    end_.seconds = std::max(0.0, ended - began);
+    end_.rates = logs_.measurement.rates;
+    end_.telemetry = logs_.telemetry;
+  }
+
+  void set_failure(Status status, std::size_t process, std::string summary, std::string remedy) {
+    end_.status = status;
+    end_.failure = {.summary = std::move(summary),
+                    .remedy = std::move(remedy),
+                    .process = process,
+                    .last_lines = logs_.processes[process].last_lines};
+  }
+
+  void explain(const std::optional<results::Finding>& finding) {
+    if (!finding) return;
+    end_.cause = finding->name;
+    end_.failure->summary = finding->title + ": " + end_.failure->summary;
+    end_.failure->remedy = finding->remedy;
+    end_.failure->evidence = finding->evidence;
+  }
+
+  std::size_t first_main() const {
+    return std::ranges::find(plan_, results::ProcessKind::main, &PlannedProcess::kind) -
+           plan_.begin();
+  }
+
+  void accept() {
+    end_.metrics = logs_.measurement.values;
+    end_.warnings = logs_.measurement.warnings;
+    if (logs_.measurement.problem.empty()) return;
+    set_failure(Status::no_metric, first_main(), logs_.measurement.problem, "");
+  }
+
+  void blame_infrastructure(std::size_t process) {
+    auto loss = *loss_of(states_[process]);
+    if (const auto host = job_.lost_nodes().find(plan_[process].node);
+        host != job_.lost_nodes().end()) {
+      loss.what += " (" + host->second + ")";
+    }
+    set_failure(Status::lost, process, label(process) + ": " + loss.what, loss.remedy);
+    end_.cause = loss.cause;
+  }
+
+  void blame_slowness(Status status, std::string_view what, Seconds limit, std::string_view key) {
+    const auto was_stopped = [&](std::size_t i) { return states_[i].how == Ending::stopped; };
+    const auto process =
+        first([&](auto i) { return was_stopped(i) && plan_[i].is_workload() && weight(i) == 2; })
+            .value_or(first([&](auto i) {
+                        return was_stopped(i) && plan_[i].ends_stage();
+                      }).value_or(first_main()));
+    set_failure(status, process,
+                fmt::format("{} {} in {}", what, results::format_duration(limit.count()),
+                            label(process)),
+                fmt::format("if it only needs more time, raise --{}", key));
+    // Stopping a job breaks its connections, which says nothing about why it hung.
+    if (weight(process) == 2) explain(logs_.processes[process].cause);
+  }
+
+  // How well a process's log explains a failure: 0 if it only tells of another's death.
+  int weight(std::size_t i) const {
+    const auto& cause = logs_.processes[i].cause;
+    if (states_[i].how == Ending::oom_killed) return 2;
+    if (!cause) return 1;
+    if (cause->secondary) return 0;
+    // A job can train on with a NaN loss, so that is no reason to prefer a process.
+    return cause->name == "nan_loss" ? 1 : 2;
+  }
+
+  // The first to fail, unless its log shows that another took it down.
+  void blame_process(std::size_t process) {
+    if (weight(process) == 0) {
+      const auto culprit = first([&](auto i) {
+        return plan_[i].is_essential() && weight(i) > (failed_by_itself(states_[i]) ? 0 : 1);
+      });
+      process = culprit.value_or(process);
+    }
+    const auto& state = states_[process];
+    const auto summary = failed_by_itself(state)
+                             ? fmt::format("{} ended with exit status {}", label(process), state.status)
+                             : label(process) + " failed";
+    set_failure(Status::failed, process, summary, "");
+    if (state.how == Ending::oom_killed) {
+      explain(results::Finding{"host_oom", "Host out of memory",
+                               "lower the batch size or raise the container's memory limit"});
+    } else {
+      explain(logs_.processes[process].cause);
+    }
+  }
+
+  void warn_of_helpers() {
+    for (std::size_t i = 0; i < plan_.size(); ++i) {
+      if (plan_[i].is_essential() || plan_[i].kind == results::ProcessKind::telemetry) continue;
+      const auto& lines = logs_.processes[i].last_lines;
+      if (failed_by_itself(states_[i])) {
+        end_.warnings.push_back(fmt::format("{} ended with exit status {}{}", label(i),
+                                            states_[i].status,
+                                            lines.empty() ? "" : ": " + lines.back()));
+      } else if (plan_[i].ends_stage() && states_[i].how && !states_[i].succeeded()) {
+        end_.warnings.push_back(label(i) + " did not finish");
+      }
+    }
+  }
+
+  const results::AttemptStart& attempt_;
+  const Job& job_;
+  const JobPlan& plan_;
+  const std::vector<ProcessState>& states_;
+  const LogDigest& logs_;
+  results::AttemptEnd end_;
+};
+
+}  // namespace
+
+results::AttemptEnd judge(const results::AttemptStart& attempt, const Job& job,
+                          const Job::Limits& limits, const LogDigest& logs, double now) {
+  return Judge(attempt, job, logs).decide(limits, now);
+}
+
+}  // namespace sweep

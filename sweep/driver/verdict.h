@@ -1,0 +1,12 @@
+#pragma once
+
+#include "sweep/driver/job.h"
+#include "sweep/driver/recorder.h"
+
+namespace sweep {
+
+// What a finished job amounts to: its status, its numbers, and who is to blame. Pure.
+results::AttemptEnd judge(const results::AttemptStart& attempt, const Job& job,
+                          const Job::Limits& limits, const LogDigest& logs, double now);
+
+}  // namespace sweep

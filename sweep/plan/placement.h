@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "remote/spool.h"
+#include "results/record.h"
+#include "sweep/experiment/experiment.h"
+
+namespace sweep {
+
+// A server as the pre-flight found it, or as `plan` supposes it.
+struct Node {
+  std::string name;
+  std::string address;
+  std::vector<int> gpus;  // those it may hand out
+  remote::Spool spool;
+  bool has_infiniband = false;
+  bool is_set_up = false;
+};
+
+enum class Health {
+  healthy,
+  suspect,  // has lost a trial, and is used only where nothing else fits
+  down,
+};
+
+// The experiment's servers, then those that only roles name. Nodes stand in this order.
+std::vector<Server> all_servers(const Experiment& experiment);
+std::optional<std::size_t> find_node(const std::vector<Node>& nodes, const std::string& name);
+
+bool runs_on(const Experiment& experiment, const Role& role, const Server& server);
+// Empty for bare processes.
+std::string image_of(const Experiment& experiment, const Role& role);
+
+// The trial's nodes in rank order, or nothing where too few are left.
+std::optional<std::vector<std::size_t>> place(const Experiment& experiment,
+                                              const results::Trial& trial,
+                                              const std::vector<Node>& nodes,
+                                              const std::vector<Health>& health);
+
+// The nodes of a role's processes, by rank.
+std::vector<std::size_t> place_role(const Role& role, int gpus_per_node,
+                                    const std::vector<std::size_t>& trial_nodes,
+                                    const std::vector<Node>& nodes);
+
+// The trial's nodes, then the other nodes of its roles.
+std::vector<std::size_t> nodes_involved(const Experiment& experiment,
+                                        const std::vector<std::size_t>& trial_nodes,
+                                        const std::vector<Node>& nodes);
+
+}  // namespace sweep

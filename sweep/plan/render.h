@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "sweep/plan/job_plan.h"
+#include "sweep/plan/placement.h"
+
+// From an experiment to the exact processes. Pure.
+namespace sweep {
+
+constexpr int first_port = 50000;
+
+using ChoosePort = std::function<int(const std::string& role, int rank, const Node& node)>;
+// The lowest ports that are free at each address.
+ChoosePort free_ports(std::map<std::string, std::set<int>> in_use);
+
+std::string attempt_group(const std::string& trial_id, int number);
+
+JobPlan render_trial(const Experiment& experiment, const results::Trial& trial, int attempt,
+                     const std::vector<Node>& nodes, const std::vector<std::size_t>& trial_nodes,
+                     const ChoosePort& choose_port);
+
+// Puts the upload in place and runs the setup hook.
+JobPlan render_setup(const Experiment& experiment, const std::string& group,
+                     const std::vector<Node>& nodes, const std::vector<std::size_t>& targets);
+JobPlan render_teardown(const Experiment& experiment, const std::string& group,
+                        const std::vector<Node>& nodes, const std::vector<std::size_t>& targets);
+
+}  // namespace sweep

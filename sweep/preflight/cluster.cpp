@@ -1,0 +1,67 @@
+#include "sweep/preflight/cluster.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "remote/local/local_connection.h"
+
+namespace sweep {
+namespace {
+
+void in_parallel(std::vector<Member>& members, const std::function<void(Member&)>& work) {
+  constexpr std::size_t most_at_once = 256;
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::jthread> threads;
+  while (threads.size() < std::min(members.size(), most_at_once)) {
+    threads.emplace_back([&] {
+      for (auto index = next++; index < members.size(); index = next++) work(members[index]);
+    });
+  }
+}
+
+remote::SshDestination ssh_destination(const Server& server) {
+  return {server.host, server.user, server.port};
+}
+
+}  // namespace
+
+Cluster::Cluster(const Experiment& experiment, bool accept_new_host_keys)
+    : connector_({experiment.ssh_config, accept_new_host_keys}) {
+  for (const auto& server : all_servers(experiment)) {
+    members_.push_back({.server = server, .node = {.name = server.name}});
+  }
+}
+
+std::unique_ptr<remote::Connection> Cluster::open(const Server& server,
+                                                  const std::atomic<bool>& cancelled) {
+  if (server.is_local) return remote::connect_locally();
+  return connector_.connect(ssh_destination(server), cancelled);
+}
+
+std::string Cluster::address_name(const Server& server) {
+  return server.address.empty() ? connector_.host_name(ssh_destination(server)) : server.address;
+}
+
+void Cluster::connect(Findings& findings, Findings::Level level) {
+  const std::atomic<bool> never_cancelled = false;
+  in_parallel(members_, [&](Member& member) {
+    try {
+      member.connection = open(member.server, never_cancelled);
+    } catch (const std::exception& error) {
+      findings.add(level, member.server.name, error.what());
+    }
+  });
+  connector_.stop_asking();
+}
+
+void Cluster::for_each(Findings& findings, const std::function<void(Member&)>& work) {
+  in_parallel(members_, [&](Member& member) {
+    try {
+      if (member.connection) work(member);
+    } catch (const std::exception& error) {
+      findings.error(member.server.name, error.what());
+    }
+  });
+}
+
+}  // namespace sweep

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace sweep {
+
+// What is wrong with the hosts. Equal findings fold into one. Threads may add at once.
+class Findings {
+ public:
+  enum class Level { warning, error };
+
+  struct Entry {
+    Level level = Level::error;
+    std::string text;  // cause and remedy
+    std::vector<std::string> hosts;
+
+    // "gpu[01-04]: text"
+    std::string line() const;
+  };
+
+  void add(Level level, const std::string& host, const std::string& text);
+  void error(const std::string& host, const std::string& text) { add(Level::error, host, text); }
+  void warn(const std::string& host, const std::string& text) { add(Level::warning, host, text); }
+
+  std::vector<Entry> entries() const;
+  bool has_errors() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace sweep

@@ -1,0 +1,213 @@
+#include "sweep/preflight/host_checks.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+
+#include "remote/text.h"
+
+namespace sweep {
+namespace {
+
+// The largest GPUs per node that the experiment names, if it names any.
+std::optional<int> most_gpus_named(const Experiment& experiment) {
+  auto most = experiment.gpus_per_node;
+  for (const auto& axis : experiment.axes) {
+    if (axis.name != "gpus_per_node") continue;
+    for (const auto& value : axis.values) most = std::max(most.value_or(0), std::stoi(value.text));
+  }
+  return most;
+}
+
+bool takes_gpus(const Experiment& experiment, const Server& server) {
+  return !experiment.cpu && std::ranges::any_of(experiment.roles, [&](const Role& role) {
+    return role.gpus != 0 && runs_on(experiment, role, server);
+  });
+}
+
+void check_basics(const Member& member, Findings& findings) {
+  constexpr std::uint64_t megabyte = 1 << 20;
+  const auto& probe = member.probe;
+  const auto& name = member.server.name;
+  if (!probe.missing_tools.empty()) {
+    findings.error(name, fmt::format("{} not found; install coreutils and util-linux, or BusyBox",
+                                     fmt::join(probe.missing_tools, ", ")));
+  } else if (!probe.free_bytes) {
+    findings.error(name, fmt::format("cannot write to {}, where output is spooled; set TMPDIR there",
+                                     probe.temp_folder));
+  } else if (*probe.free_bytes < 8 * megabyte) {
+    findings.error(name, fmt::format("the disk of {} is full; free some space or set TMPDIR there",
+                                     probe.temp_folder));
+  } else if (*probe.free_bytes < 256 * megabyte) {
+    findings.warn(name, fmt::format("under 256 MB are free in {}, where output is spooled",
+                                    probe.temp_folder));
+  }
+
+  if (!probe.missing_runtime.empty()) {
+    findings.error(name, fmt::format("{} is not installed, or not in the PATH of a command run over "
+                                     "SSH; install it, choose another --runtime, or name no image",
+                                     probe.missing_runtime));
+  } else if (probe.engine_error.find("ermission denied") != std::string::npos) {
+    findings.error(name, "permission denied on Docker's socket; add the user to the docker group");
+  } else if (!probe.engine_error.empty()) {
+    findings.error(name, fmt::format("{} does not answer ({}); start it",
+                                     to_string(probe.runtime.engine), probe.engine_error));
+  }
+}
+
+void check_other_sweeps(const Member& member, const PreflightOptions& options, Findings& findings) {
+  const auto level = options.share ? Findings::Level::warning : Findings::Level::error;
+  std::set<std::string> seen{options.run_id};
+  for (const auto& keeper : member.probe.keepers) {
+    const auto run = remote::Spool::run_id_of(keeper.spool);
+    // A TMPDIR of its own keeps a local run apart from others.
+    if (member.server.is_local && !keeper.spool.starts_with(member.probe.temp_folder + "/sweep-")) {
+      continue;
+    }
+    if (!seen.insert(run).second) continue;
+    const bool is_dead =
+        keeper.owner == remote::this_owner() && !remote::driver_is_alive(keeper.driver);
+    findings.add(level, member.server.name,
+                 is_dead ? fmt::format("held by another sweep of yours (run {}) whose driver is "
+                                       "gone; `sweep resume` or `sweep clean` its folder, or pass "
+                                       "--share",
+                                       run)
+                         : fmt::format("held by another live sweep (run {} of {}); wait for it, or "
+                                       "pass --share",
+                                       run, keeper.owner));
+  }
+}
+
+std::vector<int> usable_gpus(const Member& member, Findings& findings) {
+  const auto& found = member.probe.gpus;
+  std::vector<int> usable;
+  const char* visible = member.server.is_local ? std::getenv("CUDA_VISIBLE_DEVICES") : nullptr;
+  const auto names = remote::split(visible == nullptr ? "" : visible, ',');
+  for (const auto& gpu : found) {
+    const auto is_named = [&](const std::string& name) {
+      return name == std::to_string(gpu.index) || gpu.uuid.starts_with(name);
+    };
+    if (visible == nullptr || std::ranges::any_of(names, is_named)) usable.push_back(gpu.index);
+  }
+  if (member.server.gpus) {
+    for (const int index : *member.server.gpus) {
+      if (std::ranges::count(usable, index) > 0) continue;
+      findings.error(member.server.name, fmt::format("has no GPU {}; correct its `gpus`", index));
+    }
+    usable = *member.server.gpus;
+  }
+  if (member.server.slots && *member.server.slots < std::ssize(usable)) {
+    usable.resize(*member.server.slots);
+  }
+  return usable;
+}
+
+// Local nodes divide one machine's GPUs among them.
+void keep_local_share(std::vector<int>& gpus, std::size_t node, std::size_t nodes,
+                      std::optional<int> wanted) {
+  const auto each = std::min<std::size_t>(gpus.size() / nodes, wanted.value_or(std::ssize(gpus)));
+  gpus.resize((node + 1) * each);
+  gpus.erase(gpus.begin(), gpus.end() - static_cast<std::ptrdiff_t>(each));
+}
+
+void check_gpu_supply(const Member& member, int wanted, Findings& findings) {
+  const auto& probe = member.probe;
+  const auto& name = member.server.name;
+  if (!probe.gpu_error.empty()) {
+    findings.error(name, fmt::format("nvidia-smi fails ({}); repair the driver, or pass --cpu",
+                                     probe.gpu_error));
+  } else if (probe.gpus.empty()) {
+    findings.error(name, "no GPU found by nvidia-smi; pass --cpu to run without GPUs");
+  } else if (std::ssize(member.node.gpus) < wanted) {
+    findings.error(name, fmt::format("{} GPUs per node are asked for, but it has {} to give; lower "
+                                     "-g{}",
+                                     wanted, member.node.gpus.size(),
+                                     member.server.is_local ? " or --local" : ""));
+  } else if (probe.runtime.gpu_access == remote::GpuAccess::none && probe.engine_error.empty() &&
+             (probe.runtime.engine == remote::Engine::docker ||
+              probe.runtime.engine == remote::Engine::podman)) {
+    findings.error(name, fmt::format("{} cannot hand GPUs to containers; install the NVIDIA "
+                                     "Container Toolkit, or pass --cpu",
+                                     to_string(probe.runtime.engine)));
+  }
+}
+
+void describe_gpus(Member& member, int wanted, const PreflightOptions& options,
+                   Findings& findings) {
+  auto& used = member.node.gpus;
+  if (std::ssize(used) > wanted) used.resize(wanted);
+  std::set<std::string> models;
+  auto& facts = member.probe.facts;
+  for (const auto& gpu : member.probe.gpus) {
+    if (std::ranges::count(used, gpu.index) == 0) continue;
+    models.insert(gpu.model);
+    facts["gpu_driver"] = gpu.driver;
+    facts["gpu_memory_mib"] = gpu.memory_mib;
+    if (gpu.users.empty() || options.busy_with_this_run.contains(member.server.name)) continue;
+    findings.add(options.share ? Findings::Level::warning : Findings::Level::error,
+                 member.server.name,
+                 fmt::format("GPU {} is in use by {}; wait for it, list other `gpus` for this host, "
+                             "or pass --share",
+                             gpu.index, fmt::join(gpu.users, ", ")));
+  }
+  if (models.empty()) return;
+  facts["gpu_model"] = fmt::to_string(fmt::join(models, " + "));
+  facts["gpu_count"] = std::to_string(member.probe.gpus.size());
+  if (!member.images.empty()) facts["gpu_access"] = to_string(member.probe.runtime.gpu_access);
+}
+
+}  // namespace
+
+void check_agreement(const std::vector<Member>& members, const std::string& fact,
+                     const std::string& what, const std::string& remedy, Findings& findings) {
+  std::map<std::string, int> counts;
+  std::string usual;
+  for (const auto& member : members) {
+    const auto found = member.probe.facts.find(fact);
+    if (found == member.probe.facts.end()) continue;
+    const int count = ++counts[found->second];
+    if (usual.empty() || count > counts[usual]) usual = found->second;
+  }
+  for (const auto& member : members) {
+    const auto found = member.probe.facts.find(fact);
+    if (found == member.probe.facts.end() || found->second == usual) continue;
+    findings.warn(member.server.name, fmt::format("{} differs from the other hosts' ({}, not {}); {}",
+                                                  what, found->second, usual, remedy));
+  }
+}
+
+int check_hosts(const Experiment& experiment, std::vector<Member>& members,
+                const PreflightOptions& options, Findings& findings) {
+  const auto named = most_gpus_named(experiment);
+  std::vector<Member*> with_gpus;
+  int fewest = std::numeric_limits<int>::max();
+  for (std::size_t index = 0; index < members.size(); ++index) {
+    auto& member = members[index];
+    if (!member.connection) continue;
+    check_basics(member, findings);
+    check_other_sweeps(member, options, findings);
+    if (!takes_gpus(experiment, member.server)) continue;
+    with_gpus.push_back(&member);
+    member.node.gpus = usable_gpus(member, findings);
+    if (member.server.is_local) {
+      keep_local_share(member.node.gpus, index, experiment.servers.size(), named);
+    }
+    check_gpu_supply(member, named.value_or(1), findings);
+    fewest = std::min<int>(fewest, std::ssize(member.node.gpus));
+  }
+  const int host_gpus = with_gpus.empty() ? 1 : std::max(fewest, 1);
+  for (auto* member : with_gpus) describe_gpus(*member, named.value_or(host_gpus), options, findings);
+
+  const std::string uneven = "synchronous training runs at the pace of the slowest";
+  check_agreement(members, "gpu_model", "the GPU model", uneven, findings);
+  check_agreement(members, "gpu_driver", "the GPU driver", "install one version everywhere", findings);
+  if (!named) {
+    check_agreement(members, "gpu_count", "the GPU count",
+                    fmt::format("each node uses {}", host_gpus), findings);
+  }
+  return host_gpus;
+}
+
+}  // namespace sweep

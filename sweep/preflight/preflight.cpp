@@ -1,0 +1,157 @@
+#include "sweep/preflight/preflight.h"
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+#include <netdb.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "remote/upload.h"
+#include "results/store/run_folder.h"
+#include "sweep/errors.h"
+#include "sweep/plan/render.h"
+#include "sweep/preflight/host_checks.h"
+#include "sweep/preflight/images.h"
+
+namespace sweep {
+namespace {
+
+void check_driver_side(const Experiment& experiment) {
+  std::vector<const Environment*> all{&experiment.env};
+  for (const auto& role : experiment.roles) all.push_back(&role.env);
+  for (const auto* env : all) {
+    for (const auto& [name, value] : *env) {
+      if (value.from_env.empty() || std::getenv(value.from_env.c_str()) != nullptr) continue;
+      throw UsageError(fmt::format("env {} takes its value from ${}, which is not set; export it",
+                                   name, value.from_env));
+    }
+  }
+}
+
+bool is_loopback(const std::string& address) {
+  return address.starts_with("127.") || address == "::1" || address == "localhost";
+}
+
+// The name itself where only the hosts can resolve it, as behind a bastion. IPv4 comes first, since
+// some frameworks know nothing else.
+std::string resolve_address(const std::string& name) {
+  for (const int family : {AF_INET, AF_INET6}) {
+    const addrinfo hints{.ai_family = family, .ai_socktype = SOCK_STREAM};
+    addrinfo* found = nullptr;
+    if (getaddrinfo(name.c_str(), nullptr, &hints, &found) != 0) continue;
+    std::array<char, NI_MAXHOST> text{};
+    getnameinfo(found->ai_addr, found->ai_addrlen, text.data(), text.size(), nullptr, 0,
+                NI_NUMERICHOST);
+    freeaddrinfo(found);
+    // This machine's own name often stands for 127.0.1.1, but for the others it does not.
+    return is_loopback(text.data()) && !is_loopback(name) ? name : text.data();
+  }
+  return name;
+}
+
+void probe_member(const Experiment& experiment, Cluster& cluster, const PreflightOptions& options,
+                  Member& member) {
+  for (const auto& role : experiment.roles) {
+    const auto image = image_of(experiment, role);
+    if (!image.empty() && runs_on(experiment, role, member.server)) member.images.push_back(image);
+  }
+  const auto spool_name = remote::Spool::name_for(options.run_id, member.server.name);
+  member.probe = remote::probe_host(*member.connection,
+                                    {.runtime = member.images.empty() ? "none" : experiment.runtime,
+                                     .spool_name = spool_name,
+                                     .wants_gpus = !experiment.cpu});
+  auto& node = member.node;
+  node.address = cluster.address_name(member.server);
+  if (member.server.address.empty()) node.address = resolve_address(node.address);
+  node.spool = {options.run_id, remote::this_owner(), member.probe.temp_folder + "/" + spool_name};
+  node.has_infiniband = member.probe.runtime.has_infiniband;
+  node.is_set_up = member.probe.is_set_up;
+  member.probe.facts["address"] = node.address;
+}
+
+// Every host tries the first and the next: each address is tested, at a cost that stays linear.
+void check_network(Cluster& cluster, Findings& findings) {
+  std::vector<const Member*> ring;
+  for (const auto& member : cluster.members()) {
+    if (member.connection) ring.push_back(&member);
+  }
+  cluster.for_each(findings, [&](Member& member) {
+    const auto position = std::ranges::find(ring, &member) - ring.begin();
+    std::map<std::string, std::string> peers;
+    for (const auto* peer : {ring.front(), ring[(position + 1) % ring.size()]}) {
+      if (peer->node.address == member.node.address) continue;
+      if (is_loopback(peer->node.address) && !is_loopback(member.node.address)) {
+        findings.warn(peer->server.name, "other hosts cannot reach it at a loopback address; give "
+                                         "its `address`, or name it as they know it");
+      } else {
+        peers[peer->node.address] = peer->server.name;
+      }
+    }
+    if (peers.empty()) return;
+    std::vector<std::string> addresses;
+    addresses.reserve(peers.size());
+    for (const auto& peer : peers) addresses.push_back(peer.first);
+    // A port that trials may use, but that a live one is unlikely to listen on.
+    const int port = first_port + 999;
+    for (const auto& address : remote::unreachable_addresses(*member.connection, addresses, port)) {
+      findings.error(member.server.name,
+                     fmt::format("cannot reach {} at {}; open the ports from {} between the hosts, "
+                                 "or give its `address` on the data network",
+                                 peers[address], address, first_port));
+    }
+  });
+}
+
+void send_uploads(const Experiment& experiment, Cluster& cluster, const PreflightOptions& options,
+                  Findings& findings) {
+  const auto leave_out = [](const std::filesystem::path& folder) {
+    return folder.filename() == ".git" || folder.filename() == "sweep-runs" ||
+           std::filesystem::exists(results::RunFolder(folder).lock_file());
+  };
+  for (const auto& source : experiment.upload) {
+    if (!std::filesystem::exists(source)) {
+      throw UsageError(fmt::format("upload: {} does not exist; put it back", source.string()));
+    }
+    const remote::Upload upload(source, leave_out);
+    std::atomic<std::size_t> sent = 0;
+    cluster.for_each(findings, [&](Member& member) {
+      if (!options.change_nothing) sent += upload.send(*member.connection, member.server.name);
+      member.probe.facts["upload"] += upload.fingerprint();
+    });
+    if (sent == 0) continue;
+    options.note(fmt::format("uploaded {}: {} changed, over all hosts", source.filename().string(),
+                             sent.load()));
+  }
+}
+
+}  // namespace
+
+int run_preflight(const Experiment& experiment, Cluster& cluster, const PreflightOptions& options,
+                  Findings& findings) {
+  check_driver_side(experiment);
+  cluster.connect(findings,
+                  options.allow_dead_hosts ? Findings::Level::warning : Findings::Level::error);
+  cluster.for_each(findings, [&](Member& member) {
+    try {
+      probe_member(experiment, cluster, options, member);
+    } catch (const remote::ConnectionError& error) {
+      member.connection.reset();
+      findings.add(options.allow_dead_hosts ? Findings::Level::warning : Findings::Level::error,
+                   member.server.name, error.what());
+    }
+  });
+  const int host_gpus = check_hosts(experiment, cluster.members(), options, findings);
+  const bool engines_work = std::ranges::all_of(cluster.members(), [](const Member& member) {
+    return member.probe.missing_runtime.empty() && member.probe.engine_error.empty();
+  });
+  check_network(cluster, findings);
+  if (engines_work && (options.change_nothing || !findings.has_errors())) {
+    provide_images(experiment, cluster, options, findings);
+  }
+  if (!findings.has_errors()) send_uploads(experiment, cluster, options, findings);
+  return host_gpus;
+}
+
+}  // namespace sweep

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+
+#include "sweep/preflight/cluster.h"
+
+namespace sweep {
+
+struct PreflightOptions {
+  std::string run_id;
+  bool share = false;
+  bool change_nothing = false;    // fetch no image and send no upload
+  bool allow_dead_hosts = false;  // a resumed run goes on with the others
+  std::set<std::string> busy_with_this_run;
+  std::function<void(const std::string&)> note;
+};
+
+// Connects to the hosts, checks them and gets them ready. Afterwards each member has its node and
+// its facts. Returns the GPUs per node that a trial takes where the experiment names none.
+int run_preflight(const Experiment& experiment, Cluster& cluster, const PreflightOptions& options,
+                  Findings& findings);
+
+}  // namespace sweep

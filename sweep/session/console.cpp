@@ -1,0 +1,155 @@
+#include "sweep/session/console.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <utility>
+
+#include "remote/shell.h"
+#include "remote/text.h"
+#include "results/text.h"
+#include "sweep/experiment/host_list.h"
+
+namespace sweep {
+namespace {
+
+constexpr std::string_view erase_line = "\r\033[K";
+
+bool has_capable_terminal() {
+  const char* kind = std::getenv("TERM");
+  return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+std::string cut_to_width(std::string text, std::size_t columns) {
+  while (results::display_width(text) > columns) {
+    while ((static_cast<unsigned char>(text.back()) & 0xC0U) == 0x80U) text.pop_back();
+    text.pop_back();
+  }
+  return text;
+}
+
+// A line that wraps could not be redrawn, so the parameters give way to the figures.
+std::string status_line(const Progress& progress) {
+  std::string figures = "  " + results::format_duration(progress.seconds);
+  if (progress.rate) figures += "  latest " + results::format_value(*progress.rate);
+  if (progress.silent_for) {
+    figures += "  NO NEW OUTPUT for " + results::format_duration(*progress.silent_for);
+  }
+  if (progress.seconds_left) {
+    figures += fmt::format("  about {} left", results::format_duration(*progress.seconds_left));
+  }
+  winsize size{};
+  const bool known = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
+  const std::size_t columns = (known ? size.ws_col : 80) - 1;
+  const auto lead = fmt::format("[{}/{} done] {}", progress.done, progress.total, progress.activity);
+  return cut_to_width(cut_to_width(lead, columns - std::min(columns / 2, figures.size())) + figures,
+                      columns);
+}
+
+}  // namespace
+
+Console::Console(bool quiet) : quiet_(quiet), is_live_(!quiet && has_capable_terminal()) {}
+
+Console::~Console() { clear_status(); }
+
+void Console::describe_run(const results::MetricInfo& headline, const std::string& folder,
+                           bool repeats) {
+  headline_ = headline;
+  folder_ = folder;
+  repeats_ = repeats;
+}
+
+// Errors are ignored: a run outlives its terminal.
+void Console::print(const std::string& text) {
+  const auto all = status_.empty() ? text : fmt::format("{}{}{}", erase_line, text, status_);
+  std::fwrite(all.data(), 1, all.size(), stderr);
+}
+
+void Console::print_lines(const std::string& prefix, const std::string& text) {
+  std::string lines;
+  for (const auto& line : remote::split(prefix + text, '\n')) {
+    lines += results::printable(line) + "\n";
+  }
+  print(lines);
+}
+
+void Console::clear_status() {
+  if (!std::exchange(status_, "").empty()) print(std::string(erase_line));
+}
+
+void Console::progress(const Progress& progress) {
+  const auto before = std::exchange(progress_, progress);
+  if (!is_live_) {
+    if (!progress.silent_for || before.silent_for) return;
+    warn(fmt::format("{}: no new output for {}", progress.activity,
+                     results::format_duration(*progress.silent_for)));
+    return;
+  }
+  const auto now = std::chrono::steady_clock::now();
+  if (progress.activity == before.activity && now < status_drawn_ + std::chrono::milliseconds(100)) {
+    return;
+  }
+  status_drawn_ = now;
+  status_ = status_line(progress);
+  print("");
+}
+
+std::string Console::title(const results::Trial& trial) const {
+  return results::describe(trial.parameters) +
+         (repeats_ ? fmt::format(" repeat={}", trial.repeat) : "");
+}
+
+void Console::trial_started(const results::Trial& trial, const results::AttemptStart& start) {
+  if (is_live_) return;
+  note(fmt::format("start   {} on {}  [{}/{}]", title(trial), fold_hosts(start.hosts),
+                   progress_.done + 1, progress_.total));
+}
+
+void Console::trial_ended(const results::Trial& trial, const results::AttemptEnd& end) {
+  constexpr std::size_t lines_shown = 8;
+  const std::string indent = "\n        ";
+  auto text = fmt::format("{:<7} {}", to_string(end.status), title(trial));
+  if (const auto value = end.metrics.find(headline_.name); value != end.metrics.end()) {
+    text += fmt::format(": {} in {}",
+                        remote::trimmed(results::format_value(value->second) + " " + headline_.unit),
+                        results::format_duration(end.seconds));
+  }
+  if (const auto& failure = end.failure) {
+    text += ": " + failure->summary;
+    const auto& lines = failure->last_lines;
+    const std::vector shown(lines.end() - std::min<std::ptrdiff_t>(std::ssize(lines), lines_shown),
+                            lines.end());
+    if (!failure->evidence.empty() && std::ranges::count(shown, failure->evidence) == 0) {
+      text += indent + failure->evidence;
+    }
+    for (const auto& line : shown) text += fmt::format("{}| {}", indent, line);
+    if (end.number > 0) {
+      text += fmt::format("{}log: sweep logs {} {}", indent, remote::quote(folder_), trial.id);
+    }
+    if (!failure->remedy.empty()) text += indent + "next: " + failure->remedy;
+  }
+  if (!quiet_ || end.failure) print_lines("", text);
+  for (const auto& warning : end.warnings) warn(title(trial) + ": " + warning);
+}
+
+void Console::note(const std::string& text) {
+  if (!quiet_) print_lines("", text);
+}
+
+void Console::warn(const std::string& text) { print_lines("warning: ", text); }
+
+void Console::error(const std::string& text) { print_lines("error: ", text); }
+
+void Console::echo(const std::string& lines) { print(lines); }
+
+void Console::show(const Findings& findings) {
+  for (const auto& entry : findings.entries()) {
+    print_lines(entry.level == Findings::Level::error ? "error: " : "warning: ", entry.line());
+  }
+}
+
+}  // namespace sweep

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "sweep/driver/observer.h"
+#include "sweep/preflight/findings.h"
+
+namespace sweep {
+
+// Standard error: plain lines, and on a terminal a live status line below them.
+class Console : public Observer {
+ public:
+  // Quiet leaves only failures, warnings and errors.
+  explicit Console(bool quiet = false);
+  ~Console() override;
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+
+  void describe_run(const results::MetricInfo& headline, const std::string& folder, bool repeats);
+
+  void progress(const Progress& progress) override;
+  void trial_started(const results::Trial& trial, const results::AttemptStart& start) override;
+  void trial_ended(const results::Trial& trial, const results::AttemptEnd& end) override;
+  void note(const std::string& text) override;
+  void warn(const std::string& text) override;
+  void echo(const std::string& lines) override;
+
+  void error(const std::string& text);
+  void show(const Findings& findings);
+  void clear_status();
+
+ private:
+  void print(const std::string& text);
+  void print_lines(const std::string& prefix, const std::string& text);
+  std::string title(const results::Trial& trial) const;
+
+  bool quiet_;
+  bool is_live_;
+  results::MetricInfo headline_;
+  std::string folder_;
+  bool repeats_ = false;
+  Progress progress_;
+  std::string status_;
+  std::chrono::steady_clock::time_point status_drawn_;
+};
+
+}  // namespace sweep

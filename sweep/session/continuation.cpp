@@ -1,0 +1,124 @@
+#include "sweep/session/continuation.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "remote/shell.h"
+#include "remote/text.h"
+#include "sweep/driver/schedule.h"
+#include "sweep/errors.h"
+#include "sweep/experiment/load.h"
+#include "sweep/plan/placement.h"
+#include "sweep/preflight/images.h"
+
+namespace sweep {
+namespace {
+
+[[noreturn]] void refuse_to_resume(const std::string& difference) {
+  throw UsageError(fmt::format(
+      "cannot resume: {}; undo that change, or start a new run, without --resume", difference));
+}
+
+// `earlier`, with all that decides a trial's result taken from `now`.
+Experiment with_benchmark_of(Experiment earlier, const Experiment& now) {
+  earlier.image = now.image;
+  earlier.cpu = now.cpu;
+  earlier.command = now.command;
+  earlier.roles = now.roles;
+  earlier.workdir = now.workdir;
+  earlier.mounts = now.mounts;
+  earlier.env = now.env;
+  earlier.container_options = now.container_options;
+  earlier.hooks = now.hooks;
+  earlier.checkpoints = now.checkpoints;
+  return earlier;
+}
+
+std::string first_line_missing(const std::string& text, const std::string& from) {
+  const auto others = remote::split(from, '\n');
+  for (const auto& line : remote::split(text, '\n')) {
+    if (std::ranges::count(others, line) == 0) return "`" + remote::trimmed(line) + "`";
+  }
+  return "nothing";
+}
+
+std::set<std::string> fact_values(const results::RunStart& start, const std::string& key) {
+  std::set<std::string> values;
+  for (const auto& host : start.hosts) {
+    if (host.facts.contains(key)) values.insert(host.facts.at(key));
+  }
+  return values;
+}
+
+}  // namespace
+
+std::vector<const results::AttemptStart*> open_attempts(const results::Run& run) {
+  std::vector<const results::AttemptStart*> open;
+  for (const auto& attempt : run.attempts()) {
+    if (!attempt.end) open.push_back(&attempt.start);
+  }
+  return open;
+}
+
+void check_same_benchmark(const Experiment& experiment, const results::RunFolder& folder,
+                          const results::Run& earlier) {
+  const auto stored = load_experiment(folder.experiment_file());
+  const auto was = to_yaml(stored);
+  const auto is = to_yaml(with_benchmark_of(stored, experiment));
+  if (was != is) {
+    refuse_to_resume(fmt::format("the folder's results were made with {}, not {}",
+                                 first_line_missing(was, is), first_line_missing(is, was)));
+  }
+  if (stored.metrics.front().name != experiment.metrics.front().name) {
+    refuse_to_resume("the folder's results are of the metric " + stored.metrics.front().name);
+  }
+  const auto servers = all_servers(experiment);
+  for (const auto* attempt : open_attempts(earlier)) {
+    const auto is_listed = [&](const results::ProcessRecord& process) {
+      return std::ranges::count(servers, process.host, &Server::name) > 0;
+    };
+    if (stored.telemetry != experiment.telemetry ||
+        !std::ranges::all_of(attempt->processes, is_listed)) {
+      throw UsageError(fmt::format("cannot resume with other hosts or telemetry while trial {} may "
+                                   "still be running; first run `sweep resume {}`",
+                                   attempt->trial_id, remote::quote(folder.root().string())));
+    }
+  }
+}
+
+std::vector<std::string> check_same_conditions(const results::RunStart& start,
+                                               const results::Run& earlier) {
+  std::map<std::string, const results::Trial*> planned;
+  for (const auto& trial : start.trials) planned[trial.id] = &trial;
+  for (const auto& trial : earlier.start().trials) {
+    const auto* last = earlier.last_attempt(trial.id);
+    const auto same = planned.find(trial.id);
+    if (last == nullptr) continue;
+    if (same == planned.end()) {
+      if (!last->end) refuse_to_resume("the grid lacks trial " + trial.id + ", which may be running");
+    } else if (same->second->gpus_per_node != trial.gpus_per_node) {
+      refuse_to_resume(fmt::format("the folder's results were made with {} GPUs per node, not {}",
+                                   trial.gpus_per_node, same->second->gpus_per_node));
+    } else if (same->second->derived != trial.derived) {
+      refuse_to_resume("the folder's results were made with other `derive` values");
+    }
+  }
+
+  std::set<std::string> warnings;
+  for (const auto& host : start.hosts) {
+    for (const auto& [key, value] : host.facts) {
+      const auto known = fact_values(earlier.start(), key);
+      if (known.empty() || known.contains(value)) continue;
+      if (is_image_content_fact(key) && !earlier.attempts().empty()) {
+        refuse_to_resume(fmt::format("the image on {} is not the one that made the folder's results",
+                                     host.host));
+      }
+      if (key == "upload") warnings.insert("the upload has changed since the earlier trials ran");
+    }
+  }
+  return {warnings.begin(), warnings.end()};
+}
+
+}  // namespace sweep

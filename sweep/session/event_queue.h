@@ -1,0 +1,39 @@
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <mutex>
+
+#include "sweep/driver/events.h"
+
+namespace sweep {
+
+// The real events: those that other threads post, and signals. One may exist at a time.
+class EventQueue : public EventSource {
+ public:
+  EventQueue();
+  ~EventQueue() override;
+  EventQueue(const EventQueue&) = delete;
+  EventQueue& operator=(const EventQueue&) = delete;
+
+  void post(Event event);
+  double now() override;
+  std::optional<Event> next(double deadline) override;
+
+ private:
+  std::optional<Event> take();
+
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  std::chrono::duration<double> began_unix_ = std::chrono::system_clock::now().time_since_epoch();
+  int wake_fd_;
+  std::mutex mutex_;
+  std::deque<Event> events_;
+  std::size_t echo_bytes_ = 0;
+  bool dropping_echo_ = false;
+};
+
+// From now on INT, TERM and HUP (unless ignored, as under nohup) are events while an EventQueue
+// exists. At other times nothing runs on the hosts, and they end the program with 128 + N.
+void catch_signals();
+
+}  // namespace sweep

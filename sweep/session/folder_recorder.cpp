@@ -1,0 +1,82 @@
+#include "sweep/session/folder_recorder.h"
+
+#include <fmt/core.h>
+
+#include "sweep/experiment/metric_loader.h"
+
+namespace sweep {
+namespace {
+
+// Errors go to standard error, but a process may have printed nothing there.
+std::vector<std::string> last_words(const ProcessLog& log) {
+  constexpr std::size_t least_of_output = 3;
+  constexpr std::size_t usual_total = 8;
+  auto lines = log.scanner(remote::Stream::out).last_lines();
+  const auto errors = log.scanner(remote::Stream::err).last_lines();
+  const auto room = std::max(least_of_output, usual_total - std::min(usual_total, errors.size()));
+  if (lines.size() > room) lines.erase(lines.begin(), lines.end() - static_cast<std::ptrdiff_t>(room));
+  lines.insert(lines.end(), errors.begin(), errors.end());
+  return lines;
+}
+
+}  // namespace
+
+FolderRecorder::FolderRecorder(results::RunWriter& writer, const Experiment& experiment,
+                               const std::vector<Node>& nodes, EventQueue& events, bool verbose)
+    : writer_(writer),
+      nodes_(nodes),
+      events_(events),
+      verbose_(verbose),
+      rules_(std::make_shared<const results::LogRules>(experiment.metrics, builtin_causes())) {}
+
+std::shared_ptr<remote::Output> FolderRecorder::open_output(const results::AttemptStart& attempt,
+                                                            const JobPlan& plan,
+                                                            std::size_t process) {
+  auto& log = open_logs_[plan[process].spec.key()];
+  if (log) return log;
+  const auto& record = attempt.processes[process];
+  const auto& folder = writer_.folder();
+  ProcessLog::Settings settings{{folder.log_file(attempt, record, results::Stream::out),
+                                 folder.log_file(attempt, record, results::Stream::err)},
+                                fmt::format("{}-{} {}", record.role, record.rank, record.host),
+                                verbose_};
+  log = std::make_shared<ProcessLog>(plan[process], std::move(settings), rules_, events_);
+  return log;
+}
+
+LogDigest FolderRecorder::read_logs(const results::AttemptStart& attempt, const JobPlan& plan,
+                                    const results::Trial& trial) {
+  LogDigest digest{.processes = std::vector<LogDigest::Process>(plan.size())};
+  std::vector<std::shared_ptr<ProcessLog>> keep_alive;
+  std::vector<results::ProcessLogs> workload;
+  for (std::size_t i = 0; i < plan.size(); ++i) {
+    const auto entry = open_logs_.extract(plan[i].spec.key());
+    if (entry.empty()) continue;
+    auto& log = *keep_alive.emplace_back(entry.mapped());
+    log.finish();
+    const auto& record = attempt.processes[i];
+    const results::ProcessLogs logs{
+        fmt::format("{} {} on {}", record.role, record.rank, record.host),
+        &log.scanner(remote::Stream::out), &log.scanner(remote::Stream::err),
+        nodes_[plan[i].node].has_infiniband};
+    digest.processes[i] = {results::find_cause(logs), last_words(log)};
+    if (plan[i].is_workload()) workload.push_back(logs);
+    if (auto values = log.telemetry(); !values.empty()) {
+      digest.telemetry.push_back({record.host, std::move(values)});
+    }
+  }
+  digest.measurement = results::measure(*rules_, workload, trial);
+  return digest;
+}
+
+std::filesystem::path FolderRecorder::collected_folder(const results::AttemptStart& attempt) const {
+  return writer_.folder().attempt_folder(attempt.trial_id, attempt.number) / "collected";
+}
+
+int FolderRecorder::unused_number(const std::string& name) const {
+  int number = 1;
+  while (exists(writer_.folder().attempt_folder(name, number))) ++number;
+  return number;
+}
+
+}  // namespace sweep

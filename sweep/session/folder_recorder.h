@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+
+#include "results/store/run_folder.h"
+#include "sweep/driver/recorder.h"
+#include "sweep/plan/placement.h"
+#include "sweep/session/process_log.h"
+
+namespace sweep {
+
+// The Recorder of a real run: its run folder.
+class FolderRecorder : public Recorder {
+ public:
+  FolderRecorder(results::RunWriter& writer, const Experiment& experiment,
+                 const std::vector<Node>& nodes, EventQueue& events, bool verbose);
+
+  const results::Run& run() const override { return writer_.run(); }
+  void append(const results::AttemptStart& record) override { writer_.append(record); }
+  void append(const results::AttemptEnd& record) override { writer_.append(record); }
+  std::shared_ptr<remote::Output> open_output(const results::AttemptStart& attempt,
+                                              const JobPlan& plan, std::size_t process) override;
+  LogDigest read_logs(const results::AttemptStart& attempt, const JobPlan& plan,
+                      const results::Trial& trial) override;
+  std::filesystem::path collected_folder(const results::AttemptStart& attempt) const override;
+  int unused_number(const std::string& name) const override;
+
+ private:
+  results::RunWriter& writer_;
+  const std::vector<Node>& nodes_;
+  EventQueue& events_;
+  bool verbose_;
+  std::shared_ptr<const results::LogRules> rules_;
+  std::map<std::string, std::shared_ptr<ProcessLog>> open_logs_;
+};
+
+}  // namespace sweep

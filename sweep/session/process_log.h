@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <mutex>
+
+#include "remote/host.h"
+#include "results/metrics/log_scanner.h"
+#include "results/telemetry/telemetry.h"
+#include "sweep/plan/job_plan.h"
+#include "sweep/session/event_queue.h"
+#include "sweep/session/line_buffer.h"
+
+namespace sweep {
+
+// Where a process's output goes: to its two files, through the scanners, and as events to the
+// coordinator.
+class ProcessLog : public remote::Output {
+ public:
+  struct Settings {
+    std::array<std::filesystem::path, 2> files;
+    std::string label;
+    bool verbose = false;
+  };
+
+  // Reads what the files already hold.
+  ProcessLog(const PlannedProcess& process, Settings settings,
+             const std::shared_ptr<const results::LogRules>& rules, EventQueue& events);
+
+  std::uint64_t size(remote::Stream stream) const override;
+  void append(remote::Stream stream, std::string_view bytes) override;
+
+  // Puts the files safely on disk. Later bytes, as from a host that comes back, are only stored,
+  // so what follows may then be read by any thread.
+  void finish();
+  const results::LogScanner& scanner(remote::Stream stream) const;
+  results::MetricValues telemetry() const { return telemetry_.values(); }
+
+ private:
+  struct Side {
+    results::LogScanner scanner;
+    LineBuffer lines;
+    std::uint64_t size = 0;
+  };
+
+  void scan(std::size_t side, std::string_view bytes, bool is_live);
+  void take_line(std::string_view line, std::string& echo);
+
+  Settings settings_;
+  std::string group_;
+  std::string key_;
+  bool is_telemetry_;
+  bool relays_;
+  EventQueue& events_;
+  mutable std::mutex mutex_;
+  std::array<Side, 2> sides_;
+  results::TelemetryReader telemetry_;
+  bool finished_ = false;
+};
+
+}  // namespace sweep

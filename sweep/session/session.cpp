@@ -1,0 +1,245 @@
+#include "sweep/session/session.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "remote/keeper/host_link.h"
+#include "remote/shell.h"
+#include "remote/text.h"
+#include "results/report/report.h"
+#include "sweep/driver/driver.h"
+#include "sweep/errors.h"
+#include "sweep/experiment/load.h"
+#include "sweep/plan/grid.h"
+#include "sweep/plan/render.h"
+#include "sweep/preflight/preflight.h"
+#include "sweep/session/console.h"
+#include "sweep/session/continuation.h"
+#include "sweep/session/folder_recorder.h"
+
+namespace sweep {
+namespace {
+
+using Mode = SessionOptions::Mode;
+
+class RunSession {
+ public:
+  RunSession(const Experiment& experiment, const SessionOptions& options)
+      : experiment_(experiment),
+        options_(options),
+        folder_(options.folder),
+        resumes_(options.mode != Mode::new_run && folder_.has_journal()),
+        console_(options.quiet),
+        cluster_(experiment, options.accept_new_host_keys) {}
+
+  int run() {
+    if (options_.mode != Mode::same_grid) expand_grid(experiment_, 1);  // its errors need no host
+    // A pre-flight that fails leaves no folder behind.
+    if (exists(folder_.root())) writer_.emplace(folder_);
+    resumes_ = resumes_ && !writer_->run().start().run_id.empty();
+    if (resumes_ && options_.mode == Mode::grown_grid) {
+      check_same_benchmark(experiment_, folder_, writer_->run());
+    }
+    run_id_ = resumes_ ? writer_->run().start().run_id : remote::random_hex(8);
+    const auto host_gpus = preflight();
+    if (!host_gpus) return 2;
+    open_folder(*host_gpus);
+
+    const auto status = drive();
+    results::print_result(writer_->run(), std::cout, isatty(STDOUT_FILENO) != 0);
+    std::cout.flush();
+    return conclude(status);
+  }
+
+ private:
+  std::optional<int> preflight() {
+    PreflightOptions options{.run_id = run_id_,
+                             .share = options_.share,
+                             .allow_dead_hosts = resumes_,
+                             .note = [&](const std::string& text) { console_.note(text); }};
+    if (resumes_) {
+      for (const auto* attempt : open_attempts(writer_->run())) {
+        live_groups_.push_back(attempt_group(attempt->trial_id, attempt->number));
+        for (const auto& process : attempt->processes) options.busy_with_this_run.insert(process.host);
+      }
+    }
+    Findings findings;
+    const int host_gpus = run_preflight(experiment_, cluster_, options, findings);
+    console_.show(findings);
+    if (findings.has_errors()) return std::nullopt;
+    const auto is_connected = [](const Member& member) { return member.connection != nullptr; };
+    if (std::ranges::none_of(cluster_.members(), is_connected)) {
+      throw UsageError("no host can be reached; resume when the network is back");
+    }
+    return host_gpus;
+  }
+
+  void open_folder(int host_gpus) {
+    results::RunStart start{
+        .run_id = run_id_,
+        .name = experiment_.name,
+        .version = SWEEP_VERSION,
+        .time = Seconds(std::chrono::system_clock::now().time_since_epoch()).count(),
+        .command_line = options_.command_line,
+        .cpu = experiment_.cpu,
+        .baseline = experiment_.baseline};
+    for (const auto& metric : experiment_.metrics) {
+      start.metrics.push_back({metric.name, metric.unit, metric.lower_is_better});
+    }
+    for (const auto& member : cluster_.members()) {
+      start.hosts.push_back({member.server.name, member.connection ? member.probe.facts
+                                                                   : earlier_facts(member)});
+    }
+    if (options_.mode == Mode::same_grid) {
+      start.trials = writer_->run().start().trials;
+      start.command_line = writer_->run().start().command_line;
+    } else {
+      start.trials = expand_grid(experiment_, host_gpus);
+    }
+
+    if (!writer_) writer_.emplace(folder_);
+    if (resumes_) {
+      for (const auto& text : check_same_conditions(start, writer_->run())) console_.warn(text);
+    } else {
+      writer_->set_aside_earlier_run();
+    }
+    if (options_.mode != Mode::same_grid) writer_->store_experiment(to_yaml(experiment_));
+    console_.describe_run(start.metrics.front(), folder_.root(), experiment_.repeats > 1);
+    writer_->append(std::move(start));
+  }
+
+  std::map<std::string, std::string> earlier_facts(const Member& member) const {
+    const auto& hosts = writer_->run().start().hosts;
+    const auto found = std::ranges::find(hosts, member.server.name, &results::HostFacts::host);
+    return found == hosts.end() ? member.probe.facts : found->facts;
+  }
+
+  std::unique_ptr<remote::HostLink> link_to(Member& member, std::size_t index, EventQueue& events) {
+    if (!member.connection) return nullptr;
+    return std::make_unique<remote::HostLink>(
+        std::move(member.connection),
+        [this, &member](const auto& cancelled) { return cluster_.open(member.server, cancelled); },
+        remote::KeeperSettings{member.node.spool, member.probe.runtime,
+                               member.images.empty() ? "" : member.images.front(),
+                               remote::this_driver(), experiment_.lease},
+        live_groups_,
+        [&events, index](remote::HostNews news) { events.post(HostEvent{index, std::move(news)}); });
+  }
+
+  // Returns the exit status of a run that did not come to its end.
+  std::optional<int> drive() {
+    EventQueue events;
+    Fleet fleet;
+    FolderRecorder recorder(*writer_, experiment_, fleet.nodes, events, options_.verbose);
+    std::vector<std::unique_ptr<remote::HostLink>> links;
+    for (auto& member : cluster_.members()) {
+      auto* link = links.emplace_back(link_to(member, links.size(), events)).get();
+      fleet.nodes.push_back(member.node);
+      fleet.hosts.push_back(link);
+      fleet.health.push_back(link != nullptr ? Health::healthy : Health::down);
+      fleet.link_is_down.push_back(false);
+    }
+
+    std::optional<int> status;
+    try {
+      if (const int signal = Driver(experiment_, fleet, events, recorder, console_).run()) {
+        status = 128 + signal;
+      }
+    } catch (const UsageError& error) {
+      console_.error(error.what());
+      status = writer_->run().attempts().empty() ? 2 : 3;
+    } catch (const std::exception& error) {
+      console_.error(error.what());
+      status = 3;
+    }
+    close(links);
+    while (const auto event = events.next(0)) {
+      if (const auto* echo = std::get_if<EchoEvent>(&*event)) console_.echo(echo->lines);
+    }
+    console_.clear_status();
+    return status;
+  }
+
+  void close(const std::vector<std::unique_ptr<remote::HostLink>>& links) {
+    const bool keep_logs = !open_attempts(writer_->run()).empty();
+    for (const auto& link : links) {
+      if (link) link->close(keep_logs);
+    }
+    Findings findings;
+    for (std::size_t i = 0; i < links.size(); ++i) {
+      const auto problem = links[i] ? links[i]->wait_until_closed() : "";
+      if (problem.empty()) continue;
+      findings.warn(cluster_.members()[i].server.name,
+                    fmt::format("could not clean up ({}); the lease ends what still runs, and "
+                                "`sweep clean {}` removes the rest",
+                                problem, folder_word()));
+    }
+    console_.show(findings);
+  }
+
+  int conclude(std::optional<int> status) {
+    const auto& run = writer_->run();
+    bool all_ok = true;
+    bool can_go_on = false;
+    for (const auto& trial : run.start().trials) {
+      const auto* last = run.last_attempt(trial.id);
+      const bool has_end = last != nullptr && last->end;
+      all_ok = all_ok && has_end && last->end->status == results::Status::ok;
+      can_go_on = can_go_on || is_left_to_do(last);
+    }
+    try {
+      results::write_final_report(folder_, run);
+      console_.note("report: " + folder_.report_file().string());
+    } catch (const std::exception& error) {
+      console_.error(error.what());
+      status = status.value_or(3);
+    }
+    if (can_go_on) console_.warn("not all trials have run; go on with: sweep resume " + folder_word());
+    return status.value_or(all_ok ? 0 : 1);
+  }
+
+  std::string folder_word() const { return remote::quote(folder_.root().string()); }
+
+  const Experiment& experiment_;
+  const SessionOptions& options_;
+  results::RunFolder folder_;
+  bool resumes_;
+  Console console_;
+  Cluster cluster_;
+  std::optional<results::RunWriter> writer_;
+  std::string run_id_;
+  std::vector<std::string> live_groups_;
+};
+
+}  // namespace
+
+Flag accept_new_host_keys_flag() {
+  return {.name = "accept-new-host-keys", .help = "trust and remember hosts not seen before"};
+}
+
+Flag share_flag() {
+  return {.name = "share", .help = "run although others use the hosts or their GPUs"};
+}
+
+std::vector<Flag> session_flags() {
+  return {accept_new_host_keys_flag(),
+          share_flag(),
+          {.name = "verbose", .help = "stream every process's output"},
+          {.name = "quiet", .help = "print no progress"}};
+}
+
+SessionOptions session_options(const Arguments& arguments) {
+  return {.verbose = arguments.has("verbose"),
+          .quiet = arguments.has("quiet"),
+          .share = arguments.has("share"),
+          .accept_new_host_keys = arguments.has("accept-new-host-keys")};
+}
+
+int run_session(const Experiment& experiment, const SessionOptions& options) {
+  return RunSession(experiment, options).run();
+}
+
+}  // namespace sweep

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "sweep/cli/arguments.h"
+#include "sweep/experiment/experiment.h"
+
+namespace sweep {
+
+struct SessionOptions {
+  enum class Mode {
+    new_run,
+    same_grid,   // sweep resume
+    grown_grid,  // --resume
+  };
+
+  std::filesystem::path folder;
+  Mode mode = Mode::new_run;
+  std::string command_line;
+  bool verbose = false;
+  bool quiet = false;
+  bool share = false;
+  bool accept_new_host_keys = false;
+};
+
+// The flags that `run` and `resume` share, and what they say.
+std::vector<Flag> session_flags();
+SessionOptions session_options(const Arguments& arguments);
+Flag accept_new_host_keys_flag();
+Flag share_flag();
+
+// One driver's turn at a run, with the real hosts, folder and terminal: pre-flight, the trials,
+// clean-up, the table. Returns the exit status. Throws only before any trial has started.
+int run_session(const Experiment& experiment, const SessionOptions& options);
+
+}  // namespace sweep
