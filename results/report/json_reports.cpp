@@ -2,23 +2,18 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <ostream>
 
 #include "results/analysis/findings.h"
+#include "results/json.h"
 #include "results/text.h"
 
 namespace results {
 namespace {
 
 using ReportJson = nlohmann::ordered_json;
-
-// ASCII only, so that nothing in it can steer the terminal that it is printed on.
-void print_json(std::ostream& out, const ReportJson& json, int indent = -1) {
-  out << json.dump(indent, ' ', true, ReportJson::error_handler_t::replace) << '\n';
-}
 
 template <class T>
 ReportJson json_or_null(const std::optional<T>& value) {
@@ -27,23 +22,6 @@ ReportJson json_or_null(const std::optional<T>& value) {
 
 ReportJson json_or_null(const std::optional<Interval>& interval) {
   return interval ? ReportJson::array({interval->low, interval->high}) : ReportJson();
-}
-
-ReportJson parameters_json(const Parameters& parameters) {
-  ReportJson object = ReportJson::object();
-  for (const Parameter& parameter : parameters) {
-    const char* const last = parameter.text.data() + parameter.text.size();
-    std::int64_t integer = 0;
-    const auto [end, error] = std::from_chars(parameter.text.data(), last, integer);
-    if (parameter.is_number && error == std::errc() && end == last) {
-      object[parameter.name] = integer;
-    } else if (const auto number = number_of(parameter)) {
-      object[parameter.name] = *number;
-    } else {
-      object[parameter.name] = parameter.text;
-    }
-  }
-  return object;
 }
 
 ReportJson failure_json(const Failure& failure, const AttemptStart& start) {

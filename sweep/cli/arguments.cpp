@@ -231,7 +231,9 @@ std::vector<std::string> Arguments::values(const std::string& flag) const {
 }
 
 Arguments parse_arguments(const Command& command, const std::vector<std::string>& words) {
-  return ArgumentParser(command).parse(words);
+  auto arguments = ArgumentParser(command).parse(words);
+  arguments.words = words;
+  return arguments;
 }
 
 std::string help_text(const Command& command) {

@@ -26,6 +26,7 @@ struct Flag {
 struct Arguments {
   std::map<std::string, std::vector<std::string>> flags;
   std::vector<std::string> positionals;
+  std::vector<std::string> words;  // as typed
 
   bool has(const std::string& flag) const { return flags.contains(flag); }
   std::optional<std::string> value(const std::string& flag) const;

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "remote/text.h"
-#include "results/report/json_report.h"
+#include "results/json.h"
 #include "results/text.h"
 #include "sweep/commands/commands.h"
 #include "sweep/experiment/host_list.h"
@@ -29,7 +29,7 @@ void print_check_json(const std::vector<Member>& members, const Findings& findin
                              {"reachable", member.connection != nullptr},
                              {"facts", member.probe.facts}});
   }
-  std::cout << results::json_text(json) << '\n';
+  results::print_json(std::cout, json, 2);
 }
 
 void print_equal_hosts(const std::vector<Member>& members) {

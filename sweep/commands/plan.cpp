@@ -4,10 +4,11 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <numeric>
+#include <utility>
 
 #include "remote/shell.h"
 #include "remote/text.h"
-#include "results/report/json_report.h"
+#include "results/json.h"
 #include "results/text.h"
 #include "sweep/commands/commands.h"
 #include "sweep/experiment/load.h"
@@ -45,8 +46,8 @@ std::map<std::string, std::string> shown_env(const remote::ProcessSpec& spec) {
 nlohmann::ordered_json trial_as_json(const results::Trial& trial, const JobPlan& plan,
                                      const std::vector<Node>& nodes) {
   nlohmann::ordered_json json{{"id", trial.id},
-                              {"parameters", results::to_json(trial.parameters)},
-                              {"derived", results::to_json(trial.derived)},
+                              {"parameters", results::parameters_json(trial.parameters)},
+                              {"derived", results::parameters_json(trial.derived)},
                               {"repeat", trial.repeat},
                               {"processes", nlohmann::ordered_json::array()},
                               {"helpers", nlohmann::ordered_json::array()}};
@@ -107,13 +108,13 @@ int print_plan(const Arguments& arguments) {
     const auto placed = place(experiment, trial, nodes, health).value();
     const auto plan = render_trial(experiment, trial, 1, nodes, placed, free_ports({}));
     if (as_json) {
-      std::cout << std::exchange(before, ",\n") << results::json_text(trial_as_json(trial, plan, nodes));
+      results::print_json(std::cout << std::exchange(before, ","), trial_as_json(trial, plan, nodes));
     } else {
       print_trial(trial, plan, nodes);
     }
     if (!std::cout) break;
   }
-  if (as_json) std::cout << "\n]}\n";
+  if (as_json) std::cout << "]}\n";
   return 0;
 }
 

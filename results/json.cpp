@@ -1,0 +1,32 @@
+#include "results/json.h"
+
+#include <charconv>
+#include <nlohmann/json.hpp>
+#include <ostream>
+
+#include "results/analysis/summary.h"
+
+namespace results {
+
+void print_json(std::ostream& out, const nlohmann::ordered_json& json, int indent) {
+  out << json.dump(indent, ' ', true, nlohmann::ordered_json::error_handler_t::replace) << '\n';
+}
+
+nlohmann::ordered_json parameters_json(const Parameters& parameters) {
+  nlohmann::ordered_json object = nlohmann::ordered_json::object();
+  for (const Parameter& parameter : parameters) {
+    const char* const last = parameter.text.data() + parameter.text.size();
+    std::int64_t integer = 0;
+    const auto [end, error] = std::from_chars(parameter.text.data(), last, integer);
+    if (parameter.is_number && error == std::errc() && end == last) {
+      object[parameter.name] = integer;
+    } else if (const auto number = number_of(parameter)) {
+      object[parameter.name] = *number;
+    } else {
+      object[parameter.name] = parameter.text;
+    }
+  }
+  return object;
+}
+
+}  // namespace results

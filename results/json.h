@@ -1,0 +1,16 @@
+#pragma once
+
+#include <iosfwd>
+#include <nlohmann/json_fwd.hpp>
+
+#include "results/record.h"
+
+namespace results {
+
+// ASCII only, so that nothing in it can steer the terminal that it is printed on.
+void print_json(std::ostream& out, const nlohmann::ordered_json& json, int indent = -1);
+
+// Values that are numbers in the experiment are JSON numbers.
+nlohmann::ordered_json parameters_json(const Parameters& parameters);
+
+}  // namespace results
