@@ -12,10 +12,9 @@ namespace remote {
 namespace {
 
 [[noreturn]] void scratch_failure(int error) {
-  throw std::runtime_error(
-      fmt::format("cannot use a temporary file in {}: {}; free some space or set TMPDIR",
-                  std::filesystem::temp_directory_path().string(),
-                  std::generic_category().message(error)));
+  throw std::runtime_error(fmt::format(
+      "cannot use a temporary file in {}: {}; free some space or set TMPDIR",
+      std::filesystem::temp_directory_path().string(), std::generic_category().message(error)));
 }
 
 }  // namespace

@@ -59,8 +59,8 @@ std::optional<ScriptResult> ScriptRun::pump() {
     result_.status = *status;
     if (running_) return std::move(result_);
     result_.err.insert(0, result_.out + "\n");
-    throw ConnectionError(fmt::format("the login does not start `sh` ({}); check the account",
-                                      result_.complaint()));
+    throw ConnectionError(
+        fmt::format("the login does not start `sh` ({}); check the account", result_.complaint()));
   }
   if (now - last_traffic_ > script_.silence_limit) {
     throw ConnectionError(fmt::format("no answer for {} s", script_.silence_limit.count()));

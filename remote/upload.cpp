@@ -26,7 +26,8 @@ std::string upload_step(Connection& connection, Script script) {
   auto result = run_script(connection, std::move(script));
   if (result.status != 0) {
     const auto lines = split(result.err, '\n');
-    throw std::runtime_error("the upload failed: " + (lines.empty() ? "no reason given" : lines[0]));
+    throw std::runtime_error("the upload failed: " +
+                             (lines.empty() ? "no reason given" : lines[0]));
   }
   return std::move(result.out);
 }
@@ -65,10 +66,11 @@ std::size_t Upload::send(Connection& connection, const std::string& node) const 
   const auto enter = fmt::format("(umask 077; mkdir -p {0}/files) && cd {0} || exit\n",
                                  cache_folder(source_, node));
   // Without its list, as after a transfer that was cut short, the mirror is not to be trusted.
-  const auto listed = split(
-      upload_step(connection,
-                  {.text = enter + "cat list 2>/dev/null || { chmod -R u+w files; rm -rf files; }"}),
-      entry_end);
+  const auto listed =
+      split(upload_step(
+                connection,
+                {.text = enter + "cat list 2>/dev/null || { chmod -R u+w files; rm -rf files; }"}),
+            entry_end);
   const std::set<std::string> there(listed.begin(), listed.end());
   if (there == entries_) return 0;
 
@@ -95,7 +97,8 @@ std::size_t Upload::send(Connection& connection, const std::string& node) const 
                                 quote(source_.parent_path().string()));
   upload_step(*connect_locally(), {.text = pack, .input = &name_file, .output = &archive});
   upload_step(connection, {.text = update + "tar -xof - -C files", .input = &archive});
-  upload_step(connection, {.text = enter + "cat >list.new && mv list.new list", .input = &list_file});
+  upload_step(connection,
+              {.text = enter + "cat >list.new && mv list.new list", .input = &list_file});
   return count;
 }
 

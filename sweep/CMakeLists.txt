@@ -8,3 +8,4 @@ target_compile_definitions(sweep_sweep PRIVATE SWEEP_VERSION="${PROJECT_VERSION}
 
 add_executable(sweep main.cpp)
 target_link_libraries(sweep PRIVATE sweep_sweep)
+target_compile_definitions(sweep PRIVATE SWEEP_VERSION="${PROJECT_VERSION}")

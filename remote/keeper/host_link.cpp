@@ -254,9 +254,9 @@ void HostLink::pump_collection() {
   auto result = run->pump();
   if (!result) return;
   if (result->status == 0) {
-    const auto unpack = fmt::format(
-        "mkdir -p {0} && tar -xf - --no-same-owner --no-same-permissions -C {0}",
-        quote(std::filesystem::absolute(into).string()));
+    const auto unpack =
+        fmt::format("mkdir -p {0} && tar -xf - --no-same-owner --no-same-permissions -C {0}",
+                    quote(std::filesystem::absolute(into).string()));
     result = run_script(*connect_locally(), {.text = unpack, .input = archive.get()});
     if (result->status != 0) {
       throw std::runtime_error(

@@ -218,7 +218,8 @@ ImageScripts image_scripts(Engine engine, const std::string& image) {
   const auto word = quote(image);
   if (has_containers(engine)) {
     const auto program = to_string(engine);
-    return {.identify = program + " image inspect -f '{{.Id}} {{.RootFS.Layers}} {{.Config.Env}}' " + word,
+    return {.identify =
+                program + " image inspect -f '{{.Id}} {{.RootFS.Layers}} {{.Config.Env}}' " + word,
             .pull = fmt::format("{} pull {}", program, word),
             .save = fmt::format("{} save {}", program, word),
             .load = program + " load"};

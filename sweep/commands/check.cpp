@@ -20,9 +20,10 @@ void print_check_json(const std::vector<Member>& members, const Findings& findin
   nlohmann::ordered_json json{{"ok", !findings.has_errors()},
                               {"findings", nlohmann::ordered_json::array()}};
   for (const auto& entry : findings.entries()) {
-    json["findings"].push_back({{"level", entry.level == Findings::Level::error ? "error" : "warning"},
-                                {"hosts", entry.hosts},
-                                {"message", entry.text}});
+    json["findings"].push_back(
+        {{"level", entry.level == Findings::Level::error ? "error" : "warning"},
+         {"hosts", entry.hosts},
+         {"message", entry.text}});
   }
   for (const auto& member : members) {
     json["hosts"].push_back({{"host", member.server.name},

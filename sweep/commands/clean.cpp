@@ -47,12 +47,12 @@ std::vector<std::string> clean_host(Member& member, const CleanRequest& request)
   for (const auto& spool : found.spools) {
     if (!is_wanted(spool.run_id)) continue;
     carry_out(remote::close_script(spool.path, !request.force));
-    lines.push_back(spool.has_unfetched_logs && !request.force
-                        ? fmt::format("{}the processes of run {}; its logs stay in {} for `sweep "
-                                      "resume`, unless you pass --force",
-                                      removed, spool.run_id, spool.path)
-                        : fmt::format("{}the processes of run {} and {}", removed, spool.run_id,
-                                      spool.path));
+    lines.push_back(
+        spool.has_unfetched_logs && !request.force
+            ? fmt::format("{}the processes of run {}; its logs stay in {} for `sweep "
+                          "resume`, unless you pass --force",
+                          removed, spool.run_id, spool.path)
+            : fmt::format("{}the processes of run {} and {}", removed, spool.run_id, spool.path));
   }
   // A reboot can leave containers without their spool.
   for (const auto& container : found.containers) {
@@ -68,7 +68,8 @@ int clean_hosts(const Arguments& arguments) {
   const bool names_hosts =
       arguments.has("servers") || arguments.has("hostfile") || arguments.has("local");
   if (names_hosts == !arguments.positionals.empty()) {
-    throw UsageError("name either a run folder or hosts: `sweep clean DIR`, `sweep clean -s HOST...`");
+    throw UsageError(
+        "name either a run folder or hosts: `sweep clean DIR`, `sweep clean -s HOST...`");
   }
   Experiment experiment;
   if (names_hosts) {
@@ -77,7 +78,8 @@ int clean_hosts(const Arguments& arguments) {
     const results::RunFolder folder(arguments.positionals.front());
     request.run_id = folder.read().start().run_id;
     if (folder.has_live_driver()) {
-      throw UsageError(folder.root().string() + " has a live driver; interrupt it, and it cleans up");
+      throw UsageError(folder.root().string() +
+                       " has a live driver; interrupt it, and it cleans up");
     }
     experiment = load_experiment(folder.experiment_file());
     experiment.ssh_config = arguments.value("ssh-config").value_or(experiment.ssh_config);

@@ -82,9 +82,10 @@ std::string find_trial(const results::Run& run, const std::string& prefix) {
     if (trial.id.starts_with(prefix)) matches.insert(trial.id);
   }
   if (matches.size() == 1) return *matches.begin();
-  throw UsageError(fmt::format("{} trial's id starts with \"{}\"; `sweep report DIR --format json` "
-                               "lists the ids",
-                               matches.empty() ? "no" : "more than one", prefix));
+  throw UsageError(
+      fmt::format("{} trial's id starts with \"{}\"; `sweep report DIR --format json` "
+                  "lists the ids",
+                  matches.empty() ? "no" : "more than one", prefix));
 }
 
 int show_logs(const Arguments& arguments) {
@@ -95,7 +96,8 @@ int show_logs(const Arguments& arguments) {
   while (true) {
     const bool is_live = folder.has_live_driver();
     const auto run = folder.read();
-    const bool more_to_come = is_live && (trial_id.empty() || !is_finished(run.last_attempt(trial_id)));
+    const bool more_to_come =
+        is_live && (trial_id.empty() || !is_finished(run.last_attempt(trial_id)));
     const bool goes_on = arguments.has("follow") && more_to_come;
     printer.print_news(run, !goes_on);
     if (!goes_on || !std::cout) return 0;

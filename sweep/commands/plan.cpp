@@ -77,7 +77,8 @@ void print_trial(const results::Trial& trial, const JobPlan& plan, const std::ve
     const auto& spec = process.spec;
     auto heading = fmt::format("{} {} on {}", process.role, process.rank, nodes[process.node].name);
     if (!spec.image.empty()) heading += ", in " + spec.image;
-    if (spec.gpus && !spec.gpus->empty()) heading += fmt::format(", GPU {}", fmt::join(*spec.gpus, ","));
+    if (spec.gpus && !spec.gpus->empty())
+      heading += fmt::format(", GPU {}", fmt::join(*spec.gpus, ","));
     add("  ", heading);
     std::vector<std::string> settings;
     for (const auto& [name, value] : shown_env(spec)) {
@@ -95,7 +96,8 @@ int print_plan(const Arguments& arguments) {
   const auto trials = expand_grid(experiment, 1);
   const bool is_axis = std::ranges::count(experiment.axes, "gpus_per_node", &Axis::name) > 0;
   if (!experiment.gpus_per_node && !is_axis && !experiment.cpu) {
-    Console().note("planning for 1 GPU per node; a run takes what the hosts have, unless -g is given");
+    Console().note(
+        "planning for 1 GPU per node; a run takes what the hosts have, unless -g is given");
   }
   const auto nodes = supposed_nodes(
       experiment, std::ranges::max(trials, {}, &results::Trial::gpus_per_node).gpus_per_node);
@@ -108,7 +110,8 @@ int print_plan(const Arguments& arguments) {
     const auto placed = place(experiment, trial, nodes, health).value();
     const auto plan = render_trial(experiment, trial, 1, nodes, placed, free_ports({}));
     if (as_json) {
-      results::print_json(std::cout << std::exchange(before, ","), trial_as_json(trial, plan, nodes));
+      results::print_json(std::cout << std::exchange(before, ","),
+                          trial_as_json(trial, plan, nodes));
     } else {
       print_trial(trial, plan, nodes);
     }

@@ -32,8 +32,8 @@ const results::ReportFormat& chosen_report_format(const Arguments& arguments) {
   if (arguments.has("format")) {
     name = *arguments.value("format");
   } else if (output && output->has_extension()) {
-    const auto implied = std::ranges::find(formats, output->extension().string(),
-                                           &results::ReportFormat::extension);
+    const auto implied =
+        std::ranges::find(formats, output->extension().string(), &results::ReportFormat::extension);
     if (implied != formats.end()) return *implied;
     throw UsageError(fmt::format("-o: {} does not tell the format; add --format, one of {}",
                                  in_quotes(output->string()),

@@ -25,8 +25,9 @@ std::filesystem::path new_run_folder(const std::string& name) {
 int start_run(const Arguments& arguments) {
   auto experiment = load_experiment(arguments);
   // Bare local processes start where the user stands, also when the run is resumed elsewhere.
-  if (experiment.servers.front().is_local && experiment.image.empty() && experiment.upload.empty() &&
-      !experiment.workdir.starts_with('~') && !experiment.workdir.starts_with("{{")) {
+  if (experiment.servers.front().is_local && experiment.image.empty() &&
+      experiment.upload.empty() && !experiment.workdir.starts_with('~') &&
+      !experiment.workdir.starts_with("{{")) {
     const auto here = std::filesystem::current_path();
     experiment.workdir = experiment.workdir.empty() ? here : here / experiment.workdir;
   }

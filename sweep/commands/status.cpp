@@ -26,8 +26,8 @@ int show_status(const Arguments& arguments) {
   if (!is_live && done < std::ssize(trials)) {
     state = "interrupted; go on with: sweep resume " + remote::quote(folder.root().string());
   }
-  std::cout << results::printable(fmt::format("{}: {} of {} trials done, {}", run.start().name, done,
-                                              trials.size(), state))
+  std::cout << results::printable(fmt::format("{}: {} of {} trials done, {}", run.start().name,
+                                              done, trials.size(), state))
             << '\n';
 
   const Seconds now = std::chrono::system_clock::now().time_since_epoch();
@@ -39,8 +39,8 @@ int show_status(const Arguments& arguments) {
                   : fmt::format("started {} ago on {}",
                                 results::format_duration(now.count() - last->start.time),
                                 fold_hosts(last->start.hosts));
-    std::cout << results::printable(
-                     fmt::format("{} {}: {}", trial.id, results::describe(trial.parameters), detail))
+    std::cout << results::printable(fmt::format("{} {}: {}", trial.id,
+                                                results::describe(trial.parameters), detail))
               << '\n';
   }
   std::cout << '\n';

@@ -87,7 +87,8 @@ void Attempt::handle(const Event& event, double now) {
   if (const auto* relay = std::get_if<RelayEvent>(&event)) {
     if (relay->group != group() || relay->node_rank >= nodes_.size()) return;
     const auto node = nodes_[relay->node_rank];
-    if (!job_->lost_nodes().contains(node)) context_.fleet.hosts[node]->deliver(group(), relay->text);
+    if (!job_->lost_nodes().contains(node))
+      context_.fleet.hosts[node]->deliver(group(), relay->text);
     return;
   }
   const auto* host = std::get_if<HostEvent>(&event);
@@ -99,8 +100,9 @@ void Attempt::handle(const Event& event, double now) {
   if (!job_ && ports != nullptr && awaited_.erase(host->node) > 0) {
     ports_in_use_[node.address].insert(ports->in_use.begin(), ports->in_use.end());
   } else if (!job_ && lost != nullptr) {
-    done_ = done_ || std::ranges::count(nodes_involved(context_.experiment, nodes_,
-                                                       context_.fleet.nodes), host->node) > 0;
+    done_ = done_ ||
+            std::ranges::count(nodes_involved(context_.experiment, nodes_, context_.fleet.nodes),
+                               host->node) > 0;
   } else if (job_ && (collected != nullptr || lost != nullptr) && awaited_.erase(host->node) > 0) {
     const auto& error = lost != nullptr ? lost->reason : collected->error;
     if (error.empty()) return;

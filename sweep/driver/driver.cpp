@@ -75,9 +75,9 @@ void Driver::attach_to_open_attempts() {
     const auto* last = recorder_.run().last_attempt(trial.id);
     if (last == nullptr || last->end) continue;
     observer_.note("re-attaching to " + results::describe(trial.parameters));
-    active_.push_back({.attempt = std::make_unique<Attempt>(context(), trial, last->start,
-                                                            events_.now()),
-                       .started_here = false});
+    active_.push_back(
+        {.attempt = std::make_unique<Attempt>(context(), trial, last->start, events_.now()),
+         .started_here = false});
   }
 }
 

@@ -158,15 +158,15 @@ class Judge {
 
   void blame_slowness(Status status, std::string_view what, Seconds limit, std::string_view key) {
     const auto was_stopped = [&](std::size_t i) { return states_[i].how == Ending::stopped; };
-    const auto process =
-        first([&](auto i) { return was_stopped(i) && plan_[i].is_workload() && weight(i) == 2; })
-            .value_or(first([&](auto i) {
-                        return was_stopped(i) && plan_[i].ends_stage();
-                      }).value_or(first_main()));
-    set_failure(status, process,
-                fmt::format("{} {} in {}", what, results::format_duration(limit.count()),
-                            label(process)),
-                fmt::format("if it only needs more time, raise --{}", key));
+    const auto process = first([&](auto i) {
+                           return was_stopped(i) && plan_[i].is_workload() && weight(i) == 2;
+                         }).value_or(first([&](auto i) {
+                                       return was_stopped(i) && plan_[i].ends_stage();
+                                     }).value_or(first_main()));
+    set_failure(
+        status, process,
+        fmt::format("{} {} in {}", what, results::format_duration(limit.count()), label(process)),
+        fmt::format("if it only needs more time, raise --{}", key));
     // Stopping a job breaks its connections, which says nothing about why it hung.
     if (weight(process) == 2) explain(logs_.processes[process].cause);
   }
@@ -190,9 +190,9 @@ class Judge {
       process = culprit.value_or(process);
     }
     const auto& state = states_[process];
-    const auto summary = failed_by_itself(state)
-                             ? fmt::format("{} ended with exit status {}", label(process), state.status)
-                             : label(process) + " failed";
+    const auto summary = failed_by_itself(state) ? fmt::format("{} ended with exit status {}",
+                                                               label(process), state.status)
+                                                 : label(process) + " failed";
     set_failure(Status::failed, process, summary, "");
     if (state.how == Ending::oom_killed) {
       explain(results::Finding{"host_oom", "Host out of memory",

@@ -261,7 +261,8 @@ class TrialRenderer {
     const auto model = *std::ranges::find(plan_, results::ProcessKind::main, &PlannedProcess::kind);
     for (const auto stage : {Stage::work, Stage::after}) {
       const bool is_final = stage == Stage::after;
-      auto process = new_process(group_, is_final ? "final_backup" : "backup", 0, stage, model.node);
+      auto process =
+          new_process(group_, is_final ? "final_backup" : "backup", 0, stage, model.node);
       auto& spec = process.spec;
       spec.image = model.spec.image;
       spec.workdir = model.spec.workdir;

@@ -31,7 +31,8 @@ class Cluster {
   // On each connected member, in parallel. An exception is an error of that host.
   void for_each(Findings& findings, const std::function<void(Member&)>& work);
 
-  std::unique_ptr<remote::Connection> open(const Server& server, const std::atomic<bool>& cancelled);
+  std::unique_ptr<remote::Connection> open(const Server& server,
+                                           const std::atomic<bool>& cancelled);
   // Its `address`, or else the host name that the SSH config gives it. Connects to nothing.
   std::string address_name(const Server& server);
 

@@ -35,8 +35,9 @@ void check_basics(const Member& member, Findings& findings) {
     findings.error(name, fmt::format("{} not found; install coreutils and util-linux, or BusyBox",
                                      fmt::join(probe.missing_tools, ", ")));
   } else if (!probe.free_bytes) {
-    findings.error(name, fmt::format("cannot write to {}, where output is spooled; set TMPDIR there",
-                                     probe.temp_folder));
+    findings.error(name,
+                   fmt::format("cannot write to {}, where output is spooled; set TMPDIR there",
+                               probe.temp_folder));
   } else if (*probe.free_bytes < 8 * megabyte) {
     findings.error(name, fmt::format("the disk of {} is full; free some space or set TMPDIR there",
                                      probe.temp_folder));
@@ -46,9 +47,10 @@ void check_basics(const Member& member, Findings& findings) {
   }
 
   if (!probe.missing_runtime.empty()) {
-    findings.error(name, fmt::format("{} is not installed, or not in the PATH of a command run over "
-                                     "SSH; install it, choose another --runtime, or name no image",
-                                     probe.missing_runtime));
+    findings.error(name,
+                   fmt::format("{} is not installed, or not in the PATH of a command run over "
+                               "SSH; install it, choose another --runtime, or name no image",
+                               probe.missing_runtime));
   } else if (probe.engine_error.find("ermission denied") != std::string::npos) {
     findings.error(name, "permission denied on Docker's socket; add the user to the docker group");
   } else if (!probe.engine_error.empty()) {
@@ -146,11 +148,11 @@ void describe_gpus(Member& member, int wanted, const PreflightOptions& options,
     facts["gpu_driver"] = gpu.driver;
     facts["gpu_memory_mib"] = gpu.memory_mib;
     if (gpu.users.empty() || options.busy_with_this_run.contains(member.server.name)) continue;
-    findings.add(options.share ? Findings::Level::warning : Findings::Level::error,
-                 member.server.name,
-                 fmt::format("GPU {} is in use by {}; wait for it, list other `gpus` for this host, "
-                             "or pass --share",
-                             gpu.index, fmt::join(gpu.users, ", ")));
+    findings.add(
+        options.share ? Findings::Level::warning : Findings::Level::error, member.server.name,
+        fmt::format("GPU {} is in use by {}; wait for it, list other `gpus` for this host, "
+                    "or pass --share",
+                    gpu.index, fmt::join(gpu.users, ", ")));
   }
   if (models.empty()) return;
   facts["gpu_model"] = fmt::to_string(fmt::join(models, " + "));
@@ -173,8 +175,9 @@ void check_agreement(const std::vector<Member>& members, const std::string& fact
   for (const auto& member : members) {
     const auto found = member.probe.facts.find(fact);
     if (found == member.probe.facts.end() || found->second == usual) continue;
-    findings.warn(member.server.name, fmt::format("{} differs from the other hosts' ({}, not {}); {}",
-                                                  what, found->second, usual, remedy));
+    findings.warn(member.server.name,
+                  fmt::format("{} differs from the other hosts' ({}, not {}); {}", what,
+                              found->second, usual, remedy));
   }
 }
 
@@ -198,11 +201,13 @@ int check_hosts(const Experiment& experiment, std::vector<Member>& members,
     fewest = std::min<int>(fewest, std::ssize(member.node.gpus));
   }
   const int host_gpus = with_gpus.empty() ? 1 : std::max(fewest, 1);
-  for (auto* member : with_gpus) describe_gpus(*member, named.value_or(host_gpus), options, findings);
+  for (auto* member : with_gpus)
+    describe_gpus(*member, named.value_or(host_gpus), options, findings);
 
   const std::string uneven = "synchronous training runs at the pace of the slowest";
   check_agreement(members, "gpu_model", "the GPU model", uneven, findings);
-  check_agreement(members, "gpu_driver", "the GPU driver", "install one version everywhere", findings);
+  check_agreement(members, "gpu_driver", "the GPU driver", "install one version everywhere",
+                  findings);
   if (!named) {
     check_agreement(members, "gpu_count", "the GPU count",
                     fmt::format("each node uses {}", host_gpus), findings);

@@ -42,7 +42,9 @@ class ImageSupply {
     return remote::image_scripts(member.probe.runtime.engine, image_);
   }
 
-  bool has_it(const Member& member) const { return member.probe.facts.contains("image_id" + suffix_); }
+  bool has_it(const Member& member) const {
+    return member.probe.facts.contains("image_id" + suffix_);
+  }
   bool lacks_it(const Member& member) const {
     return member.connection && std::ranges::count(member.images, image_) > 0 && !has_it(member);
   }
@@ -105,7 +107,8 @@ class ImageSupply {
   // Returns where it came from, or nothing.
   std::string save(const remote::ScratchFile& archive) {
     if (auto* member = holder()) {
-      const auto result = run(*member->connection, {.text = scripts(*member).save, .output = &archive});
+      const auto result =
+          run(*member->connection, {.text = scripts(*member).save, .output = &archive});
       return result.status == 0 ? member->server.name : "";
     }
     const auto local = remote::connect_locally();
@@ -128,16 +131,18 @@ class ImageSupply {
     }
     on_those_lacking([&](Member& member) {
       if (source.empty()) {
-        throw std::runtime_error(
-            fmt::format("image {} is missing and cannot be pulled ({}); check its name, or build or "
-                        "load it on one host",
-                        image_, pull_error_));
+        throw std::runtime_error(fmt::format(
+            "image {} is missing and cannot be pulled ({}); check its name, or build or "
+            "load it on one host",
+            image_, pull_error_));
       }
-      const auto result = run(*member.connection, {.text = scripts(member).load, .input = &archive});
+      const auto result =
+          run(*member.connection, {.text = scripts(member).load, .input = &archive});
       identify(member);
       if (has_it(member)) return;
-      throw std::runtime_error(fmt::format("image {} could not be copied from {} ({}); load it there",
-                                           image_, source, result.complaint()));
+      throw std::runtime_error(
+          fmt::format("image {} could not be copied from {} ({}); load it there", image_, source,
+                      result.complaint()));
     });
   }
 

@@ -83,8 +83,9 @@ void check_network(Cluster& cluster, Findings& findings) {
     for (const auto* peer : {ring.front(), ring[(position + 1) % ring.size()]}) {
       if (peer->node.address == member.node.address) continue;
       if (is_loopback(peer->node.address) && !is_loopback(member.node.address)) {
-        findings.warn(peer->server.name, "other hosts cannot reach it at a loopback address; give "
-                                         "its `address`, or name it as they know it");
+        findings.warn(peer->server.name,
+                      "other hosts cannot reach it at a loopback address; give "
+                      "its `address`, or name it as they know it");
       } else {
         peers[peer->node.address] = peer->server.name;
       }

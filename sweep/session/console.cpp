@@ -45,7 +45,8 @@ std::string status_line(const Progress& progress) {
   winsize size{};
   const bool known = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
   const std::size_t columns = (known ? size.ws_col : 80) - 1;
-  const auto lead = fmt::format("[{}/{} done] {}", progress.done, progress.total, progress.activity);
+  const auto lead =
+      fmt::format("[{}/{} done] {}", progress.done, progress.total, progress.activity);
   return cut_to_width(cut_to_width(lead, columns - std::min(columns / 2, figures.size())) + figures,
                       columns);
 }
@@ -90,7 +91,8 @@ void Console::progress(const Progress& progress) {
     return;
   }
   const auto now = std::chrono::steady_clock::now();
-  if (progress.activity == before.activity && now < status_drawn_ + std::chrono::milliseconds(100)) {
+  if (progress.activity == before.activity &&
+      now < status_drawn_ + std::chrono::milliseconds(100)) {
     return;
   }
   status_drawn_ = now;
@@ -114,9 +116,9 @@ void Console::trial_ended(const results::Trial& trial, const results::AttemptEnd
   const std::string indent = "\n        ";
   auto text = fmt::format("{:<7} {}", to_string(end.status), title(trial));
   if (const auto value = end.metrics.find(headline_.name); value != end.metrics.end()) {
-    text += fmt::format(": {} in {}",
-                        remote::trimmed(results::format_value(value->second) + " " + headline_.unit),
-                        results::format_duration(end.seconds));
+    text += fmt::format(
+        ": {} in {}", remote::trimmed(results::format_value(value->second) + " " + headline_.unit),
+        results::format_duration(end.seconds));
   }
   if (const auto& failure = end.failure) {
     text += ": " + failure->summary;

@@ -81,9 +81,10 @@ void check_same_benchmark(const Experiment& experiment, const results::RunFolder
     };
     if (stored.telemetry != experiment.telemetry ||
         !std::ranges::all_of(attempt->processes, is_listed)) {
-      throw UsageError(fmt::format("cannot resume with other hosts or telemetry while trial {} may "
-                                   "still be running; first run `sweep resume {}`",
-                                   attempt->trial_id, remote::quote(folder.root().string())));
+      throw UsageError(
+          fmt::format("cannot resume with other hosts or telemetry while trial {} may "
+                      "still be running; first run `sweep resume {}`",
+                      attempt->trial_id, remote::quote(folder.root().string())));
     }
   }
 }
@@ -97,7 +98,8 @@ std::vector<std::string> check_same_conditions(const results::RunStart& start,
     const auto same = planned.find(trial.id);
     if (last == nullptr) continue;
     if (same == planned.end()) {
-      if (!last->end) refuse_to_resume("the grid lacks trial " + trial.id + ", which may be running");
+      if (!last->end)
+        refuse_to_resume("the grid lacks trial " + trial.id + ", which may be running");
     } else if (same->second->gpus_per_node != trial.gpus_per_node) {
       refuse_to_resume(fmt::format("the folder's results were made with {} GPUs per node, not {}",
                                    trial.gpus_per_node, same->second->gpus_per_node));
@@ -112,8 +114,8 @@ std::vector<std::string> check_same_conditions(const results::RunStart& start,
       const auto known = fact_values(earlier.start(), key);
       if (known.empty() || known.contains(value)) continue;
       if (is_image_content_fact(key) && !earlier.attempts().empty()) {
-        refuse_to_resume(fmt::format("the image on {} is not the one that made the folder's results",
-                                     host.host));
+        refuse_to_resume(fmt::format(
+            "the image on {} is not the one that made the folder's results", host.host));
       }
       if (key == "upload") warnings.insert("the upload has changed since the earlier trials ran");
     }

@@ -14,7 +14,8 @@ std::vector<std::string> last_words(const ProcessLog& log) {
   auto lines = log.scanner(remote::Stream::out).last_lines();
   const auto errors = log.scanner(remote::Stream::err).last_lines();
   const auto room = std::max(least_of_output, usual_total - std::min(usual_total, errors.size()));
-  if (lines.size() > room) lines.erase(lines.begin(), lines.end() - static_cast<std::ptrdiff_t>(room));
+  if (lines.size() > room)
+    lines.erase(lines.begin(), lines.end() - static_cast<std::ptrdiff_t>(room));
   lines.insert(lines.end(), errors.begin(), errors.end());
   return lines;
 }

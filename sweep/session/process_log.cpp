@@ -69,7 +69,8 @@ void ProcessLog::scan(std::size_t side, std::string_view bytes, bool is_live) {
 }
 
 void ProcessLog::take_line(std::string_view line, std::string& echo) {
-  if (settings_.verbose) echo += fmt::format("[{}] {}\n", settings_.label, results::printable(line));
+  if (settings_.verbose)
+    echo += fmt::format("[{}] {}\n", settings_.label, results::printable(line));
   constexpr std::string_view relay_prefix = "sweep-relay ";
   if (!relays_ || !line.starts_with(relay_prefix)) return;
   line.remove_prefix(relay_prefix.size());

@@ -63,7 +63,8 @@ class RunSession {
     if (resumes_) {
       for (const auto* attempt : open_attempts(writer_->run())) {
         live_groups_.push_back(attempt_group(attempt->trial_id, attempt->number));
-        for (const auto& process : attempt->processes) options.busy_with_this_run.insert(process.host);
+        for (const auto& process : attempt->processes)
+          options.busy_with_this_run.insert(process.host);
       }
     }
     Findings findings;
@@ -90,8 +91,8 @@ class RunSession {
       start.metrics.push_back({metric.name, metric.unit, metric.lower_is_better});
     }
     for (const auto& member : cluster_.members()) {
-      start.hosts.push_back({member.server.name, member.connection ? member.probe.facts
-                                                                   : earlier_facts(member)});
+      start.hosts.push_back(
+          {member.server.name, member.connection ? member.probe.facts : earlier_facts(member)});
     }
     if (options_.mode == Mode::same_grid) {
       start.trials = writer_->run().start().trials;
@@ -126,7 +127,9 @@ class RunSession {
                                member.images.empty() ? "" : member.images.front(),
                                remote::this_driver(), experiment_.lease},
         live_groups_,
-        [&events, index](remote::HostNews news) { events.post(HostEvent{index, std::move(news)}); });
+        [&events, index](remote::HostNews news) {
+          events.post(HostEvent{index, std::move(news)});
+        });
   }
 
   // Returns the exit status of a run that did not come to its end.
@@ -197,7 +200,8 @@ class RunSession {
       console_.error(error.what());
       status = status.value_or(3);
     }
-    if (can_go_on) console_.warn("not all trials have run; go on with: sweep resume " + folder_word());
+    if (can_go_on)
+      console_.warn("not all trials have run; go on with: sweep resume " + folder_word());
     return status.value_or(all_ok ? 0 : 1);
   }
 
