@@ -79,7 +79,8 @@ void EventQueue::post(Event event) {
 }
 
 double EventQueue::now() {
-  return (began_unix_ + (std::chrono::steady_clock::now() - began_)).count();
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - began_;
+  return (began_unix_ + elapsed).count();
 }
 
 std::optional<Event> EventQueue::take() {
