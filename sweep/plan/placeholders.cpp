@@ -17,6 +17,7 @@ namespace {
 
 using Quoting = ShellContext::Quoting;
 
+constexpr std::size_t max_placeholders_in_text = 1024;
 constexpr std::string_view placeholder_blanks = " \t\r\n";
 
 struct Placeholder {
@@ -69,6 +70,10 @@ PlaceholderTemplate parse_placeholders(std::string_view text) {
       parsed.text += '{';
       text.remove_prefix(2);
     } else if (const auto placeholder = leading_placeholder(text)) {
+      if (parsed.placeholders.size() == max_placeholders_in_text) {
+        throw UsageError(
+            "the text has more than the limit of 1,024 placeholders; move it into a script");
+      }
       parsed.text += shell_slot;
       parsed.placeholders.push_back(*placeholder);
       text.remove_prefix(placeholder->written.size());

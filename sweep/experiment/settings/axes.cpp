@@ -16,6 +16,7 @@ namespace sweep {
 namespace {
 
 constexpr std::size_t max_named_values = 256;
+constexpr double max_grid_values = 20e6;  // each takes about 100 bytes
 
 // An axis before its values are listed.
 struct WrittenAxis {
@@ -154,6 +155,13 @@ class AxesLoader {
   void check_trial_count() const {
     double count = experiment_.repeats;
     for (const auto& wheel : wheels_) count *= written_[wheel[0]].size;
+    const Yaml derive = optional("derive");
+    const auto names = written_.size() + derive.entries().size();
+    if (count <= max_trials && count * static_cast<double>(names) > max_grid_values) {
+      settings_.fail(fmt::format(
+          "{} trials of {} parameters are more than the limit of 20,000,000 values; use fewer",
+          count, names));
+    }
     if (count <= max_trials) return;
     const auto largest =
         std::max_element(written_.begin(), written_.end(),

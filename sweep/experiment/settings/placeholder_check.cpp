@@ -11,7 +11,7 @@
 namespace sweep {
 namespace {
 
-constexpr std::size_t max_placeholder_bytes = std::size_t{2} * 1024 * 1024;
+constexpr std::size_t max_placeholder_bytes = std::size_t{1024} * 1024;
 
 const std::map<std::string_view, PlaceholderCheck::Scope>& builtin_placeholders() {
   using enum PlaceholderCheck::Scope;
@@ -80,7 +80,7 @@ std::string PlaceholderCheck::check(const Yaml& node, Scope scope, bool is_comma
     used_.emplace(name);
     bytes_expanded_ += entry->second.sample.size() + name.size();
     if (bytes_expanded_ > max_placeholder_bytes)
-      throw UsageError("placeholders expand past the limit of 2 MiB; pass long texts in files");
+      throw UsageError("placeholders expand past the limit of 1 MiB; pass long texts in files");
     return entry->second.sample;
   };
   const std::string& text = node.text();

@@ -146,14 +146,19 @@ std::vector<Server> load_nodes(const Yaml& settings) {
 }
 
 std::vector<Server> load_role_servers(const Yaml& list, const std::vector<Server>& nodes) {
+  auto servers = load_server_list(list);
+  std::set<std::string_view> hosts;
+  for (const auto& server : servers) hosts.insert(server.host);
+  // A node is known by its whole destination, and by its host if no other node has that.
   std::map<std::string, const Server*> by_spelling;
   for (const auto& node : nodes) {
-    if (const auto [entry, is_new] = by_spelling.emplace(node.host, &node); !is_new)
+    if (!hosts.contains(node.host)) continue;
+    auto [entry, is_new] = by_spelling.emplace(node.host, &node);
+    if (!is_new && entry->second != nullptr && destination_text(*entry->second) != node.host)
       entry->second = nullptr;
+    by_spelling[destination_text(node)] = &node;
   }
-  for (const auto& node : nodes) by_spelling[destination_text(node)] = &node;
 
-  auto servers = load_server_list(list);
   std::set<const Server*> used;
   for (auto& server : servers) {
     const Server* node = by_spelling[destination_text(server)];

@@ -22,6 +22,8 @@ namespace {
 constexpr std::size_t yaml_node_weight = 16;
 constexpr std::string_view quote_placeholders =
     "a value that starts with {{ needs quotes around it";
+constexpr std::string_view no_break_space =
+    "this line has a no-break space, as text copied from a page may; type a plain one";
 constexpr std::string_view unclosed_quote =
     "this quote is not closed; close it, and indent any further lines of the text";
 
@@ -57,7 +59,8 @@ class YamlBuilder : public YAML::EventHandler {
   [[noreturn]] void explain(const YAML::Exception& error) const {
     static const std::vector<std::pair<std::string, std::string_view>> hints{
         {R"(^ *\t)", "indent with spaces, not tabs"},
-        {R"(^ *\xC2\xA0)", "this line is indented with no-break spaces; use plain ones"},
+        {R"((^ *|:)\xC2\xA0)", no_break_space},
+        {"^```", "remove the ``` lines, which are Markdown"},
         {R"([:\[,-]\s*\{\{)", quote_placeholders},
         {R"([:-]\s+[\[{].*\{\{)", "inside [...] or {...}, a value with {{ needs quotes around it"},
         {R"([\[{].*\w\[\d)", R"(inside [...], a host range needs quotes: ["gpu[01-04]"])"},
@@ -128,6 +131,8 @@ class YamlBuilder : public YAML::EventHandler {
         (value.starts_with("“") || value.starts_with("‘") || value.starts_with("„"))) {
       fail_at(mark, "typographic quotes do not quote; use \" or '");
     }
+    if (tag == "?" && (value.starts_with("\u00A0") || value.find(":\u00A0") != std::string::npos))
+      fail_at(mark, no_break_space);
     last_scalar_line_ = mark.line;
     const bool is_text = tag == "!" || tag.ends_with(":str");
     add({is_text ? Yaml::string(value, place_of(mark)) : Yaml::plain(value, place_of(mark)),

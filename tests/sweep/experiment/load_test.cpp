@@ -141,7 +141,7 @@ TEST(Load, MistakesInAFileGivePlaceCauseAndRemedy) {
            {"repeats: many",
             R"(:3:10: expected a whole number from 1 to 1000000, but found "many")"},
            {"before-trial: a\nbefore_trial: b", ":4:1: the key \"before_trial\" is given twice"},
-           {"extends: e.yaml", ":3:10: \""},
+           {"extends: e.yaml", "ends up extending itself"},
            {"extends: no.yaml", ":3:10: there is no file"},
            {"local: 2", ":3:8: servers, hostfile and local"},
            {"parameters: {num_nodes: [1, 3]}",
@@ -202,6 +202,29 @@ TEST(Load, MistakesInAFileGivePlaceCauseAndRemedy) {
   EXPECT_THAT(loading::refusal([] { loading::from_file("local: 1"); }), HasSubstr("no command"));
   EXPECT_THAT(loading::refusal([] { loading::from_file("command: x"); }), HasSubstr("no servers"));
   EXPECT_THAT(loading::refusal([] { loading::from_file("# later"); }), HasSubstr("file is empty"));
+}
+
+TEST(Load, EachLimitIsRefusedByName) {
+  const auto numbered = [](const std::string& value, int count) {
+    std::string entries;
+    for (int i = 0; i < count; ++i) entries += fmt::format("n{}: {}, ", i, value);
+    return "{" + entries + "}";
+  };
+  for (const auto& row : std::map<std::string, std::string>{
+           {"parameters: " + numbered("1", 257), "limit of 256 parameters"},
+           {"roles: " + numbered("{}", 65), "limit of 64 roles"},
+           {"repeats: 1000000\nparameters: " + numbered("1", 20), "limit of 20,000,000 values"},
+           {"setup: a " + loading::repeated("{{host}}", 1025), "limit of 1,024 placeholders"},
+           {fmt::format("parameters: {{p: {}}}\nworkdir: a{}", std::string(2000, 'v'),
+                        loading::repeated("{{p}}", 600)),
+            "limit of 1 MiB"}}) {
+    EXPECT_THAT(loading::refusal([&] { on_two_hosts(row.first); }), HasSubstr(row.second));
+  }
+  const support::TempFolder folder;
+  for (int i = 0; i < 10; ++i)
+    folder.write(fmt::format("{}.yaml", i), fmt::format("extends: {}.yaml", i + 1));
+  EXPECT_THAT(loading::refusal([&] { loading::from_flags({folder / "0.yaml"}); }),
+              HasSubstr("limit of 8 files"));
 }
 
 TEST(Load, MistakesInFlagsNameTheFlag) {
