@@ -249,9 +249,10 @@ class ExperimentLoader {
     for (const auto& name : expression_names(experiment_)) {
       if (check.was_used(name)) used.insert(name);
     }
-    for (auto entry = experiment_.derive.rbegin(); entry != experiment_.derive.rend(); ++entry) {
-      if (!used.contains(entry->first)) continue;
-      const results::Expression formula(entry->second.text);
+    for (auto i = experiment_.derive.size(); i-- > 0;) {
+      const auto& [name, source] = experiment_.derive[i];
+      if (!used.contains(name)) continue;
+      const results::Expression formula(source.text);
       used.insert(formula.names().begin(), formula.names().end());
     }
     for (const auto& group : experiment_.zip) {

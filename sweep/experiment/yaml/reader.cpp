@@ -59,7 +59,6 @@ class YamlBuilder : public YAML::EventHandler {
   [[noreturn]] void explain(const YAML::Exception& error) const {
     static const std::vector<std::pair<std::string, std::string_view>> hints{
         {R"(^ *\t)", "indent with spaces, not tabs"},
-        {R"((^ *|:)\xC2\xA0)", no_break_space},
         {"^```", "remove the ``` lines, which are Markdown"},
         {R"([:\[,-]\s*\{\{)", quote_placeholders},
         {R"([:-]\s+[\[{].*\{\{)", "inside [...] or {...}, a value with {{ needs quotes around it"},
@@ -71,11 +70,14 @@ class YamlBuilder : public YAML::EventHandler {
          "a value that starts with a quote must end with it; quote all of it"},
         {R"(:\s+[^\[{].*:(\s|$))", R"(a value that contains ": " needs quotes around it)"}};
     static const RE2 opening_quote(R"(( *)(?:- +)?(?:[\w-]+: +)?["'])");
+    static const RE2 pasted_space(R"(^ *(?:-|[\w-]+:)?\xC2\xA0)", RE2::Latin1);
     std::string_view line;
     int number = 0;
     for (std::size_t start = 0; start < text_.size() && number <= error.mark.line; ++number) {
       line = text_.substr(start, text_.find('\n', start) - start);
       re2::StringPiece rest(line.data(), line.size());
+      if (RE2::PartialMatch(rest, pasted_space))
+        Yaml::null({source_, number + 1, 1}).fail(no_break_space);
       std::string indent;
       if (number >= last_scalar_line_ && RE2::Consume(&rest, opening_quote, &indent)) {
         const auto column = line.size() - rest.size();
