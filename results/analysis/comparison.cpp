@@ -38,7 +38,8 @@ std::map<std::string, std::string> environment_of(const RunStart& start) {
   }
   if (!start.version.empty()) values["sweep version"].insert(start.version);
   std::map<std::string, std::string> environment;
-  for (const auto& [what, set] : values) environment[what] = fmt::format("{}", fmt::join(set, ", "));
+  for (const auto& [what, set] : values)
+    environment[what] = fmt::format("{}", fmt::join(set, ", "));
   return environment;
 }
 
@@ -70,9 +71,8 @@ Change judge_change(const Sample& before, const Sample& after, bool lower_is_bet
     change.value = difference / std::abs(before.mean);
   }
 
-  const auto beyond_noise = change.interval
-                                ? change.interval
-                                : difference_of_means(after, before).interval(confidence);
+  const auto beyond_noise =
+      change.interval ? change.interval : difference_of_means(after, before).interval(confidence);
   // Two one-sided tests at 5% each, the usual proof of equivalence.
   const auto plausible = interval_of_change(before, after, 0.90);
   const bool is_large = !change.value || std::abs(*change.value) > threshold;

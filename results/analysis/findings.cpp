@@ -19,14 +19,13 @@ std::string best_point_sentence(const Summary& summary) {
   const Point& best = summary.points[*summary.best];
   const Sample& sample = summary.headline_of(best)->sample;
   const std::string& unit = summary.headline.unit;
-  return fmt::format(
-      "The {}{} was {}{}{}, at {} ({}).", summary.points.size() > 1 ? "best " : "",
-      summary.headline.name, format_value(sample.mean), unit.empty() ? "" : " ", unit,
-      describe(best.parameters()),
-      sample.ci95 ? fmt::format("95% interval {} to {}, from {} runs",
-                                format_value(sample.ci95->low), format_value(sample.ci95->high),
-                                sample.n())
-                  : "one run, so its noise is unknown");
+  return fmt::format("The {}{} was {}{}{}, at {} ({}).", summary.points.size() > 1 ? "best " : "",
+                     summary.headline.name, format_value(sample.mean), unit.empty() ? "" : " ",
+                     unit, describe(best.parameters()),
+                     sample.ci95 ? fmt::format("95% interval {} to {}, from {} runs",
+                                               format_value(sample.ci95->low),
+                                               format_value(sample.ci95->high), sample.n())
+                                 : "one run, so its noise is unknown");
 }
 
 std::optional<std::string> scaling_sentence(const Summary& summary) {
@@ -74,16 +73,17 @@ std::vector<std::string> findings(const Summary& summary) {
 std::vector<std::string> caveats(const Summary& summary) {
   std::vector<std::string> lines;
   if (const auto& damaged = summary.run->damaged_lines(); !damaged.empty()) {
-    lines.push_back(fmt::format("the journal has {}, the first being line {}; results may be missing",
-                                count_of(damaged.size(), "unreadable line"), damaged.front()));
+    lines.push_back(
+        fmt::format("the journal has {}, the first being line {}; results may be missing",
+                    count_of(damaged.size(), "unreadable line"), damaged.front()));
   }
   std::map<std::string, std::pair<const Trial*, std::size_t>> warnings;
   for (const TrialResult& trial : summary.trials) {
     if (trial.is_outlier) {
-      lines.push_back(fmt::format(
-          "{}: repeat {} is an outlier at {}; it is kept in the mean",
-          describe(trial.trial->parameters), trial.trial->repeat,
-          format_value(trial.attempt->end->metrics.at(summary.headline.name))));
+      lines.push_back(
+          fmt::format("{}: repeat {} is an outlier at {}; it is kept in the mean",
+                      describe(trial.trial->parameters), trial.trial->repeat,
+                      format_value(trial.attempt->end->metrics.at(summary.headline.name))));
     }
     if (!trial.attempt->end) continue;
     for (const std::string& warning : trial.attempt->end->warnings) {

@@ -71,8 +71,9 @@ std::vector<std::size_t> find_outliers(const std::vector<double>& values) {
   while (rest.size() >= 3 && (outliers.size() + 1) * 3 <= values.size()) {
     const auto n = static_cast<double>(rest.size());
     const double mean = std::accumulate(rest.begin(), rest.end(), 0.0) / n;
-    const auto at = std::ranges::max_element(rest, {}, [&](double x) { return std::abs(x - mean); }) -
-                    rest.begin();
+    const auto at =
+        std::ranges::max_element(rest, {}, [&](double x) { return std::abs(x - mean); }) -
+        rest.begin();
     const double suspect = rest[at];
     rest.erase(rest.begin() + at);
     // Grubbs' test, in its form as a t-test of one value against the others.

@@ -37,7 +37,8 @@ struct Estimate {
   std::optional<Interval> interval(double confidence) const;
 };
 
-// a.mean - b.mean for independent samples. A single value is taken to vary as the other sample does.
+// a.mean - b.mean for independent samples. A single value is taken to vary as the other sample
+// does.
 Estimate difference_of_means(const Sample& a, const Sample& b);
 
 struct Ratio {

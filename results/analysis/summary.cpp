@@ -225,7 +225,8 @@ std::vector<TimedAttempt> timed_attempts(const Summary& summary) {
     const auto trial = trials.find(attempt.start.trial_id);
     const double from = attempt.start.time;
     if (trial == trials.end() || from <= 0) continue;
-    timed.push_back({&attempt, trial->second, from, from + (attempt.end ? attempt.end->seconds : 0)});
+    timed.push_back(
+        {&attempt, trial->second, from, from + (attempt.end ? attempt.end->seconds : 0)});
   }
   return timed;
 }

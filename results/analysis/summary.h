@@ -28,10 +28,10 @@ struct PointMetric {
 };
 
 struct Point {
-  const Trial* first = nullptr;     // for the parameters and the GPU count
-  int size = 1;                     // GPUs, or nodes with `cpu`
-  int planned = 0;                  // repeats
-  std::vector<std::size_t> trials;  // into Summary::trials
+  const Trial* first = nullptr;                // for the parameters and the GPU count
+  int size = 1;                                // GPUs, or nodes with `cpu`
+  int planned = 0;                             // repeats
+  std::vector<std::size_t> trials;             // into Summary::trials
   std::map<std::string, PointMetric> metrics;  // over the trials that are ok
   std::string outcome;                  // "ok", or why there is no result: a trial's, or "not_run"
   std::optional<std::size_t> baseline;  // into Summary::points

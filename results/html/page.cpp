@@ -56,8 +56,9 @@ std::string page_tiles(const Summary& summary) {
   std::string html;
   const auto add = [&](std::string_view title, std::string_view value, std::string_view unit,
                        std::string_view detail) {
-    html += fmt::format(R"(<div class="tile">{}<b>{} <small>{}</small></b>{}</div>)",
-                        escape_markup(title), value, escape_markup(unit), escape_markup(detail, 80));
+    html +=
+        fmt::format(R"(<div class="tile">{}<b>{} <small>{}</small></b>{}</div>)",
+                    escape_markup(title), value, escape_markup(unit), escape_markup(detail, 80));
   };
   if (summary.best) {
     const Point& best = summary.points[*summary.best];
@@ -84,10 +85,10 @@ std::string page_tiles(const Summary& summary) {
 }
 
 std::string failure_article(const TrialResult& trial, std::size_t alike) {
-  std::string html = fmt::format(
-      "<article><h3><mark>{}</mark>{}{}</h3>", escape_markup(trial.outcome),
-      escape_markup(describe(trial.trial->parameters)),
-      alike > 1 ? fmt::format(" ({} repeats; the first is shown)", alike) : "");
+  std::string html =
+      fmt::format("<article><h3><mark>{}</mark>{}{}</h3>", escape_markup(trial.outcome),
+                  escape_markup(describe(trial.trial->parameters)),
+                  alike > 1 ? fmt::format(" ({} repeats; the first is shown)", alike) : "");
   const Attempt& attempt = *trial.attempt;
   if (!attempt.end || !attempt.end->failure) return html + "</article>\n";
   const Failure& failure = *attempt.end->failure;
@@ -178,14 +179,14 @@ void write_html_report(const Summary& summary, std::ostream& out) {
       << page_tiles(summary) << chart_section(headline, side_by_side)
       << chart_section(efficiency, side_by_side)
       << table_section("Results", describe_baseline(summary), headline_table(summary))
-      << notes_section(summary) << failures_section(summary)
+      << notes_section(summary) << failures_section(summary) << chart_section(rates_chart(summary))
+      << chart_section(timeline_chart(summary))
       << table_section("Other metrics", "Means over each point's runs.",
                        other_metrics_table(summary))
       << table_section("Telemetry",
                        "Sampled over each whole trial, start-up included. Power and traffic are "
                        "summed over the hosts; an empty cell was not measured.",
                        telemetry_table(summary))
-      << chart_section(rates_chart(summary)) << chart_section(timeline_chart(summary))
       << provenance_section(start) << "</main>\n<footer>"
       << (start.run_id.empty()
               ? ""

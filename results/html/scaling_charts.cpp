@@ -102,7 +102,10 @@ std::vector<std::pair<double, double>> ideal_line(const Summary& summary, const 
   if (base == curve.points.end()) return {};
   const double value = summary.headline_of(**base)->sample.mean;
   const double first = (*base)->size;
-  double last = curve.points.back()->size;
+  double last = first;
+  for (const Point* point : curve.points) {
+    if (summary.headline_of(*point) != nullptr) last = point->size;
+  }
   if (!(value > 0)) return {};
   if (!summary.headline.lower_is_better) {
     last = std::min(last, first * ceiling / value);
@@ -266,8 +269,8 @@ std::optional<Chart> efficiency_chart(const Summary& summary) {
     for (const Point* point : curve.points) columns[shape_of(*point)];
     longest = std::max(longest, display_width(describe(curve.parameters)));
   }
-  std::string caption = describe_baseline(summary);
-  if (caption.empty() || columns.size() < 2) return std::nullopt;
+  if (describe_baseline(summary).empty() || columns.size() < 2) return std::nullopt;
+  std::string caption = "100% is ideal scaling from the baseline. In small: the measured mean.";
   if (all_rows > most_rows || columns.size() > most_columns) caption += " The table has more.";
   while (columns.size() > most_columns) columns.erase(std::prev(columns.end()));
 

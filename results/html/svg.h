@@ -22,7 +22,9 @@ struct Scale {
   double from = 0;  // where `low` lies
   double to = 1;
 
-  double operator()(double value) const { return from + (value - low) / (high - low) * (to - from); }
+  double operator()(double value) const {
+    return from + (value - low) / (high - low) * (to - from);
+  }
   // Round values within the range, about so many.
   std::vector<double> ticks(int count) const;
   // Covers these values and 0, and ends on one of its ticks(count).

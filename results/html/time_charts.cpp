@@ -24,8 +24,8 @@ RateSeries rates_of(const TrialResult& trial) {
 // Steps that a clock has: 15 s, 2 min, 6 h.
 void draw_time_axis(Svg& svg, const Scale& x, int count, double top, double bottom) {
   double step = x.high / count;
-  for (const double round : {0.1, 0.2, 0.5, 1., 2., 5., 10., 15., 30., 60., 120., 300., 600., 900.,
-                             1800., 3600., 7200., 21600., 43200., 86400.}) {
+  for (const double round : {0.1,  0.2,  0.5,  1.,   2.,    5.,    10.,   15.,    30.,    60.,
+                             120., 300., 600., 900., 1800., 3600., 7200., 21600., 43200., 86400.}) {
     if (round < step) continue;
     step = round;
     break;

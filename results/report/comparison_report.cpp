@@ -44,7 +44,8 @@ Table environment_table(const Comparison& comparison) {
 
 std::string comparison_title(const Comparison& comparison) {
   const std::size_t regressions = comparison.regressions();
-  return fmt::format("{} in {}", regressions == 0 ? "No regression shown" : count_of(regressions, "regression"),
+  return fmt::format("{} in {}",
+                     regressions == 0 ? "No regression shown" : count_of(regressions, "regression"),
                      metric_title(comparison.metric));
 }
 
@@ -56,9 +57,9 @@ std::vector<std::string> comparison_notes(const Comparison& comparison) {
   for (const auto& [verdict, count] : counts) {
     parts.push_back(fmt::format("{} {}", count, to_string(verdict)));
   }
-  std::vector notes{fmt::format(
-      "{}, at a threshold of {:g}%. The intervals hold together 95% of the time.",
-      fmt::join(parts, ", "), 100 * comparison.threshold)};
+  std::vector notes{
+      fmt::format("{}, at a threshold of {:g}%. The intervals hold together 95% of the time.",
+                  fmt::join(parts, ", "), 100 * comparison.threshold)};
   if (counts.contains(Verdict::unsure)) {
     const bool lacks_repeats = std::ranges::any_of(comparison.points, [](const auto& point) {
       return point.change.verdict == Verdict::unsure && !point.change.interval;

@@ -43,19 +43,20 @@ ReportJson trial_json(const TrialResult& trial) {
   static const AttemptEnd no_end;
   const AttemptEnd& end = trial.attempt->end ? *trial.attempt->end : no_end;
   const bool is_timed = start.time > 0;
-  ReportJson json{{"id", trial.trial->id},
-                  {"parameters", parameters_json(trial.trial->parameters)},
-                  {"derived", parameters_json(trial.trial->derived)},
-                  {"repeat", trial.trial->repeat},
-                  {"attempts", trial.attempts},
-                  {"hosts", start.hosts},
-                  {"status", to_string(trial.status)},
-                  {"cause", json_or_null(end.cause)},
-                  {"started", is_timed ? ReportJson(start.time) : ReportJson()},
-                  {"seconds", is_timed && trial.attempt->end ? ReportJson(end.seconds) : ReportJson()},
-                  {"metrics", end.metrics},
-                  {"warnings", end.warnings},
-                  {"outlier", trial.is_outlier}};
+  ReportJson json{
+      {"id", trial.trial->id},
+      {"parameters", parameters_json(trial.trial->parameters)},
+      {"derived", parameters_json(trial.trial->derived)},
+      {"repeat", trial.trial->repeat},
+      {"attempts", trial.attempts},
+      {"hosts", start.hosts},
+      {"status", to_string(trial.status)},
+      {"cause", json_or_null(end.cause)},
+      {"started", is_timed ? ReportJson(start.time) : ReportJson()},
+      {"seconds", is_timed && trial.attempt->end ? ReportJson(end.seconds) : ReportJson()},
+      {"metrics", end.metrics},
+      {"warnings", end.warnings},
+      {"outlier", trial.is_outlier}};
   if (trial.outcome == "running") json["running"] = true;
   if (end.failure) json["failure"] = failure_json(*end.failure, start);
   for (const auto& [host, values] : end.telemetry) {
@@ -83,16 +84,16 @@ ReportJson point_json(const Summary& summary, const Point& point) {
       json[name + "_ci95"] = ratio ? json_or_null(ratio->interval) : ReportJson();
     }
   }
-  ReportJson json{{"parameters", parameters_json(point.parameters())},
-                  {"derived", parameters_json(point.first->derived)},
-                  {"total_gpus", point.first->total_gpus()},
-                  {"status", point.outcome},
-                  {"metrics", std::move(metrics)},
-                  {"baseline", point.baseline
-                                   ? parameters_json(summary.points[*point.baseline].parameters())
-                                   : ReportJson()},
-                  {"scaling", point.scaling.empty() ? ReportJson() : ReportJson(point.scaling)},
-                  {"best", summary.best && &point == &summary.points[*summary.best]}};
+  ReportJson json{
+      {"parameters", parameters_json(point.parameters())},
+      {"derived", parameters_json(point.first->derived)},
+      {"total_gpus", point.first->total_gpus()},
+      {"status", point.outcome},
+      {"metrics", std::move(metrics)},
+      {"baseline", point.baseline ? parameters_json(summary.points[*point.baseline].parameters())
+                                  : ReportJson()},
+      {"scaling", point.scaling.empty() ? ReportJson() : ReportJson(point.scaling)},
+      {"best", summary.best && &point == &summary.points[*summary.best]}};
   if (!point.telemetry.empty()) json["telemetry"] = point.telemetry;
   return json;
 }
@@ -155,7 +156,8 @@ void trace_attempt(TraceEvents& events, const TimedAttempt& timed) {
                    {"status", to_string(end ? end->status : Status::interrupted)}};
   if (end) about["metrics"] = end->metrics;
   if (end && end->cause) about["cause"] = *end->cause;
-  for (const auto& host : start.hosts) events.span(host, "trial", name, timed.from, timed.to, about);
+  for (const auto& host : start.hosts)
+    events.span(host, "trial", name, timed.from, timed.to, about);
   if (!end) return;
   for (std::size_t i = 0; i < std::min(start.processes.size(), end->processes.size()); ++i) {
     const ProcessRecord& process = start.processes[i];
@@ -242,14 +244,14 @@ void write_pkb_samples(const Summary& summary, std::ostream& out) {
     metadata["hosts"] = fmt::format("{}", fmt::join(start.hosts, ","));
     for (const MetricInfo& metric : summary.start().metrics) {
       if (!end->metrics.contains(metric.name)) continue;
-      print_json(out, {{"metric", metric.name},
-                       {"value", end->metrics.at(metric.name)},
-                       {"unit", metric.unit},
-                       {"timestamp",
-                        start.time > 0 ? start.time + end->seconds : summary.start().time},
-                       {"test", summary.start().name},
-                       {"run_uri", summary.start().run_id},
-                       {"metadata", metadata}});
+      print_json(out,
+                 {{"metric", metric.name},
+                  {"value", end->metrics.at(metric.name)},
+                  {"unit", metric.unit},
+                  {"timestamp", start.time > 0 ? start.time + end->seconds : summary.start().time},
+                  {"test", summary.start().name},
+                  {"run_uri", summary.start().run_id},
+                  {"metadata", metadata}});
     }
   }
 }

@@ -56,14 +56,23 @@ void add_metric_column(Table& table, const Summary& summary, const MetricInfo& m
   });
 }
 
+// Drops the rows that hold nothing after their parameters, and the columns that hold nothing.
+Table without_blanks(Table table, std::ptrdiff_t axes) {
+  std::erase_if(table.rows, [&](const Row& row) {
+    return std::all_of(row.begin() + axes, row.end(), [](const Cell& c) { return c.text.empty(); });
+  });
+  table.drop_empty_columns();
+  return table;
+}
+
 double half_width(const Interval& interval) { return (interval.high - interval.low) / 2; }
 
 Cell interval_cell(const PointMetric& measured) {
   const Sample& sample = measured.sample;
   if (!sample.ci95) return {};
-  return number_cell("±" + (sample.mean == 0
-                                ? format_value(half_width(*sample.ci95))
-                                : format_percent(half_width(*sample.ci95) / std::abs(sample.mean))));
+  return number_cell(
+      "±" + (sample.mean == 0 ? format_value(half_width(*sample.ci95))
+                              : format_percent(half_width(*sample.ci95) / std::abs(sample.mean))));
 }
 
 void add_scaling_columns(Table& table, const Summary& summary) {
@@ -75,7 +84,8 @@ void add_scaling_columns(Table& table, const Summary& summary) {
   });
   add("95% CI", [](const PointMetric& m) {
     if (!m.speedup || !m.speedup->interval) return Cell{};
-    return number_cell(fmt::format("{:.2f}–{:.2f}", m.speedup->interval->low, m.speedup->interval->high));
+    return number_cell(
+        fmt::format("{:.2f}–{:.2f}", m.speedup->interval->low, m.speedup->interval->high));
   });
   add("efficiency", [](const PointMetric& m) {
     return m.efficiency ? number_cell(format_percent(m.efficiency->value)) : Cell{};
@@ -163,16 +173,14 @@ Table headline_table(const Summary& summary) {
 
 Table other_metrics_table(const Summary& summary) {
   Table table = table_of_points(summary);
-  table.drop_empty_columns();
-  const std::size_t axes = table.header.size();
+  const auto axes = std::ssize(table.header);
   for (const MetricInfo& metric : summary.start().metrics) {
     if (metric.name == summary.headline.name) continue;
     add_metric_column(table, summary, metric, metric_title(metric), [](const PointMetric& m) {
       return number_cell(format_value(m.sample.mean));
     });
   }
-  table.drop_empty_columns();
-  return table.header.size() > axes ? table : Table{};
+  return without_blanks(std::move(table), axes);
 }
 
 Table telemetry_table(const Summary& summary) {
@@ -182,19 +190,17 @@ Table telemetry_table(const Summary& summary) {
     double scale = 1;
   };
   const std::string& unit = summary.headline.unit;
-  const std::vector<Column> columns{
-      {"per_joule", unit.substr(0, unit.rfind('/')) + " per joule"},
-      {"gpu_power_w", "GPU power (W)"},
-      {"gpu_utilization", "GPU busy (%)"},
-      {"gpu_memory_mib", "GPU memory (MiB)"},
-      {"gpu_clock_mhz", "GPU clock (MHz)"},
-      {"gpu_throttled", "throttled (%)", 100},
-      {"cpu_utilization", "CPU busy (%)"},
-      {"net_rx_mb_s", "received (MB/s)"},
-      {"net_tx_mb_s", "sent (MB/s)"}};
+  const std::vector<Column> columns{{"per_joule", unit.substr(0, unit.rfind('/')) + " per joule"},
+                                    {"gpu_power_w", "GPU power (W)"},
+                                    {"gpu_utilization", "GPU busy (%)"},
+                                    {"gpu_memory_mib", "GPU memory (MiB)"},
+                                    {"gpu_clock_mhz", "GPU clock (MHz)"},
+                                    {"gpu_throttled", "throttled (%)", 100},
+                                    {"cpu_utilization", "CPU busy (%)"},
+                                    {"net_rx_mb_s", "received (MB/s)"},
+                                    {"net_tx_mb_s", "sent (MB/s)"}};
   Table table = table_of_points(summary);
-  table.drop_empty_columns();
-  const std::size_t axes = table.header.size();
+  const auto axes = std::ssize(table.header);
   for (const Column& column : columns) {
     add_column(table, summary, column.title, [&](const Point& point) {
       const auto found = point.telemetry.find(column.key);
@@ -204,8 +210,7 @@ Table telemetry_table(const Summary& summary) {
                                                    : fmt::format("{:.1f}", value));
     });
   }
-  table.drop_empty_columns();
-  return table.header.size() > axes ? table : Table{};
+  return without_blanks(std::move(table), axes);
 }
 
 Table data_table(const Summary& summary) {
@@ -229,8 +234,9 @@ Table data_table(const Summary& summary) {
     }
     add("_n", [](const PointMetric& m) { return exact_cell(m.sample.n()); });
     add("_stddev", [](const PointMetric& m) { return exact_cell(m.sample.stddev); });
-    add("_ci95_low",
-        [](const PointMetric& m) { return m.sample.ci95 ? exact_cell(m.sample.ci95->low) : Cell{}; });
+    add("_ci95_low", [](const PointMetric& m) {
+      return m.sample.ci95 ? exact_cell(m.sample.ci95->low) : Cell{};
+    });
     add("_ci95_high", [](const PointMetric& m) {
       return m.sample.ci95 ? exact_cell(m.sample.ci95->high) : Cell{};
     });

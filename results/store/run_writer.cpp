@@ -123,7 +123,7 @@ void RunWriter::set_aside_earlier_run() {
 }
 
 void RunWriter::store_experiment(std::string_view yaml) {
-  store_file(folder().root(), folder().experiment_file(), {std::string(yaml)});
+  store_file(state_->folder.root(), state_->folder.experiment_file(), {std::string(yaml)});
 }
 
 void RunWriter::append(RunStart record) {

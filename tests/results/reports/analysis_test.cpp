@@ -93,12 +93,14 @@ TEST(Simulation, EqualRunsRaiseAFalseAlarmInUnder5PercentOfComparisons) {
       bool alarm = false;
       for (int i = 0; i < count; ++i) {
         const Sample before = runs.draw(a, 100, 0.05);
-        const Verdict verdict = judge_change(before, runs.draw(b, 100, 0.05), false, 0, count).verdict;
+        const Verdict verdict =
+            judge_change(before, runs.draw(b, 100, 0.05), false, 0, count).verdict;
         alarm = alarm || verdict == Verdict::worse;
       }
       return alarm;
     };
-    const std::string what = "false alarms, " + testing::PrintToString(std::array{old_n, new_n, points});
+    const std::string what =
+        "false alarms, " + testing::PrintToString(std::array{old_n, new_n, points});
     EXPECT_LT(share_of(2000, what, any_alarm), 0.05);
   }
 }
@@ -118,19 +120,18 @@ TEST(Verdicts, AllowForNoiseThresholdAndDirection) {
     bool lower_is_better;
     Verdict verdict;
   };
-  const std::vector<Case> cases{
-      {{100, 101, 99}, {80, 81, 79}, false, Verdict::worse},
-      {{100, 101, 99}, {80, 81, 79}, true, Verdict::better},
-      {{100, 100.1, 99.9}, {99, 99.1, 98.9}, false, Verdict::same},
-      {{100, 130, 70}, {90, 120, 60}, false, Verdict::unsure},
-      {{100, 130, 70}, {101, 131, 69}, false, Verdict::unsure},
-      {{100}, {50}, false, Verdict::unsure},
-      {{100}, {100}, false, Verdict::same},
-      {{100, 101, 99}, {50}, false, Verdict::worse},
-      {{100, 100}, {90, 90}, false, Verdict::worse},
-      {{100, 101, 99}, {0, 0, 0}, false, Verdict::worse},
-      {{0, 0, 0}, {5, 5.1, 4.9}, true, Verdict::worse},
-      {{-10, -10.1, -9.9}, {-5, -5.1, -4.9}, false, Verdict::better}};
+  const std::vector<Case> cases{{{100, 101, 99}, {80, 81, 79}, false, Verdict::worse},
+                                {{100, 101, 99}, {80, 81, 79}, true, Verdict::better},
+                                {{100, 100.1, 99.9}, {99, 99.1, 98.9}, false, Verdict::same},
+                                {{100, 130, 70}, {90, 120, 60}, false, Verdict::unsure},
+                                {{100, 130, 70}, {101, 131, 69}, false, Verdict::unsure},
+                                {{100}, {50}, false, Verdict::unsure},
+                                {{100}, {100}, false, Verdict::same},
+                                {{100, 101, 99}, {50}, false, Verdict::worse},
+                                {{100, 100}, {90, 90}, false, Verdict::worse},
+                                {{100, 101, 99}, {0, 0, 0}, false, Verdict::worse},
+                                {{0, 0, 0}, {5, 5.1, 4.9}, true, Verdict::worse},
+                                {{-10, -10.1, -9.9}, {-5, -5.1, -4.9}, false, Verdict::better}};
   for (const Case& c : cases) {
     const Change change =
         judge_change(sample_of(c.before), sample_of(c.after), c.lower_is_better, 0.03, 1);
@@ -172,7 +173,8 @@ std::vector<double> efficiencies(const MadeUpRun& made) {
   std::vector<double> values;
   for (const Point& point : summary.points) {
     const PointMetric* headline = summary.headline_of(point);
-    values.push_back(headline != nullptr && headline->efficiency ? headline->efficiency->value : -1);
+    values.push_back(headline != nullptr && headline->efficiency ? headline->efficiency->value
+                                                                 : -1);
   }
   return values;
 }
@@ -209,7 +211,8 @@ TEST(Scaling, IsLabelledByWhichBatchStaysFixed) {
   for (const auto& [axis, label] :
        {std::pair("batch_size", "weak"), {"global_batch", "strong"}, {"model", ""}}) {
     MadeUpRun made;
-    for (const int nodes : {1, 2}) made.measured({number(axis, 64), number("num_nodes", nodes)}, {9});
+    for (const int nodes : {1, 2})
+      made.measured({number(axis, 64), number("num_nodes", nodes)}, {9});
     const results::Run run = made.run();
     EXPECT_EQ(summarize(run).points[1].scaling, label);
   }
@@ -226,8 +229,10 @@ TEST(Scaling, ReproducesThePublishedK80Table) {
   int batch_size = 0;
   int gpus = 0;
   for (double rate = 0, share = 0; table >> model >> batch_size >> gpus >> rate >> share;) {
-    made.measured({{"model", model}, number("batch_size", batch_size),
-                   number("gpus_per_node", std::min(gpus, 8)), number("num_nodes", (gpus + 7) / 8)},
+    made.measured({{"model", model},
+                   number("batch_size", batch_size),
+                   number("gpus_per_node", std::min(gpus, 8)),
+                   number("num_nodes", (gpus + 7) / 8)},
                   {rate});
     expected.push_back(share);
   }
@@ -290,9 +295,10 @@ TEST(Summarizing, GivesWorkPerJouleOnlyWhereEveryHostMeasuredPower) {
   const MetricInfo& headline = made.start.metrics[0];
   end.telemetry = {{"h1", {{"gpu_power_w", 300}, {"gpu_utilization", 90}, {"gpu_memory_mib", 5}}},
                    {"h2", {{"gpu_power_w", 200}, {"gpu_utilization", 70}, {"gpu_memory_mib", 7}}}};
-  EXPECT_EQ(trial_telemetry(made.attempts[0], headline),
-            (MetricValues{{"gpu_power_w", 500}, {"gpu_utilization", 80}, {"gpu_memory_mib", 7},
-                          {"per_joule", 2}}));
+  EXPECT_EQ(
+      trial_telemetry(made.attempts[0], headline),
+      (MetricValues{
+          {"gpu_power_w", 500}, {"gpu_utilization", 80}, {"gpu_memory_mib", 7}, {"per_joule", 2}}));
   EXPECT_FALSE(trial_telemetry(made.attempts[0], {"throughput", "ms"}).contains("per_joule"));
   end.telemetry.pop_back();
   EXPECT_EQ(trial_telemetry(made.attempts[0], headline),

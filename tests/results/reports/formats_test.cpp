@@ -1,3 +1,5 @@
+#include "results/report/formats.h"
+
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -5,7 +7,6 @@
 #include <sstream>
 
 #include "results/html/svg.h"
-#include "results/report/formats.h"
 #include "results/report/report.h"
 #include "results/report/table.h"
 #include "results/report/tensorboard.h"
@@ -62,8 +63,11 @@ TEST(Text, IsMadeSafeForATerminal) {
 }
 
 TEST(Text, ShowsNumbersAndParametersForPeople) {
-  for (const auto& [value, text] : {std::pair(0.0, "0"), {0.00123456, "0.001235"}, {7.25, "7.250"},
-                                    {-751.04, "-751.0"}, {123456.7, "123457"}}) {
+  for (const auto& [value, text] : {std::pair(0.0, "0"),
+                                    {0.00123456, "0.001235"},
+                                    {7.25, "7.250"},
+                                    {-751.04, "-751.0"},
+                                    {123456.7, "123457"}}) {
     EXPECT_EQ(format_value(value), text);
   }
   for (const auto& [seconds, text] :
@@ -197,13 +201,15 @@ TEST(Reports, KeepTextAsText) {
     std::erase_if(report, [](char c) { return c == '\n' || c == '\t'; });
     EXPECT_EQ(printable(report), report) << format.name;
   }
-  for (const auto& [path, bytes] : tensorboard_files(summarize(*std::make_unique<results::Run>(made.run())))) {
+  for (const auto& [path, bytes] :
+       tensorboard_files(summarize(*std::make_unique<results::Run>(made.run())))) {
     EXPECT_EQ(printable(path.string()), path.string());
   }
 }
 
 TEST(Reports, GiveASpreadsheetNoFormula) {
-  const Table table{.header = {{"=a"}, {" +b"}, {"@c"}, {"-1", true}, {"-x", true}, {"\"=d\""}, {"e;=f"}}};
+  const Table table{
+      .header = {{"=a"}, {" +b"}, {"@c"}, {"-1", true}, {"-x", true}, {"\"=d\""}, {"e;=f"}}};
   std::ostringstream out;
   write_csv(table, out);
   write_tsv(table, out);
@@ -221,7 +227,8 @@ TEST(Reports, HaveNoBrokenNumbersHoweverOddTheRun) {
   for (const MadeUpRun& made : runs) {
     for (const ReportFormat& format : report_formats()) {
       if (format.write == nullptr) continue;
-      EXPECT_THAT(report_as(format.name, made), Not(testing::ContainsRegex("[^a-z](nan|inf)[^a-z]")));
+      EXPECT_THAT(report_as(format.name, made),
+                  Not(testing::ContainsRegex("[^a-z](nan|inf)[^a-z]")));
     }
   }
 }

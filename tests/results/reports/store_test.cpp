@@ -56,14 +56,31 @@ std::vector<std::string> set_aside_as(const support::TempFolder& folder, const s
 }
 
 TEST(Journal, KeepsEveryFieldOfEveryRecord) {
-  const RunStart start{"id", "name", "2.0", 12.5, "sweep x", true, {{"loss", "nats", true}},
-                       {{"model", "a"}}, {{"h1", {{"kernel", "6"}}}},
+  const RunStart start{"id",
+                       "name",
+                       "2.0",
+                       12.5,
+                       "sweep x",
+                       true,
+                       {{"loss", "nats", true}},
+                       {{"model", "a"}},
+                       {{"h1", {{"kernel", "6"}}}},
                        {{"t", {{"b", "010", true}}, {{"g", "x"}}, 2, 3, 4}}};
-  const AttemptStart attempt{"t", 2, 13.25, {"h1"}, {{"ps", 1, ProcessKind::service, "h1", "n", 5, "c"}}};
-  const AttemptEnd end{"t", 2, Status::stalled, "gpu_oom", 0.1, {{"loss", 1.0 / 3}}, {"w"},
-                       Failure{"s", "r", 0, "e", {"l"}}, {{-9, 1.5, std::nullopt}}, {{1, 2}},
+  const AttemptStart attempt{
+      "t", 2, 13.25, {"h1"}, {{"ps", 1, ProcessKind::service, "h1", "n", 5, "c"}}};
+  const AttemptEnd end{"t",
+                       2,
+                       Status::stalled,
+                       "gpu_oom",
+                       0.1,
+                       {{"loss", 1.0 / 3}},
+                       {"w"},
+                       Failure{"s", "r", 0, "e", {"l"}},
+                       {{-9, 1.5, std::nullopt}},
+                       {{1, 2}},
                        {{"h1", {{"gpu_power_w", 7}}}}};
-  const results::Run run = replayed(journal_line(start) + journal_line(attempt) + journal_line(end));
+  const results::Run run =
+      replayed(journal_line(start) + journal_line(attempt) + journal_line(end));
   EXPECT_EQ(
       journal_of(run),
       R"({"format":1,"record":"run_start","baseline":[{"is_number":false,"name":"model","text":"a"}],)"
@@ -117,7 +134,9 @@ TEST(Journal, NamesDamagedLinesAndReadsTheRest) {
 }
 
 TEST(Journal, TakesInvalidTextAndDropsNumbersThatAreNotFinite) {
-  const AttemptEnd end{.trial_id = "t", .metrics = {{"a", NAN}, {"b", 1}}, .warnings = {"x\xff"},
+  const AttemptEnd end{.trial_id = "t",
+                       .metrics = {{"a", NAN}, {"b", 1}},
+                       .warnings = {"x\xff"},
                        .rates = {{1, INFINITY}}};
   const AttemptEnd read = *replayed(journal_line(end)).last_attempt("t")->end;
   EXPECT_EQ(read.metrics, (MetricValues{{"b", 1}}));
@@ -200,9 +219,12 @@ TEST(RunWriting, OnAFullDiskSaysWhatToDoAndLeavesAFolderThatResumes) {
 
 TEST(RunWriting, SetsAsideItsOwnFilesAndNoOthers) {
   const support::TempFolder folder;
-  const std::vector<std::string> own{"journal.jsonl", "report.html", "resolved-experiment.yaml",
+  const std::vector<std::string> own{"journal.jsonl",
+                                     "report.html",
+                                     "resolved-experiment.yaml",
                                      "trials/a/attempt-1/worker-0.stdout",
-                                     "batch_size=8/gpus=1.out", "batch_size=9/gpus=2.out"};
+                                     "batch_size=8/gpus=1.out",
+                                     "batch_size=9/gpus=2.out"};
   const std::vector<std::string> users{"experiment.yaml", "trials/mine.txt",
                                        "trials/a/attempt-notes", "batch_size=8/plot.png"};
   for (const auto& name : own) folder.write(name, R"({"format":99})");
