@@ -88,9 +88,7 @@ std::string widened(std::u16string_view text, bool big_endian) {
 TEST(Yaml, EveryWayOfSavingAFileReadsTheSame) {
   const std::u16string wide = u"a: é😀\r\nb: |\r\n  x\r\n  y\r\n";
   for (const std::string& bytes :
-       Words{"a: é😀\nb: |\n  x\n  y",
-             "\xEF\xBB\xBF"
-             "a: é😀\r\nb: |\r\n  x\r\n  y\r\n",
+       Words{"a: é😀\nb: |\n  x\n  y", "\uFEFFa: é😀\r\nb: |\r\n  x\r\n  y\r\n",
              "a: é😀\rb: |\r  x\r  y\r", "# caf\xE9\n---\na: é😀\nb: |\n  x\n  y\n...\n",
              R"({"a": "é😀", "b": "x\ny\n"})", widened(u"\uFEFF" + wide, false),
              widened(u"\uFEFF" + wide, true), widened(wide, false), widened(wide, true)}) {

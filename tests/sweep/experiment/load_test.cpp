@@ -306,8 +306,8 @@ TEST(Save, AnyExperimentLoadsBackTheSame) {
        "servers: [a, 'u@[::1]:22', {host: 'b:1', address: x, gpus: [], slots: 2}, 'b:2']"},
       {"", "launcher: mpi", "launcher: dmlc",
        "launcher: tf-config\nroles: {ps: {replicas: 2, servers: local0, image: i}}",
-       "roles: {a: {kind: service, gpus: 0, relay: true}, b: {replicas: per_gpu, after: a, env: "
-       "{S: {from_env: T}}}}"},
+       "roles: {a: {gpus: 0, relay: true}, b: {replicas: per_gpu, after: a}}",
+       "roles: {a: {env: {S: {from_env: T}}}}"},
       {"", "image: i\nruntime: podman\nmounts: [./a, '/b:/c:ro']\ncontainer_options: --x"},
       {"", "gpus_per_node: 2\ncpu: true", "gpus_per_node: [1, 2]"},
       {"", "upload: .\nssh_config: e.yaml\ncollect: '*.json'", "workdir_if_present: ~/x",
