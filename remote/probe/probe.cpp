@@ -88,7 +88,8 @@ HostProbe parse_probe(const std::string& output, const ProbeRequest& request) {
       .gpu_error = lines.has("gpu_error") ? lines.all("gpu_error").front() : "",
       .runtime = {.gpu_access = probed_gpu_access(lines, request),
                   .has_infiniband = lines.has("infiniband"),
-                  .is_rootless = lines.has("security", "name=rootless")},
+                  .has_fixed_limits = lines.has("security", "name=rootless") ||
+                                      lines.has("security", "fixed_limits")},
       .missing_runtime = lines.last("missing_runtime"),
       .engine_error = lines.last("engine_error"),
   };

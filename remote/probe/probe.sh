@@ -19,6 +19,9 @@ sed -n '/^model name/{s/.*: /cpu_model /p;q;}' /proc/cpuinfo
 echo "cpus $(grep -c ^processor /proc/cpuinfo)"
 sed -n 's/^MemTotal: *\([0-9]*\).*/memory_kb \1/p' /proc/meminfo
 [ ! -d /dev/infiniband ] || echo "infiniband yes"
+# Where the host is itself a container or sandbox, not even root may have CAP_SYS_RESOURCE.
+capabilities=$(sed -n 's/^CapBnd:[[:space:]]*//p' /proc/self/status)
+[ $((0x${capabilities:-1000000} >> 24 & 1)) -eq 1 ] || echo "security fixed_limits"
 
 if [ "${wants_gpus-}" ] && has nvidia-smi; then
   if gpus=$(timeout 60 nvidia-smi --query-gpu=index,uuid,driver_version,memory.total,name --format=csv,noheader,nounits 2>&1); then

@@ -141,7 +141,7 @@ Words container_defaults(const Runtime& runtime, const ProcessSpec& process) {
   if (!given("--net")) words.emplace_back("--network=host");
   if (!given("--shm-size") && !given("--ipc")) words.emplace_back("--shm-size=16g");
   if (!given("--log-driver")) words.emplace_back("--log-driver=none");  // the spool has the output
-  if (!given("memlock") && !runtime.is_rootless) words.emplace_back("--ulimit=memlock=-1:-1");
+  if (!given("memlock") && !runtime.has_fixed_limits) words.emplace_back("--ulimit=memlock=-1:-1");
   if (runtime.has_infiniband) add(words, {"--device=/dev/infiniband", "--cap-add=IPC_LOCK"});
   return words;
 }

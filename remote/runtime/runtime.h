@@ -15,7 +15,7 @@ struct Runtime {
   Engine engine = Engine::none;
   GpuAccess gpu_access = GpuAccess::none;
   bool has_infiniband = false;
-  bool is_rootless = false;
+  bool has_fixed_limits = false;  // rootless or sandboxed: asking for more memlock would fail
 };
 
 std::string to_string(Engine engine);
