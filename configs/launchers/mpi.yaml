@@ -8,6 +8,8 @@ env:
   # The nodes' names below are in no DNS.
   OMPI_MCA_if_base_do_not_resolve: "1"
   PRTE_MCA_prte_do_not_resolve: "1"
+  # In a container one rank may not read another's memory, and each attempt prints "Read -1".
+  OMPI_MCA_btl_vader_single_copy_mechanism: none
 roles:
   # Waits for the command line of Open MPI's daemon, which then starts this node's ranks.
   node:
