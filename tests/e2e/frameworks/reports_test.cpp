@@ -19,12 +19,19 @@ local: 2
 cpu: true
 parameters: {batch_size: [8, 16, 64], num_nodes: [1, 2]}
 repeats: 2
+timeout: 2m
 command: |
   [ {{batch_size}} != 64 ] || { echo '</pre><img src=y>' >&2; exit 1; }
-  for step in 1 10 20; do printf '%s\timages/sec: {{batch_size}}.0 +/- 0.0 (jitter = 0.0)\t7.1\n' $step; done
+  echo "1 images/sec: 5.0"
+  # Rates over time need lines that reach the driver apart.
+  if [ {{batch_size}}/{{num_nodes}}/{{repeat}} = 16/1/1 ]; then
+    until grep -qs images "$RUN"/trials/{{trial_id}}/*/*.stdout; do sleep 0.1; done
+  fi
+  echo "10 images/sec: {{batch_size}}.0"
   echo "total images/sec: $(({{batch_size}} * {{num_nodes}})).{{repeat}}"
 )");
-    const auto outcome = in_folder({support::sweep_program(), "sweep.yaml", "-o", "run"});
+    const auto outcome = in_folder({support::sweep_program(), "sweep.yaml", "-o", "run", "--env",
+                                    "RUN=" + (folder_ / "run").string()});
     ASSERT_EQ(outcome.status, 1) << outcome;
   }
 
@@ -94,7 +101,7 @@ print(json.dumps({run: {tag: [[event.step, round(event.value, 3)] for event in l
   EXPECT_EQ(runs.size(), 8 + 2) << runs;
   auto& trial = runs["trials/batch_size=16/num_nodes=1/repeat=1"];
   EXPECT_EQ(trial["throughput"].dump(), "[[0,16.1]]");
-  EXPECT_EQ(trial["progress/step_rate"][0].dump(), "[0,16.0]");
+  EXPECT_EQ(trial["progress/step_rate"].dump(), "[[0,5.0],[1,16.0]]");
   EXPECT_EQ(runs["scaling/batch_size=8"]["scaling/throughput"].dump(), "[[1,8.05],[2,16.05]]");
 }
 
