@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cmath>
 #include <cstdio>
+#include <cstring>
 #include <deque>
 #include <system_error>
 
@@ -38,7 +39,9 @@ bool is_blank_line(std::string_view line) {
 
 // The line that holds `index`, without its LF.
 std::string_view line_around(std::string_view lines, std::size_t index) {
-  const std::size_t start = index == 0 ? 0 : lines.rfind('\n', index - 1) + 1;
+  // Several times quicker than rfind, which goes byte by byte.
+  const auto* previous_end = static_cast<const char*>(memrchr(lines.data(), '\n', index));
+  const std::size_t start = previous_end == nullptr ? 0 : previous_end + 1 - lines.data();
   return lines.substr(start, lines.find('\n', index) - start);
 }
 

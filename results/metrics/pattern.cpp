@@ -17,12 +17,21 @@ constexpr int max_pattern_groups = 15;
 
 std::string with_number_groups(std::string text) {
   constexpr std::string_view macro = "%{NUMBER}";
+  // No byte can be read in two ways, which lets RE2 use its quickest engine for groups.
   constexpr std::string_view group =
-      R"(([-+]?(?:(?:\d{1,3}(?:,\d{3})+\b|\d+)(?:\.\d+)?(?:[eE][-+]?\d+)?|\.\d+)"
-      R"(|(?i:nan|inf|infinity)\b)))";
+      R"(([-+]?(?:\d+(?:,\d{3}\b)*(?:\.\d+)?(?:[eE][-+]?\d+)?|\.\d+|(?i:nan|inf(?:inity)?)\b)))";
   for (auto at = text.find(macro); at != std::string::npos; at = text.find(macro, at))
     text.replace(at, macro.size(), group);
   return text;
+}
+
+// Text that every match starts with, as far as that is plain to see.
+std::string plain_prefix(std::string_view text) {
+  if (text.find('|') != std::string_view::npos) return {};
+  if (text.starts_with(R"(\b)")) text.remove_prefix(2);
+  std::size_t size = std::min(text.find_first_of(R"(\.[](){}^$*+?%)"), text.size());
+  if (size > 0 && text.substr(size).find_first_of(R"(*?{()") == 0) --size;  // it may be optional
+  return std::string(text.substr(0, size));
 }
 
 RE2::Options pattern_options() {
@@ -37,7 +46,8 @@ std::string_view view_of(const re2::StringPiece& piece) { return {piece.data(), 
 }  // namespace
 
 Pattern::Pattern(const std::string& text)
-    : regex_(std::make_shared<const RE2>(with_number_groups(text), pattern_options())) {
+    : regex_(std::make_shared<const RE2>(with_number_groups(text), pattern_options())),
+      prefix_(plain_prefix(text)) {
   if (!regex_->ok())
     throw std::runtime_error(fmt::format(
         "bad regular expression: {} (the syntax is RE2's: no look-around, no back-references)",
@@ -69,9 +79,14 @@ void Pattern::for_each_match(std::string_view line,
                              const std::function<void(Capture)>& visit) const {
   std::array<re2::StringPiece, max_pattern_groups + 1> groups;
   const int count = regex_->NumberOfCapturingGroups() + 1;
-  std::size_t start = 0;
-  while (start < line.size() && regex_->Match({line.data(), line.size()}, start, line.size(),
-                                              RE2::UNANCHORED, groups.data(), count)) {
+  const auto match_from = [&](std::size_t start, RE2::Anchor anchor) {
+    return regex_->Match({line.data(), line.size()}, start, line.size(), anchor, groups.data(),
+                         count);
+  };
+  for (auto start = line.find(prefix_); start < line.size(); start = line.find(prefix_, start)) {
+    // A match from a known start takes RE2 one pass over the bytes instead of three.
+    const bool matches_at_start = !prefix_.empty() && match_from(start, RE2::ANCHOR_START);
+    if (!matches_at_start && !match_from(start, RE2::UNANCHORED)) return;
     Capture capture;
     const auto value = std::ranges::find_if(
         value_groups_, [&](int group) { return groups.at(group).data() != nullptr; });

@@ -34,6 +34,7 @@ class Pattern {
 
  private:
   std::shared_ptr<const re2::RE2> regex_;
+  std::string prefix_;
   std::vector<int> value_groups_;
   int unit_group_ = 0;
 };

@@ -173,6 +173,20 @@ TEST(Pattern, ReadsNumbersAsProgramsPrintThem) {
     EXPECT_EQ(parse_printed_number(text), std::nullopt) << text;
 }
 
+TEST(Pattern, CapturesEveryMatchInALine) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"ips=%{NUMBER}", "1 2,000 5 "},    {R"(\bips=%{NUMBER})", "2,000 5 "},
+      {"ips?=%{NUMBER}", "1 2,000 3 5 "}, {"ips(?i)*=%{NUMBER}", "1 2,000 3 5 "},
+      {R"(ip=(\d)|t=(\d))", "3 4 "},      {R"((?i)T=(\d))", "4 "}};
+  for (const auto& [pattern, expected] : cases) {
+    std::string values;
+    Pattern(pattern).for_each_match(
+        "tips=1 ips=x ips=2,000 ip=3 t=4 ips=5,6789",
+        [&](auto capture) { values += fmt::format("{} ", capture.value.value()); });
+    EXPECT_EQ(values, expected) << pattern;
+  }
+}
+
 TEST(Pattern, NamesLiteralsOfWhichEveryMatchHoldsOne) {
   using testing::UnorderedElementsAre;
   EXPECT_THAT(Pattern(R"(step \d+ Throughput: (\d+))").literals(4),
