@@ -3,7 +3,7 @@
 #   survivable: healthy runs print such lines too, so one counts only where no metric follows it, and
 #               the log ends on it or goes on to a traceback or a launcher's report of failure
 #   warning:    what to say of a trial that shows it and still finishes
-# Every pattern needs a literal part of five bytes or more, or all logs are read more slowly.
+# Every pattern needs a literal part of seven bytes or more, or all logs are read more slowly.
 
 - name: time_limit
   title: Time limit reached
@@ -206,16 +206,20 @@
   secondary: true
   warning: the loss was NaN, and a job that computes NaNs may run at another speed
   patterns:
-    # tf_cnn_benchmarks' loss column, after (jitter = 1.2).
-    - '= [\d.]+\)[\t ]nan\b'
-    - '\d\)\s*  nan\b'
+    # tf_cnn_benchmarks' loss column, after (jitter = 1.2) and a tab, or the spaces it became.
+    - '\.\d\)\tnan\b'
+    - '\.\d\) nan\b'
+    - '\.\d\)  nan\b'
+    - '\.\d\)   nan\b'
+    - '\.\d\)\s*    nan\b'
     - '(?i)loss: nan\b'
     - '(?i)loss=nan\b'
     - '(?i)loss nan\b'
     - '(?i)loss [=:] nan\b'
     - '(?i)loss is nan\b'
     - '(?i)loss:  nan\b'
-    - '(?i)loss:\s*   nan\b'
+    - '(?i)loss:   nan\b'
+    - '(?i)loss:\s*    nan\b'
     - '(?i)loss["'']: nan\b'
     - '(?i)loss["'']: ["'']nan\b'
     - 'number of nan iterations: +[1-9]'

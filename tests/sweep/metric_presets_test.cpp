@@ -178,6 +178,7 @@ TEST(Causes, AreToldApartByTheLinesOfTheirPrograms) {
       {"address_in_use", "OSError: [Errno 98] Address already in use"},
       {"shm_too_small", "unable to write to file </torch_1_2>: No space left on device (28)"},
       {"disk_full", "OSError: [Errno 28] No space left on device"},
+      {"nan_loss", "10  images/sec: 9.0 +/- 0.1 (jitter = 0.2)      nan"},
       {"nan_loss", "{'loss': nan, 'epoch': 0.1}"},
       {"nan_loss", "step: 3  loss:     nan  memory: 1GiB"},
       {"nan_loss", "Connection reset by peer\nNanLossDuringTrainingError: NaN loss"},
@@ -203,7 +204,7 @@ TEST(Causes, AreToldApartByTheLinesOfTheirPrograms) {
 TEST(Causes, EachHaveALiteralLongEnoughToSkimLogsBy) {
   for (const results::Cause& cause : builtin_causes())
     for (const std::string& pattern : cause.patterns)
-      EXPECT_THAT(results::Pattern(pattern).literals(5), testing::Not(testing::IsEmpty()))
+      EXPECT_THAT(results::Pattern(pattern).literals(7), testing::Not(testing::IsEmpty()))
           << pattern;
 }
 
