@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "tests/e2e/awkward_values.h"
 #include "tests/support/program.h"
 
 namespace {
@@ -46,6 +47,15 @@ TEST(Plan, NamesASecretWithoutShowingIt) {
     EXPECT_THAT(plan.out, testing::HasSubstr("TOKEN")) << plan;
     EXPECT_THAT(plan.out + plan.err, testing::Not(testing::HasSubstr("hunter2")));
   }
+}
+
+TEST(Values, ReachLocalProcessesByteForByte) {
+  const support::TempFolder folder;
+  const support::AwkwardValues values;
+  const auto outcome = sweep_in_folder(
+      folder, {folder.write("e.yaml", values.experiment()), "--local", "2", "-o", "run"});
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  values.expect_arrived(folder / "run");
 }
 
 }  // namespace
