@@ -7,16 +7,17 @@
 #include <thread>
 
 #include "remote/host.h"
-#include "remote/keeper/keeper.h"
+#include "remote/keeper/follower.h"
+#include "remote/keeper/shell_keeper.h"
 
 namespace remote {
 
-// The Host behind a connection. Its thread owns the connection, keeps what the driver wants done
-// until the keeper has confirmed it, follows the logs, and reconnects.
+// The Host behind a connection: a thread that owns the connection, runs a Follower over it, and
+// reconnects.
 class HostLink : public Host {
  public:
   using Connect = std::function<std::unique_ptr<Connection>(const std::atomic<bool>& cancelled)>;
-  using Post = std::function<void(HostNews)>;
+  using Post = Follower::Post;
 
   // Whatever an earlier driver left running outside `live_groups` is stopped.
   HostLink(std::unique_ptr<Connection> connection, Connect reconnect, KeeperSettings settings,
@@ -42,18 +43,6 @@ class HostLink : public Host {
  private:
   using Clock = std::chrono::steady_clock;
 
-  struct Followed {
-    enum class Phase { to_start, to_find, present };
-
-    ProcessSpec spec;
-    std::shared_ptr<Output> output;
-    Phase phase = Phase::to_start;
-    bool stop_wanted = false;
-    bool stop_sent = false;
-    bool end_reported = false;
-    std::array<std::uint64_t, 2> forgotten{};
-  };
-
   struct Collection {
     std::string group;
     std::filesystem::path into;
@@ -65,13 +54,8 @@ class HostLink : public Host {
   bool apply_changes();
   void serve();
   void converse();
-  void open_keeper();
-  void exchange();
-  bool follow(Followed& process, const KeeperReport& report);
-  bool fetch_logs(Followed& process, const KeeperReport::Process& report);
   void pump_collection();
   void drop_link(const std::string& reason);
-  void declare_lost(const std::string& reason);
   void finish();
 
   Connect reconnect_;
@@ -84,18 +68,9 @@ class HostLink : public Host {
 
   // The rest belongs to the thread.
   std::unique_ptr<Connection> connection_;
-  std::unique_ptr<Keeper> keeper_;
-  std::optional<std::vector<std::string>> live_groups_;  // until the others have been stopped
-  std::map<std::string, Followed> followed_;
-  std::map<std::string, std::string> letters_;
-  std::set<std::string> releases_;
+  std::unique_ptr<ShellKeeper> keeper_;
+  Follower follower_;
   std::deque<Collection> collections_;
-  bool ports_wanted_ = false;
-  bool poll_now_ = true;
-  bool found_no_spool_ = false;
-  bool opened_before_ = false;
-  bool link_down_ = false;
-  bool lost_ = false;
   Clock::time_point last_contact_ = Clock::now();
   std::optional<bool> keep_logs_on_close_;
   std::string close_problem_;

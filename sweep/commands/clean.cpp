@@ -4,7 +4,7 @@
 #include <iostream>
 #include <set>
 
-#include "remote/keeper/keeper.h"
+#include "remote/keeper/shell_keeper.h"
 #include "remote/probe/leftovers.h"
 #include "results/store/run_folder.h"
 #include "results/text.h"

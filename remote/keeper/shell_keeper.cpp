@@ -1,4 +1,4 @@
-#include "remote/keeper/keeper.h"
+#include "remote/keeper/shell_keeper.h"
 
 #include <fmt/core.h>
 
@@ -70,7 +70,7 @@ KeeperReport parse_report(const std::string& text) {
 
 }  // namespace
 
-Keeper::Keeper(Connection& connection, KeeperSettings settings)
+ShellKeeper::ShellKeeper(Connection& connection, KeeperSettings settings)
     : session_(connection), settings_(std::move(settings)) {
   const auto& spool = settings_.spool;
   const auto engine = settings_.runtime.engine;
@@ -84,9 +84,11 @@ Keeper::Keeper(Connection& connection, KeeperSettings settings)
                 .starts_with("created");
 }
 
-void Keeper::queue(const std::vector<std::string>& words) { queued_ += quote_all(words) + "\n"; }
+void ShellKeeper::queue(const std::vector<std::string>& words) {
+  queued_ += quote_all(words) + "\n";
+}
 
-void Keeper::start(const ProcessSpec& process) {
+void ShellKeeper::start(const ProcessSpec& process) {
   const auto scripts = process_scripts(settings_.runtime, settings_.spool, process);
   static const std::vector<std::string> lingering{"", "group", "run"};
   // `export` is built into the shell, so a secret reaches no command line and no file.
@@ -100,38 +102,38 @@ void Keeper::start(const ProcessSpec& process) {
   queued_ += ")\n";
 }
 
-void Keeper::stop(const std::string& key) { queue({"keeper_stop", "stopped", key}); }
+void ShellKeeper::stop(const std::string& key) { queue({"keeper_stop", "stopped", key}); }
 
-void Keeper::stop_all_but(const std::vector<std::string>& groups) {
+void ShellKeeper::stop_all_but(const std::vector<std::string>& groups) {
   queued_ += "keeper_stop_all stopped ";
   queue(groups);
 }
 
-void Keeper::deliver(const std::string& group, const std::string& text) {
+void ShellKeeper::deliver(const std::string& group, const std::string& text) {
   queue({"keeper_deliver", group, text});
 }
 
-void Keeper::release(const std::string& group) { queue({"keeper_release", group}); }
+void ShellKeeper::release(const std::string& group) { queue({"keeper_release", group}); }
 
-void Keeper::forget(const std::string& key, Stream stream, std::uint64_t bytes) {
+void ShellKeeper::forget(const std::string& key, Stream stream, std::uint64_t bytes) {
   queue({"keeper_forget", log_name(key, stream), std::to_string(bytes)});
 }
 
-KeeperReport Keeper::poll(const std::vector<std::string>& keys) {
+KeeperReport ShellKeeper::poll(const std::vector<std::string>& keys) {
   const auto before = fmt::format("{{ true\n{}}} >/dev/null 2>&1", std::exchange(queued_, ""));
   return parse_report(
       session_.ask(fmt::format("{}; keeper_poll {} {}", before, random_hex(8), quote_all(keys))));
 }
 
-std::string Keeper::read(const std::string& key, Stream stream, std::uint64_t offset,
-                         std::uint64_t count) {
+std::string ShellKeeper::read(const std::string& key, Stream stream, std::uint64_t offset,
+                              std::uint64_t count) {
   auto bytes = session_.ask(
       fmt::format("keeper_read {} {} {}", quote(log_name(key, stream)), offset, count));
   if (bytes.size() != count) throw ConnectionError("a log on the host could not be read");
   return bytes;
 }
 
-PortsListed Keeper::list_ports() {
+PortsListed ShellKeeper::list_ports() {
   constexpr std::string_view listen_state = "0A";
   PortsListed ports;
   for (const auto& line : split(session_.ask("keeper_ports"), '\n')) {

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+
+#include "remote/keeper/keeper.h"
+
+namespace remote {
+
+// Holds what the driver wants of one host until the keeper has confirmed it, follows the processes
+// and their logs, and tells the news. It outlasts connections, and knows no thread or clock.
+class Follower {
+ public:
+  using Post = std::function<void(HostNews)>;
+
+  // Whatever an earlier driver left running outside `live_groups` is stopped.
+  Follower(std::vector<std::string> live_groups, Post post);
+
+  // As those of Host.
+  void start(const ProcessSpec& process, std::shared_ptr<Output> output);
+  void attach(const ProcessSpec& process, std::shared_ptr<Output> output);
+  void stop(const std::string& key);
+  void list_ports() { ports_wanted_ = true; }
+  void deliver(const std::string& group, const std::string& text) { letters_[group] = text; }
+  void release(const std::string& group) { releases_.insert(group); }
+
+  void connected(const Keeper& keeper);
+  // One round with the keeper. Returns whether the next is due at once.
+  bool exchange(Keeper& keeper);
+  // Returns whether the link was up until now.
+  bool disconnected(const std::string& reason);
+  // Once the keeper, if it lives, has ended everything.
+  void give_up(const std::string& reason);
+
+  bool is_idle() const { return followed_.empty(); }
+  bool is_lost() const { return lost_; }
+
+ private:
+  struct Followed {
+    enum class Phase { to_start, to_find, present };
+
+    ProcessSpec spec;
+    std::shared_ptr<Output> output;
+    Phase phase = Phase::to_start;
+    bool stop_wanted = false;
+    bool stop_sent = false;
+    bool end_reported = false;
+    std::array<std::uint64_t, 2> forgotten{};
+  };
+
+  bool follow(Followed& process, const KeeperReport& report, Keeper& keeper);
+  bool fetch_logs(Followed& process, const KeeperReport::Process& report, Keeper& keeper);
+
+  Post post_;
+  std::optional<std::vector<std::string>> live_groups_;  // until the others have been stopped
+  std::map<std::string, Followed> followed_;
+  std::map<std::string, std::string> letters_;
+  std::set<std::string> releases_;
+  bool ports_wanted_ = false;
+  bool more_to_do_ = false;
+  bool found_no_spool_ = false;
+  bool connected_before_ = false;
+  bool link_down_ = false;
+  bool lost_ = false;
+};
+
+}  // namespace remote

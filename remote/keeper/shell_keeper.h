@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+
+#include "remote/keeper/keeper.h"
+#include "remote/keeper/session.h"
+#include "remote/runtime/runtime.h"
+#include "remote/script.h"
+
+namespace remote {
+
+struct KeeperSettings {
+  Spool spool;
+  Runtime runtime;
+  std::string any_image;  // one that the host has
+  std::string driver;     // tells `clean` whether the driver still lives
+  std::chrono::duration<double> lease{300};
+};
+
+// The driver's side of keeper.sh.
+class ShellKeeper : public Keeper {
+ public:
+  ShellKeeper(Connection& connection, KeeperSettings settings);
+
+  bool bell_rang() { return session_.bell_rang(); }
+
+  bool is_new() const override { return is_new_; }
+  void start(const ProcessSpec& process) override;
+  void stop(const std::string& key) override;
+  void stop_all_but(const std::vector<std::string>& groups) override;
+  void deliver(const std::string& group, const std::string& text) override;
+  void release(const std::string& group) override;
+  void forget(const std::string& key, Stream stream, std::uint64_t bytes) override;
+  KeeperReport poll(const std::vector<std::string>& keys) override;
+  std::string read(const std::string& key, Stream stream, std::uint64_t offset,
+                   std::uint64_t count) override;
+  PortsListed list_ports() override;
+
+ private:
+  void queue(const std::vector<std::string>& words);
+
+  Session session_;
+  KeeperSettings settings_;
+  bool is_new_ = false;
+  std::string queued_;
+};
+
+// Ends all that a run has on the host. It prints "kept" if unfetched logs remain.
+Script close_script(const std::string& spool_path, bool keep_unfetched_logs);
+
+}  // namespace remote

@@ -1,0 +1,113 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <random>
+
+#include "tests/e2e/cluster/on_cluster.h"
+
+namespace {
+
+// What every runtime has to do alike.
+class RuntimeContract : public OnCluster, public ::testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override {
+    OnCluster::SetUp();
+    if (IsSkipped() || HasFatalFailure()) return;
+    if (GetParam() == "podman") cluster({"load", "podman"});
+    if (GetParam() == "apptainer" && !load_apptainer())
+      GTEST_SKIP() << "Apptainer is not installed";
+  }
+
+  std::vector<std::string> on_runtime(const std::string& yaml) const {
+    std::string head = "servers: [h1, h2]\ncpu: true\nruntime: " + GetParam() + "\n";
+    if (GetParam() != "none") {
+      head += GetParam() == "apptainer" ? "image: /mnt/sweep-test.sif\n" : "image: sweep-test\n";
+      head += "mounts: [/mnt/t:/mnt/t]\n";
+    }
+    return experiment(head + yaml);
+  }
+};
+
+std::vector<std::string> awkward_values() {
+  std::vector<std::string> values{"64(x2)", "it's", "$(id)", "", "größe 日本語", "-n", "{{x}}"};
+  const std::vector<std::string> pieces{"'", "\"", "`", "$", "\\", " ", "\n", "\t", "*", "~", ";",
+                                        "&", "|",  "#", "!", "=",  ",", "%s", "é",  "a", "$x"};
+  std::mt19937 random(7);
+  while (values.size() < 40) {
+    auto& value = values.emplace_back();
+    for (auto length = 1 + random() % 8; length > 0; --length)
+      value += pieces[random() % pieces.size()];
+  }
+  return values;
+}
+
+TEST_P(RuntimeContract, ValuesReachTheProcessByteForByte) {
+  nlohmann::json parameters{{"num_nodes", {1, 2}}};
+  nlohmann::json env;
+  std::string command = "printf '<%s>'";
+  std::string expected;
+  for (const auto& value : awkward_values()) {
+    const auto name = fmt::format("v{}", env.size());
+    const auto placeholder = "{{" + name + "}}";
+    parameters[name] = nlohmann::json::array({value});
+    env[name] = placeholder;
+    command += fmt::format(R"( {0} "{0}" '{0}' "${1}")", placeholder, name);
+    expected += fmt::format("<{0}><{0}><{0}><{0}>", value);
+  }
+  const auto outcome =
+      sweep(on_runtime(fmt::format("parameters: {}\nenv: {}\ncommand: {}", parameters.dump(),
+                                   env.dump(), nlohmann::json(command).dump())));
+  EXPECT_THAT(logs("worker-0.stdout"), ElementsAre(expected, expected)) << outcome;
+  EXPECT_THAT(logs("worker-1.stdout"), ElementsAre(expected));
+}
+
+TEST_P(RuntimeContract, OutputIsExactTheStatusIsKnownAndFilesTravelBothWays) {
+  std::string bytes(300000, 'x');
+  std::mt19937 random(1);
+  std::generate_n(bytes.begin(), 100000, [&] { return static_cast<char>(random()); });
+  folder().write("code/data", bytes);
+  const auto outcome = sweep(on_runtime(R"(
+upload: code
+collect: [cache/*.json, profile]
+command: |
+  cat data; echo {{rank}} >&2
+  mkdir cache {{trial_dir}}/profile; echo {{host}} >cache/timeline.json; echo p >{{trial_dir}}/profile/p
+  [ {{rank}} = 1 ] || exit 0; exit 42)"));
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("worker 1 on h2 ended with exit status 42"));
+  EXPECT_TRUE(logs("worker-1.stdout") == std::vector{bytes});
+  EXPECT_THAT(logs("worker-1.stderr"), ElementsAre("1\n"));
+  EXPECT_THAT(logs("timeline.json"), ::testing::Contains("h2\n"));
+  EXPECT_THAT(logs("p"), ::testing::Contains("p\n"));
+}
+
+TEST_P(RuntimeContract, ASignalEndsEvenAStubbornProcessAndASecretIsWrittenNowhere) {
+  const std::string secret = "s3cr3t 'of $ours";
+  auto driver = start_sweep(on_runtime(R"(
+env: {TOKEN: {from_env: MY_TOKEN}}
+command: |
+  [ {{rank}} = 0 ] && trap '' TERM || trap 'echo goodbye; exit' TERM
+  setsid sh -c 'while :; do sleep 1; done' /mnt/t/go &
+  printf %s "$TOKEN" >/mnt/t/token; echo up
+  while :; do sleep 0.1; done)"),
+                            {{{"MY_TOKEN", secret}}});
+  ASSERT_TRUE(support::eventually_logs(out(), "worker-0.stdout", "up")) << driver.err();
+  ASSERT_TRUE(support::eventually_logs(out(), "worker-1.stdout", "up"));
+  EXPECT_EQ(on("h1", "cat /mnt/t/token").out, secret);
+  EXPECT_EQ(on("h1", "grep -rlsD skip 's3cr3[t]' /tmp/sweep-* /proc/[0-9]*/cmdline").out, "");
+  driver.signal(SIGINT);
+  const auto outcome = driver.wait();
+  EXPECT_EQ(outcome.status, 130) << outcome;
+  EXPECT_THAT(logs("worker-1.stdout"), ElementsAre(HasSubstr("goodbye")));
+  EXPECT_TRUE(runs_nothing_of_ours("h1"));
+  EXPECT_TRUE(runs_nothing_of_ours("h2"));
+  EXPECT_EQ(support::run({"grep", "-rl", "s3cr3t", out()}).out, "");
+  EXPECT_THAT(sweep({"plan", "experiment.yaml", "--json"}, {{{"MY_TOKEN", secret}}}).out,
+              AllOf(HasSubstr("MY_TOKEN"), Not(HasSubstr("s3cr3t"))));
+}
+
+INSTANTIATE_TEST_SUITE_P(, RuntimeContract,
+                         ::testing::Values("none", "docker", "podman", "apptainer"),
+                         [](const auto& instance) { return instance.param; });
+
+}  // namespace

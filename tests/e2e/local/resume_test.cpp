@@ -1,0 +1,117 @@
+#include "tests/e2e/local/local_test.h"
+
+namespace {
+
+class LocalResume : public LocalTest {
+ protected:
+  // Three trials. Each notes that it ran, and the second waits for the file "go".
+  Words gated(const std::string& more = "") const {
+    return experiment(more + R"(
+parameters: {x: [1, 2, 3]}
+command: |
+  echo {{x}} >>ran; echo started {{x}}
+  [ {{x}} != 2 ] || until [ -e go ]; do sleep 0.1; done
+  echo total images/sec: {{x}}; touch done{{x}})");
+  }
+
+  bool second_trial_runs() const {
+    return support::eventually_logs(out(), "worker-0.stdout", "started 2");
+  }
+
+  void kill_during_second_trial(const Words& arguments) const {
+    auto driver = start(arguments);
+    ASSERT_TRUE(second_trial_runs());
+    driver.signal(SIGKILL);
+    driver.wait();
+  }
+
+  std::string ran() const { return support::read_file(folder() / "ran"); }
+};
+
+TEST_F(LocalResume, EachSignalEndsEverythingAndLeavesAFolderThatResumes) {
+  auto arguments = gated();
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    const auto before = support::files_named(out(), "worker-0.stdout").size();
+    auto driver = start(arguments);
+    ASSERT_TRUE(support::eventually([&] {
+      const auto logs = support::files_named(out(), "worker-0.stdout");
+      return logs.size() > before &&
+             std::ranges::count(logs, "started 2\n") + 1 == std::ssize(logs) && logs.size() > 1;
+    }));
+    driver.signal(signal);
+    const auto outcome = driver.wait();
+    EXPECT_EQ(outcome.status, 128 + signal) << outcome;
+    EXPECT_THAT(outcome.out, HasSubstr("interrupted"));
+    EXPECT_TRUE(is_empty(spools()));
+    arguments = {"resume", "out"};
+  }
+  folder().write("go", "");
+  EXPECT_EQ(sweep(arguments).status, 0);
+  EXPECT_EQ(ran(), "1\n2\n2\n2\n2\n3\n");
+}
+
+TEST_F(LocalResume, UnderNohupAHangUpChangesNothing) {
+  auto driver = start(gated(), {}, {"nohup"});
+  ASSERT_TRUE(second_trial_runs());
+  driver.signal(SIGHUP);
+  folder().write("go", "");
+  EXPECT_EQ(driver.wait().status, 0);
+}
+
+TEST_F(LocalResume, ATrialThatEndedWhileTheDriverWasDeadIsCollectedEvenAfterTheLease) {
+  kill_during_second_trial(gated("lease: 8s"));
+  EXPECT_THAT(sweep({"status", "out"}).out, HasSubstr("1 of 3 trials done, interrupted"));
+  folder().write("go", "");
+  ASSERT_TRUE(support::eventually([&] { return processes().empty(); }));
+  const auto outcome = sweep({"resume", "out"});
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(ran(), "1\n2\n3\n");
+}
+
+TEST_F(LocalResume, ALiveRunCanBeWatchedButNotWrittenToNorSharedByAccident) {
+  auto driver = start(gated());
+  ASSERT_TRUE(second_trial_runs());
+  auto follower = start({"logs", "out", "-f"});
+  EXPECT_THAT(sweep({"status", "out"}).out, HasSubstr("1 of 3 trials done, running"));
+  EXPECT_EQ(sweep({"resume", "out"}).status, 2);
+  EXPECT_EQ(sweep(gated()).status, 2);
+  EXPECT_EQ(sweep({"clean", "out"}).status, 2);
+  EXPECT_EQ(sweep({"clean", "--local", "1", "--force"}).out, "nothing to remove\n");
+
+  const Words other{"--local", "1", "--cpu", "--launcher", "each", "-c", support::print_result};
+  const auto refused = sweep(other);
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, HasSubstr("another live sweep"));
+  EXPECT_EQ(sweep(other + Words{"--share"}).status, 0);
+
+  folder().write("go", "");
+  EXPECT_EQ(driver.wait().status, 0);
+  EXPECT_THAT(follower.wait().out, AllOf(HasSubstr("started 1"), HasSubstr("images/sec: 3")));
+}
+
+TEST_F(LocalResume, CleanEndsADeadRunButKeepsItsLogsUnlessForced) {
+  kill_during_second_trial(gated());
+  EXPECT_THAT(sweep({"clean", "out", "--dry-run"}).out, HasSubstr("would remove"));
+  EXPECT_FALSE(processes().empty());
+  EXPECT_THAT(sweep({"clean", "out"}).out, HasSubstr("--force"));
+  EXPECT_TRUE(support::eventually([&] { return processes().empty(); }));
+  EXPECT_EQ(support::files_named(spools(), "stdout").size(), 2);
+  EXPECT_EQ(sweep({"clean", "--local", "1", "--force"}).status, 0);
+}
+
+TEST_F(LocalResume, AGrownGridRunsOnlyItsNewPointsAndAnotherBenchmarkIsRefused) {
+  const Words base{"--local", "1", "--cpu", "--launcher", "each", "-o", "out", "--resume"};
+  const Words command{"-c", "echo {{batch_size}} >>ran; echo total images/sec: {{batch_size}}"};
+  EXPECT_EQ(sweep(base + command + Words{"-b", "2"}).status, 0);
+  const auto grown = sweep(base + command + Words{"-b", "1", "2", "3"});
+  EXPECT_THAT(grown.out, HasSubstr("Batch size = 2\t2")) << grown;
+  for (const auto& change :
+       {Words{"-c", "true"}, command + Words{"--env", "A=1"}, command + Words{"-g", "2"}}) {
+    const auto refused = sweep(base + change + Words{"-b", "1", "4"});
+    EXPECT_EQ(refused.status, 2);
+    EXPECT_THAT(refused.err, HasSubstr("cannot resume"));
+  }
+  EXPECT_EQ(ran(), "2\n1\n3\n");
+}
+
+}  // namespace

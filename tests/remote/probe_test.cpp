@@ -1,0 +1,45 @@
+#include "remote/probe/probe.h"
+
+#include <gmock/gmock.h>
+
+namespace {
+
+using remote::GpuAccess;
+
+TEST(Probe, TheBestWayToGpusThatAHostHasIsChosen) {
+  const std::vector<std::pair<std::string, GpuAccess>> cases{
+      {"engine_version 24.0.7\ngpu_hook yes\ncdi yes\nruntime nvidia\n", GpuAccess::gpus_flag},
+      {"engine_version 18.09.1\ngpu_hook yes\nruntime nvidia\n", GpuAccess::nvidia_runtime},
+      {"engine_version 28.2.2\ncdi yes\nruntime runc\n", GpuAccess::cdi},
+      {"engine_version 1.13.1\nnvidia_docker yes\n", GpuAccess::nvidia_docker},
+      {"engine_version 28.2.2\nruntime runc\n", GpuAccess::none}};
+  for (const auto& [output, access] : cases) {
+    EXPECT_EQ(remote::parse_probe("engine docker\n" + output, {"auto"}).runtime.gpu_access, access)
+        << output;
+  }
+}
+
+TEST(Probe, NamesMayHoldCommasAndNoiseIsNoGpu) {
+  const auto probe = remote::parse_probe(
+      "gpu WARNING: infoROM is corrupted at gpu 0000:04:00.0\n"
+      "gpu 3, GPU-a, 535.1, [N/A], Model, rev 2\ngpu_user GPU-a, 7, 512, python a,b\n",
+      {"none"});
+  ASSERT_EQ(probe.gpus.size(), 1);
+  EXPECT_EQ(probe.gpus[0].index, 3);
+  EXPECT_EQ(probe.gpus[0].model, "Model, rev 2");
+  EXPECT_THAT(probe.gpus[0].users, ::testing::ElementsAre("python a,b (pid 7, 512 MiB)"));
+}
+
+// The test cluster has neither CDI nor InfiniBand.
+TEST(Runtime, CdiDevicesAndInfinibandAreHandedOverAndTheUsersOptionsReplaceDefaults) {
+  const remote::Runtime runtime{remote::Engine::docker, GpuAccess::cdi, true};
+  const remote::ProcessSpec process{
+      .image = "image", .container_options = {"--ipc=host"}, .gpus = {{0, 2}}};
+  using ::testing::HasSubstr;
+  EXPECT_THAT(process_scripts(runtime, {}, process).run,
+              ::testing::AllOf(HasSubstr("--device nvidia.com/gpu=0 --device nvidia.com/gpu=2 "),
+                               HasSubstr("--device=/dev/infiniband --cap-add=IPC_LOCK"),
+                               ::testing::Not(HasSubstr("--shm-size"))));
+}
+
+}  // namespace

@@ -1,0 +1,351 @@
+#include "tests/sweep/driver/simulation.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "remote/connection.h"
+#include "remote/keeper/follower.h"
+#include "sweep/driver/driver.h"
+#include "sweep/plan/render.h"
+#include "tests/sweep/driver/simulated_host.h"
+
+namespace simulation {
+namespace {
+
+constexpr std::size_t host_count = 3;
+constexpr double time_step = 0.5;
+
+// Not a std::exception, so nothing in the driver can react to it.
+struct DriverKilled {};
+
+// What HostLink's thread does.
+class SimulatedLink : public remote::Host {
+ public:
+  SimulatedLink(SimulatedHost& host, std::vector<std::string> live_groups,
+                const remote::Follower::Post& post, double now)
+      : host_(host), post_(post), follower_(std::move(live_groups), post), last_contact_(now) {}
+
+  void start(const remote::ProcessSpec& process, std::shared_ptr<remote::Output> output) override {
+    follower_.start(process, output);
+  }
+  void attach(const remote::ProcessSpec& process, std::shared_ptr<remote::Output> output) override {
+    follower_.attach(process, output);
+  }
+  void stop(const std::string& key) override { follower_.stop(key); }
+  void list_ports() override { follower_.list_ports(); }
+  void deliver(const std::string&, const std::string&) override {}
+  void collect(const std::string& group, const std::filesystem::path&) override {
+    post_(remote::Collected{group});
+  }
+  void release(const std::string& group) override { follower_.release(group); }
+
+  void serve(double now) {
+    try {
+      if (!host_.is_reachable()) throw remote::ConnectionError("cut");
+      if (!std::exchange(connected_, true)) {
+        host_.connect();
+        follower_.connected(host_);
+      }
+      follower_.exchange(host_);
+      last_contact_ = now;
+    } catch (const remote::ConnectionError& error) {
+      connected_ = false;
+      follower_.disconnected(error.what());
+      if (now > last_contact_ + lease_seconds + 10) follower_.give_up(error.what());
+    }
+  }
+
+ private:
+  SimulatedHost& host_;
+  remote::Follower::Post post_;
+  remote::Follower follower_;
+  bool connected_ = false;
+  double last_contact_;
+};
+
+class Simulation : sweep::EventSource, sweep::Recorder, sweep::Observer {
+ public:
+  Simulation(std::uint32_t seed, const std::vector<Injection>& injections)
+      : injections_(injections) {
+    world_.seed = seed;
+    world_.step = [this] { step(); };
+    world_.fail = [this](const std::string& text) { outcome_.broken_promises.push_back(text); };
+    world_.on_start = [this](const remote::ProcessSpec& process) { check_start(process); };
+    for (std::size_t index = 0; index < host_count; ++index) hosts_.emplace_back(world_, index);
+    plan_sweep(seed);
+  }
+
+  Outcome complete() {
+    for (int turn = 0; turn < 8 && !is_complete(); ++turn) run_one_driver();
+    check_results();
+    return std::move(outcome_);
+  }
+
+ private:
+  class Log : public remote::Output {
+   public:
+    Log(Simulation& simulation, std::string& bytes) : simulation_(simulation), bytes_(bytes) {}
+    std::uint64_t size(remote::Stream stream) const override {
+      return stream == remote::Stream::out ? bytes_.size() : 0;
+    }
+    void append(remote::Stream, std::string_view bytes) override {
+      bytes_ += bytes.substr(0, bytes.size() / 2);
+      simulation_.step();
+      bytes_ += bytes.substr(bytes.size() / 2);
+    }
+
+   private:
+    Simulation& simulation_;
+    std::string& bytes_;
+  };
+
+  void plan_sweep(std::uint32_t seed) {
+    const auto bit = [&](int number) { return ((seed >> number) & 1U) != 0; };
+    experiment_ = {.timeout = sweep::Seconds(40), .lease = sweep::Seconds(lease_seconds)};
+    experiment_.telemetry = false;
+    experiment_.roles = {{.name = "ps", .kind = sweep::Role::Kind::service, .command = "hang"},
+                         {.name = "worker", .command = "{{behaviour}}"}};
+    if (bit(0)) experiment_.roles[1].after = {"ps"};
+    if (bit(1)) experiment_.hooks = {.before_trial = "ok", .after_trial = "ok"};
+    if (bit(2)) experiment_.hooks.setup = "ok";
+    if (bit(3)) experiment_.collect = {"profile"};
+    results::RunStart start;
+    for (std::size_t index = 0; index < host_count; ++index) {
+      experiment_.servers.push_back({.name = "h" + std::to_string(index)});
+    }
+    const std::vector<std::pair<std::string, int>> trials{{"ok", 2}, {"fail", 2}, {"ok", 3}};
+    for (const auto& [behaviour, nodes] : trials) {
+      start.trials.push_back({.id = behaviour + std::to_string(nodes),
+                              .parameters = {{"behaviour", behaviour}},
+                              .num_nodes = nodes});
+    }
+    run_.apply(start);
+  }
+
+  bool is_complete() const {
+    return std::ranges::all_of(run_.start().trials, [&](const results::Trial& trial) {
+      return sweep::is_finished(run_.last_attempt(trial.id));
+    });
+  }
+
+  void run_one_driver() {
+    std::vector<std::string> live_groups;
+    for (const auto& attempt : run_.attempts()) {
+      if (!attempt.end) live_groups.push_back(group_of(attempt));
+    }
+    sweep::Fleet fleet{.health = std::vector(host_count, sweep::Health::healthy),
+                       .link_is_down = std::vector(host_count, false)};
+    events_.clear();
+    for (std::size_t node = 0; node < host_count; ++node) {
+      const auto name = experiment_.servers[node].name;
+      const auto post = [this, node](remote::HostNews news) {
+        events_.emplace_back(sweep::HostEvent{node, std::move(news)});
+      };
+      fleet.nodes.push_back({.name = name, .address = name, .is_set_up = hosts_[node].is_set_up()});
+      fleet.hosts.push_back(&links_.emplace_back(hosts_[node], live_groups, post, world_.now));
+    }
+
+    absence_ = 1;
+    try {
+      sweep::Driver(experiment_, fleet, *this, *this, *this).run();
+      check_nothing_runs(fleet);
+      close_hosts();
+    } catch (const DriverKilled&) {
+      links_.clear();
+    } catch (const std::runtime_error&) {
+      close_hosts();
+    }
+    disk_is_full_ = false;
+    const double back_at = world_.now + absence_;
+    const auto is_reachable = [](const SimulatedHost& host) { return host.is_reachable(); };
+    while (world_.now < back_at || !std::ranges::all_of(hosts_, is_reachable)) pass_time();
+  }
+
+  void close_hosts() {
+    links_.clear();
+    const bool keep_logs =
+        std::ranges::any_of(run_.attempts(), [](const auto& attempt) { return !attempt.end; });
+    for (auto& host : hosts_) host.close(keep_logs);
+  }
+
+  void pass_time() {
+    world_.now += time_step;
+    for (auto& host : hosts_) host.pass_time();
+    if (world_.now > 5000) throw std::logic_error("the driver hangs");
+  }
+
+  void step() {
+    const int current = outcome_.steps++;
+    for (const auto& injection : injections_) {
+      if (injection.step == current) inject(injection.fault, injection.host);
+    }
+  }
+
+  void inject(Fault fault, std::size_t host) {
+    switch (fault) {
+      case Fault::kill_driver_for_long:
+        absence_ = 3 * lease_seconds;
+        [[fallthrough]];
+      case Fault::kill_driver:
+        throw DriverKilled{};
+      case Fault::interrupt:
+        interrupted_ = true;
+        events_.emplace_front(sweep::SignalEvent{2});
+        break;
+      case Fault::fill_driver_disk:
+        disk_is_full_ = true;
+        break;
+      case Fault::cut_link_briefly:
+        hosts_[host].cut_link(2);
+        break;
+      case Fault::cut_link_for_long:
+        damaged_.insert(host);
+        hosts_[host].cut_link(25);
+        break;
+      case Fault::reboot_host:
+        damaged_.insert(host);
+        hosts_[host].reboot(3);
+        break;
+      case Fault::restart_engine:
+        hosts_[host].restart_engine();
+        break;
+    }
+  }
+
+  static std::string group_of(const results::Attempt& attempt) {
+    return sweep::attempt_group(attempt.start.trial_id, attempt.start.number);
+  }
+
+  void check_start(const remote::ProcessSpec& process) {
+    if (process.group.starts_with("setup")) return;
+    const auto is_its = [&](const auto& attempt) { return group_of(attempt) == process.group; };
+    const auto attempt = std::ranges::find_if(run_.attempts(), is_its);
+    if (attempt == run_.attempts().end() || attempt->end) {
+      world_.fail("orphan: " + process.key() + " started outside a journalled attempt");
+    }
+    // Only a host that has lost its memory can be made to start a process again.
+    if (const auto earlier = world_.executions.find(process.key());
+        earlier != world_.executions.end() && !logs_[process.key()].empty()) {
+      world_.fail("doubled: " + process.key() + " ran twice into one log");
+    }
+    for (const auto& host : hosts_) {
+      for (const auto& key : host.running()) {
+        if (key.starts_with(process.group) || key.starts_with("setup")) continue;
+        world_.fail("orphan: " + key + " still ran when " + process.key() + " started");
+      }
+    }
+  }
+
+  // Before the hosts are closed, which would hide it.
+  void check_nothing_runs(const sweep::Fleet& fleet) {
+    if (interrupted_ && std::ranges::count(fleet.link_is_down, true) > 0) return;
+    for (const auto& host : hosts_) {
+      for (const auto& key : host.running()) world_.fail("orphan: " + key + " outlived the driver");
+    }
+  }
+
+  // Whether all its workers came to a good end, before anything else failed, on hosts that stayed.
+  bool deserves_a_result(const results::Attempt& attempt) const {
+    return std::ranges::all_of(attempt.start.processes, [&](const results::ProcessRecord& process) {
+      if (process.role != "worker") return true;
+      const auto found =
+          world_.executions.find(group_of(attempt) + "/worker-" + std::to_string(process.rank));
+      return found != world_.executions.end() && found->second.how == remote::Ending::exited &&
+             found->second.status == 0 && !damaged_.contains(found->second.host);
+    });
+  }
+
+  void check_results() {
+    for (const auto& trial : run_.start().trials) {
+      const auto expected =
+          trial.id.starts_with("ok") ? results::Status::ok : results::Status::failed;
+      const auto* last = run_.last_attempt(trial.id);
+      if (last == nullptr || !last->end || last->end->status != expected) {
+        world_.fail("lost: " + trial.id + " ended without its result");
+      }
+    }
+    for (const auto& attempt : run_.attempts()) {
+      if (attempt.start.processes.empty()) continue;
+      const auto group = group_of(attempt);
+      const bool is_ok = attempt.end && attempt.end->status == results::Status::ok;
+      if (sweep::is_finished(&attempt) && &attempt != run_.last_attempt(attempt.start.trial_id)) {
+        world_.fail("doubled: " + group + " finished, yet was repeated");
+      }
+      if (!is_ok && deserves_a_result(attempt)) world_.fail("lost: the result of " + group);
+      for (const auto& [key, execution] : world_.executions) {
+        if (!is_ok || !key.starts_with(group + "/worker")) continue;
+        if (logs_[key] != execution.output) world_.fail("lost: bytes of " + key);
+      }
+    }
+  }
+
+  double now() override { return world_.now; }
+
+  std::optional<sweep::Event> next(double deadline) override {
+    while (events_.empty() && world_.now < deadline) {
+      for (auto& link : links_) link.serve(world_.now);
+      if (events_.empty()) pass_time();
+    }
+    if (events_.empty()) return std::nullopt;
+    step();
+    auto event = std::move(events_.front());
+    events_.pop_front();
+    return event;
+  }
+
+  template <typename Record>
+  void write(const Record& record) {
+    step();
+    if (disk_is_full_) throw std::runtime_error("no space left");
+    run_.apply(record);
+    step();
+  }
+
+  const results::Run& run() const override { return run_; }
+  void append(const results::AttemptStart& record) override { write(record); }
+  void append(const results::AttemptEnd& record) override { write(record); }
+  std::shared_ptr<remote::Output> open_output(const results::AttemptStart&,
+                                              const sweep::JobPlan& plan,
+                                              std::size_t process) override {
+    return std::make_shared<Log>(*this, logs_[plan[process].spec.key()]);
+  }
+  sweep::LogDigest read_logs(const results::AttemptStart&, const sweep::JobPlan& plan,
+                             const results::Trial&) override {
+    return {.processes = std::vector<sweep::LogDigest::Process>(plan.size())};
+  }
+  std::filesystem::path collected_folder(const results::AttemptStart&) const override { return {}; }
+  int unused_number(const std::string&) const override { return outcome_.steps + 1; }
+
+  void progress(const sweep::Progress&) override {}
+  void trial_started(const results::Trial&, const results::AttemptStart&) override {}
+  void trial_ended(const results::Trial&, const results::AttemptEnd&) override {}
+  void note(const std::string&) override {}
+  void warn(const std::string&) override {}
+  void echo(const std::string&) override {}
+
+  const std::vector<Injection>& injections_;
+  SimulatedHost::World world_;
+  std::deque<SimulatedHost> hosts_;
+  std::deque<SimulatedLink> links_;
+  std::deque<sweep::Event> events_;
+  sweep::Experiment experiment_;
+  results::Run run_;
+  std::map<std::string, std::string> logs_;
+  std::set<std::size_t> damaged_;
+  double absence_ = 0;
+  bool disk_is_full_ = false;
+  bool interrupted_ = false;
+  Outcome outcome_;
+};
+
+}  // namespace
+
+Outcome simulate(std::uint32_t seed, const std::vector<Injection>& injections) {
+  try {
+    return Simulation(seed, injections).complete();
+  } catch (const std::logic_error& error) {
+    return {.broken_promises = {error.what()}};
+  }
+}
+
+}  // namespace simulation

@@ -1,0 +1,57 @@
+#include "tests/sweep/driver/simulation.h"
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include <random>
+
+namespace {
+
+#ifdef __SANITIZE_ADDRESS__
+constexpr int stride = 23;  // the plain build runs every schedule
+#else
+constexpr int stride = 1;
+#endif
+
+::testing::AssertionResult keeps_its_promises(std::uint32_t seed,
+                                              const std::vector<simulation::Injection>& faults) {
+  const auto outcome = simulation::simulate(seed, faults);
+  if (outcome.broken_promises.empty()) return ::testing::AssertionSuccess();
+  auto failure = ::testing::AssertionFailure() << "seed " << seed;
+  for (const auto& fault : faults) {
+    failure << fmt::format(", fault {} on host {} at step {}", static_cast<int>(fault.fault),
+                           fault.host, fault.step);
+  }
+  return failure << fmt::format(": {}", fmt::join(outcome.broken_promises, "; "));
+}
+
+TEST(Simulation, NoFaultAtAnyStepOrphansLosesOrDoublesAnything) {
+  int schedules = 0;
+  for (const std::uint32_t seed : {0, 1, 6, 8, 15, 19}) {
+    ASSERT_TRUE(keeps_its_promises(seed, {}));
+    const int steps = simulation::simulate(seed, {}).steps;
+    for (int step = 0; step < steps; step += stride) {
+      for (int kind = 0; kind < simulation::fault_kinds; ++kind, ++schedules) {
+        const auto host = static_cast<std::size_t>(step) % 3;
+        ASSERT_TRUE(keeps_its_promises(seed, {{step, static_cast<simulation::Fault>(kind), host}}));
+      }
+    }
+  }
+  RecordProperty("schedules", schedules);
+  EXPECT_GE(schedules * stride, 10000);
+}
+
+TEST(Simulation, NorDoSeveralFaultsInQuickSuccession) {
+  std::mt19937 random(20);
+  for (std::uint32_t seed = 0; seed < 3000; seed += stride) {
+    std::vector<simulation::Injection> faults;
+    for (int step = static_cast<int>(random() % 200); faults.size() < 3;
+         step += static_cast<int>(1 + random() % 25)) {
+      faults.push_back(
+          {step, static_cast<simulation::Fault>(random() % simulation::fault_kinds), random() % 3});
+    }
+    ASSERT_TRUE(keeps_its_promises(seed, faults));
+  }
+}
+
+}  // namespace

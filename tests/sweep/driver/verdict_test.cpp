@@ -1,0 +1,92 @@
+#include "sweep/driver/verdict.h"
+
+#include <gmock/gmock.h>
+
+namespace {
+
+using remote::Ending;
+
+class IdleHost : public remote::Host {
+  void start(const remote::ProcessSpec&, std::shared_ptr<remote::Output>) override {}
+  void attach(const remote::ProcessSpec&, std::shared_ptr<remote::Output>) override {}
+  void stop(const std::string&) override {}
+  void list_ports() override {}
+  void deliver(const std::string&, const std::string&) override {}
+  void collect(const std::string&, const std::filesystem::path&) override {}
+  void release(const std::string&) override {}
+};
+
+struct Fate {
+  Ending how = Ending::exited;
+  int status = 0;
+  double seconds_ago = 0;
+  std::string cause;
+};
+
+// Of a ps and two workers, whose news arrives in this order whenever they ended.
+std::string verdict_on(const std::vector<Fate>& fates) {
+  IdleHost host;
+  sweep::Fleet fleet{{{}}, {&host}, {sweep::Health::healthy}, {false}};
+  sweep::JobPlan plan;
+  results::AttemptStart start;
+  sweep::LogDigest logs;
+  for (int rank = 0; rank < 3; ++rank) {
+    const auto kind = rank == 0 ? results::ProcessKind::service : results::ProcessKind::main;
+    plan.push_back({.rank = rank, .kind = kind, .spec = {.name = std::to_string(rank)}});
+    start.processes.emplace_back();
+    const auto& cause = fates[rank].cause;
+    logs.processes.emplace_back();
+    if (!cause.empty())
+      logs.processes.back().cause = {.name = cause, .secondary = cause == "nccl_error"};
+  }
+  sweep::Job job(
+      plan, {}, fleet, [](std::size_t) { return nullptr; }, 0, 0);
+  job.advance(0);
+  for (int rank = 0; rank < 3; ++rank) {
+    const auto& fate = fates[rank];
+    const remote::ProcessNews news{.key = plan[rank].spec.key(),
+                                   .end = {{fate.how, fate.status, fate.seconds_ago}},
+                                   .gone = true};
+    job.handle(sweep::HostEvent{0, news}, 100);
+  }
+  job.advance(100);
+  EXPECT_TRUE(job.is_done());
+  const auto end = judge(start, job, {}, logs, 100);
+  std::string text(to_string(end.status));
+  if (end.failure) text += " " + std::to_string(*end.failure->process);
+  return end.cause ? text + " " + *end.cause : text;
+}
+
+const Fate was_stopped{Ending::stopped, 143};
+const Fate did_well{Ending::exited, 0, 5};
+
+TEST(Verdict, TheProcessThatEndedFirstIsBlamedWheneverItsNewsArrives) {
+  EXPECT_EQ(verdict_on({was_stopped, {Ending::exited, 1, 1}, {Ending::exited, 1, 2}}), "failed 2");
+  EXPECT_EQ(verdict_on({{Ending::exited, 3, 6}, did_well, did_well}), "failed 0");
+}
+
+TEST(Verdict, AProcessThatWasTakenDownIsNotBlamedEvenIfItEndedFirst) {
+  const Fate victim{Ending::exited, 1, 2, "nccl_error"};
+  EXPECT_EQ(verdict_on({was_stopped, victim, {Ending::exited, 137, 1}}), "failed 2");
+  EXPECT_EQ(verdict_on({was_stopped, victim, {Ending::stopped, 143, 0, "gpu_oom"}}),
+            "failed 2 gpu_oom");
+  EXPECT_EQ(verdict_on({was_stopped, victim, was_stopped}), "failed 1 nccl_error");
+  EXPECT_EQ(verdict_on({was_stopped, victim, {Ending::vanished}}), "lost 2 host_lost");
+}
+
+TEST(Verdict, OnlyTheEnginesWordProvesThatTheHostRanOutOfMemory) {
+  EXPECT_EQ(verdict_on({was_stopped, {Ending::exited, 137}, was_stopped}), "failed 1");
+  EXPECT_EQ(verdict_on({was_stopped, {Ending::oom_killed, 137}, was_stopped}), "failed 1 host_oom");
+}
+
+TEST(Verdict, NothingThatHappensToAServiceAfterTheWorkIsDoneSpoilsIt) {
+  for (const auto& fate : {was_stopped, Fate{Ending::exited, 1, 4}, Fate{Ending::expired}}) {
+    EXPECT_EQ(verdict_on({fate, did_well, did_well}), "ok");
+  }
+}
+
+TEST(Verdict, AWorkerThatExitsWellWhenItIsStoppedHasNotFinished) {
+  EXPECT_EQ(verdict_on({was_stopped, did_well, {Ending::stopped, 0}}), "interrupted");
+}
+
+}  // namespace
