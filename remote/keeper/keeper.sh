@@ -79,9 +79,12 @@ signal_labelled() {
   [ -n "$files" ]
 }
 
+# Zombies do not count: some inits are slow to reap them.
+group_lives() { grep -qsE "\) [^Z] [0-9]+ $1 " /proc/[0-9]*/stat; }
+
 # signal_bare SIGNAL FOLDER [GROUP]: fails if nothing is left to signal.
 signal_bare() {
-  if [ -n "$3" ] && kill -s "$1" -- "-$3" 2>/dev/null; then
+  if [ -n "$3" ] && kill -s "$1" -- "-$3" 2>/dev/null && group_lives "$3"; then
     [ "$1" = 0 ] || signal_labelled "$1" "$2"
     return 0
   fi

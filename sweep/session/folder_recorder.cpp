@@ -23,10 +23,12 @@ std::vector<std::string> last_words(const ProcessLog& log) {
 }  // namespace
 
 FolderRecorder::FolderRecorder(results::RunWriter& writer, const Experiment& experiment,
-                               const std::vector<Node>& nodes, EventQueue& events, bool verbose)
+                               const std::vector<Node>& nodes, EventQueue& events,
+                               Observer& observer, bool verbose)
     : writer_(writer),
       nodes_(nodes),
       events_(events),
+      observer_(observer),
       verbose_(verbose),
       rules_(std::make_shared<const results::LogRules>(experiment.metrics, builtin_causes())) {}
 
@@ -54,7 +56,7 @@ LogDigest FolderRecorder::read_logs(const results::AttemptStart& attempt, const 
     const auto entry = open_logs_.extract(plan[i].spec.key());
     if (entry.empty()) continue;
     auto& log = *keep_alive.emplace_back(entry.mapped());
-    log.finish();
+    if (const auto rest = log.finish(); !rest.empty()) observer_.echo(rest);
     const auto& record = attempt.processes[i];
     const results::ProcessLogs logs{
         fmt::format("{} {} on {}", record.role, record.rank, record.host),

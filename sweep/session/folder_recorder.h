@@ -3,6 +3,7 @@
 #include <map>
 
 #include "results/store/run_folder.h"
+#include "sweep/driver/observer.h"
 #include "sweep/driver/recorder.h"
 #include "sweep/plan/placement.h"
 #include "sweep/session/process_log.h"
@@ -13,7 +14,8 @@ namespace sweep {
 class FolderRecorder : public Recorder {
  public:
   FolderRecorder(results::RunWriter& writer, const Experiment& experiment,
-                 const std::vector<Node>& nodes, EventQueue& events, bool verbose);
+                 const std::vector<Node>& nodes, EventQueue& events, Observer& observer,
+                 bool verbose);
 
   const results::Run& run() const override { return writer_.run(); }
   void append(const results::AttemptStart& record) override { writer_.append(record); }
@@ -29,6 +31,7 @@ class FolderRecorder : public Recorder {
   results::RunWriter& writer_;
   const std::vector<Node>& nodes_;
   EventQueue& events_;
+  Observer& observer_;
   bool verbose_;
   std::shared_ptr<const results::LogRules> rules_;
   std::map<std::string, std::shared_ptr<ProcessLog>> open_logs_;

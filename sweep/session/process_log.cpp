@@ -80,7 +80,7 @@ void ProcessLog::take_line(std::string_view line, std::string& echo) {
   events_.post(RelayEvent{group_, node_rank, std::string(rest + 1, line.end())});
 }
 
-void ProcessLog::finish() {
+std::string ProcessLog::finish() {
   const std::lock_guard lock(mutex_);
   finished_ = true;
   std::string echo;
@@ -89,7 +89,7 @@ void ProcessLog::finish() {
     sides_.at(side).lines.flush([&](std::string_view line) { take_line(line, echo); });
     if (sides_.at(side).size > 0) results::OpenFile(settings_.files.at(side), append_flags).sync();
   }
-  if (!echo.empty()) events_.post(EchoEvent{std::move(echo)});
+  return echo;
 }
 
 const results::LogScanner& ProcessLog::scanner(remote::Stream stream) const {

@@ -32,7 +32,8 @@ class ProcessLog : public remote::Output {
 
   // Puts the files safely on disk. Later bytes, as from a host that comes back, are only stored,
   // so what follows may then be read by any thread.
-  void finish();
+  // Returns what is left to echo.
+  std::string finish();
   const results::LogScanner& scanner(remote::Stream stream) const;
   results::MetricValues telemetry() const { return telemetry_.values(); }
 

@@ -136,7 +136,7 @@ class RunSession {
   std::optional<int> drive() {
     EventQueue events;
     Fleet fleet;
-    FolderRecorder recorder(*writer_, experiment_, fleet.nodes, events, options_.verbose);
+    FolderRecorder recorder(*writer_, experiment_, fleet.nodes, events, console_, options_.verbose);
     std::vector<std::unique_ptr<remote::HostLink>> links;
     for (auto& member : cluster_.members()) {
       auto* link = links.emplace_back(link_to(member, links.size(), events)).get();
@@ -159,9 +159,6 @@ class RunSession {
       status = 3;
     }
     close(links);
-    while (const auto event = events.next(0)) {
-      if (const auto* echo = std::get_if<EchoEvent>(&*event)) console_.echo(echo->lines);
-    }
     console_.clear_status();
     return status;
   }

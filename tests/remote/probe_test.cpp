@@ -30,16 +30,17 @@ TEST(Probe, NamesMayHoldCommasAndNoiseIsNoGpu) {
   EXPECT_THAT(probe.gpus[0].users, ::testing::ElementsAre("python a,b (pid 7, 512 MiB)"));
 }
 
-// The test cluster has neither CDI nor InfiniBand.
+// The test cluster has neither CDI nor InfiniBand, and may not be allowed to raise memlock.
 TEST(Runtime, CdiDevicesAndInfinibandAreHandedOverAndTheUsersOptionsReplaceDefaults) {
   const remote::Runtime runtime{remote::Engine::docker, GpuAccess::cdi, true};
   const remote::ProcessSpec process{
       .image = "image", .container_options = {"--ipc=host"}, .gpus = {{0, 2}}};
   using ::testing::HasSubstr;
-  EXPECT_THAT(process_scripts(runtime, {}, process).run,
-              ::testing::AllOf(HasSubstr("--device nvidia.com/gpu=0 --device nvidia.com/gpu=2 "),
-                               HasSubstr("--device=/dev/infiniband --cap-add=IPC_LOCK"),
-                               ::testing::Not(HasSubstr("--shm-size"))));
+  EXPECT_THAT(
+      process_scripts(runtime, {}, process).run,
+      ::testing::AllOf(HasSubstr("--device nvidia.com/gpu=0 --device nvidia.com/gpu=2 "),
+                       HasSubstr("memlock=-1:-1 --device=/dev/infiniband --cap-add=IPC_LOCK"),
+                       ::testing::Not(HasSubstr("--shm-size"))));
 }
 
 }  // namespace

@@ -11,24 +11,23 @@ image: sweep-test
 mounts: [/mnt:/mnt]
 command: |
   echo started >>/mnt/t/starts
-  { until [ -e /mnt/t/go ]; do echo "line $((n += 1))"; sleep 0.05; done
+  { until [ -e /mnt/t/go ]; do echo line $((n += 1)); sleep 0.05; done
     echo total images/sec: 1;
   } | tee /mnt/t/printed)"));
     EXPECT_TRUE(support::eventually_logs(out(), "worker-0.stdout", "line 2")) << driver.err();
-  EXPECT_TRUE(support::eventually_logs(out(), "worker-1.stdout", "line 2"));
-  return driver;
-}
+    EXPECT_TRUE(support::eventually_logs(out(), "worker-1.stdout", "line 2"));
+    return driver;
+  }
 
-static bool
-eventually_says(support::Background& driver, const std::string& text) {
-  return support::eventually([&] { return driver.err().find(text) != std::string::npos; });
-}
+  static bool eventually_says(support::Background& driver, const std::string& text) {
+    return support::eventually([&] { return driver.err().find(text) != std::string::npos; });
+  }
 
-void expect_one_unbroken_trial(const support::Outcome& outcome) {
-  EXPECT_EQ(outcome.status, 0) << outcome;
-  EXPECT_EQ(on("h2", "cat /mnt/t/starts").out, "started\n");
-  EXPECT_THAT(logs("worker-1.stdout"), ElementsAre(on("h2", "cat /mnt/t/printed").out));
-}
+  void expect_one_unbroken_trial(const support::Outcome& outcome) {
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    EXPECT_EQ(on("h2", "cat /mnt/t/starts").out, "started\n");
+    EXPECT_THAT(logs("worker-1.stdout"), ElementsAre(on("h2", "cat /mnt/t/printed").out));
+  }
 };
 
 TEST_F(Reliability, ATrialGoesOnThroughASilentCutAndADroppedSession) {

@@ -44,7 +44,6 @@ command: "echo up $BASH; until [ -e /mnt/t/go ]; do sleep 0.1; done; echo total 
   EXPECT_EQ(by_flag["NetworkMode"], "host");
   EXPECT_EQ(by_flag["Init"], true);
   EXPECT_GE(by_flag["ShmSize"], 1 << 30);
-  EXPECT_THAT(by_flag["Ulimits"].dump(), HasSubstr(R"("Hard":-1,"Name":"memlock")"));
   auto by_runtime = inspect("h3", "worker");
   EXPECT_EQ(by_runtime["HostConfig"]["Runtime"], "nvidia");
   EXPECT_THAT(by_runtime["Config"]["Env"].dump(), HasSubstr(R"("NVIDIA_VISIBLE_DEVICES=0,1")"));

@@ -57,14 +57,15 @@ command: |
   case {{how}} in
     oom) echo 'total images/sec: 5'; echo 'RuntimeError: CUDA out of memory.' >&2; exit 1;;
     repeats) while :; do echo "$(date +%T) CreateSession still waiting"; sleep 0.2; done;;
-    busy) trap '' TERM; while :; do echo "step $((n += 1))"; sleep 0.2; done;;
+    busy) trap '' TERM; while :; do echo step $((n += 1)); sleep 0.2; done;;
   esac
 stall: 5s
 timeout: 9s)"));
   EXPECT_EQ(outcome.status, 1) << outcome;
   EXPECT_THAT(support::trial_fields(out(), "status"),
               ElementsAre("no_metric", "failed", "stalled", "timeout"));
-  EXPECT_THAT(support::trial_fields(out(), "cause"), ElementsAre("null", "gpu_oom", "null", "null"));
+  EXPECT_THAT(support::trial_fields(out(), "cause"),
+              ElementsAre("null", "gpu_oom", "null", "null"));
   EXPECT_THAT(support::trial_fields(out(), "metrics"), Each("{}"));
   EXPECT_THAT(outcome.err, HasSubstr("warning: how=repeats num_nodes=1: no new output for"));
 }
@@ -106,7 +107,7 @@ roles:
     kind: service
     command: >-
       [ {{serve}} = yes ] || exit 3; sleep 0.5; exec /usr/bin/python3 -c "import socket, time;
-      s = socket.create_server(('127.0.0.1', {{port}})); time.sleep(1000)"
+      s = socket.create_server(('127.0.0.1', {{port}})); time.sleep(1000);"
   client:
     after: [server]
     command: ": </dev/tcp/127.0.0.1/{{server.first.port}} && echo total images/sec: 1")"));
