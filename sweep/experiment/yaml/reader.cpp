@@ -5,6 +5,7 @@
 #include <yaml-cpp/emitterstyle.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/node/node.h>  // or lint takes the Node that parser.h declares for ours
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
