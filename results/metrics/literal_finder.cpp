@@ -8,15 +8,23 @@ namespace {
 
 constexpr int gram_hash_bits = 15;
 constexpr std::size_t gram_buckets = 1024;
-constexpr char case_bit = 0x20;
 
 std::uint32_t gram_at(const char* bytes) {
   std::uint32_t gram = 0;
   std::memcpy(&gram, bytes, sizeof gram);
-  return gram | 0x20202020U;
+  return gram | 0x20202020U;  // the bit of letter case
 }
 
 std::uint32_t gram_hash(std::uint32_t gram) { return gram * 0x9e3779b1U >> (32 - gram_hash_bits); }
+
+// Compares four bytes at a time; the last four may overlap those before.
+bool starts_with_grams(std::string_view text, std::string_view literal) {
+  if (text.size() < literal.size()) return false;
+  const std::size_t last = literal.size() - LiteralFinder::min_size;
+  for (std::size_t offset = 0; offset < last; offset += LiteralFinder::min_size)
+    if (gram_at(&text[offset]) != gram_at(&literal[offset])) return false;
+  return gram_at(&text[last]) == gram_at(&literal[last]);
+}
 
 // The start of the `size` bytes that logs are least likely to hold by chance.
 std::size_t rarest_part(std::string_view text, std::size_t size) {
@@ -43,9 +51,8 @@ LiteralFinder::LiteralFinder(std::vector<Literal> literals)
   for (const Literal& literal : literals_)
     stride_ = std::min(stride_, literal.text.size() - min_size + 1);
   for (std::size_t index = 0; index < literals_.size(); ++index) {
-    std::string& text = literals_[index].text;
+    const std::string& text = literals_[index].text;
     const std::size_t start = rarest_part(text, min_size + stride_ - 1);
-    for (char& c : text) c |= case_bit;
     for (std::size_t offset = start; offset < start + stride_; ++offset) {
       const std::uint32_t gram = gram_at(&text[offset]);
       is_known_hash_[gram_hash(gram)] = 1;
@@ -79,8 +86,7 @@ void LiteralFinder::confirm(std::string_view text, std::size_t index,
   for (const Gram& gram : buckets_[gram_hash(bytes) % gram_buckets]) {
     if (gram.bytes != bytes || gram.offset > index) continue;
     const Literal& literal = literals_[gram.literal];
-    if (std::ranges::equal(text.substr(index - gram.offset, literal.text.size()), literal.text,
-                           [](char seen, char wanted) { return (seen | case_bit) == wanted; }))
+    if (starts_with_grams(text.substr(index - gram.offset), literal.text))
       places[literal.owner].push_back(index);
   }
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cmath>
 #include <cstdio>
@@ -270,11 +271,14 @@ LogScanner scan_file(std::shared_ptr<const LogRules> rules, const std::filesyste
   if (!input) throw failure();
 
   LogScanner scanner(std::move(rules), LogScanner::Source::stored);
-  std::string buffer(std::size_t{128} << 10, '\0');
+  // Some AMD processors copy several times more slowly to an address just past a page's start,
+  // which is where malloc puts a large block.
+  struct alignas(4096) Block : std::array<char, std::size_t{64} << 10> {};
+  const auto buffer = std::make_unique<Block>();
   while (std::feof(input.get()) == 0) {
-    const std::size_t size = std::fread(buffer.data(), 1, buffer.size(), input.get());
+    const std::size_t size = std::fread(buffer->data(), 1, buffer->size(), input.get());
     if (std::ferror(input.get()) != 0) throw failure();
-    scanner.feed({buffer.data(), size});
+    scanner.feed({buffer->data(), size});
   }
   scanner.finish();
   return scanner;
