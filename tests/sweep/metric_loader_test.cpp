@@ -48,7 +48,7 @@ TEST(MetricLoader, LoadsEveryPresetBackFromItsSavedForm) {
 
 TEST(MetricLoader, RefusesBadMetricsWithPlaceAndCause) {
   const std::vector<std::pair<std::string, std::string>> cases = {
-      {"megatrn", "m.yaml:1:1: unknown metric preset \"megatrn\" (did you mean \"megatron\"?)"},
+      {"megatrn", R"(m.yaml:1:1: unknown metric preset "megatrn" (did you mean "megatron"?))"},
       {"[]", "no metric is given"},
       {"[keras, timm]", "m.yaml:1:9: preset timm has a metric \"throughput\", and so has keras"},
       {"{name: a, regex: '(a'}", "m.yaml:1:18: bad regular expression: missing )"},
