@@ -78,7 +78,7 @@ void Attempt::create_job(JobPlan plan, double now) {
   const auto open_output = [this](std::size_t process) {
     return context_.recorder.open_output(start_, job_->plan(), process);
   };
-  job_.emplace(std::move(plan), limits_, context_.fleet, open_output, start_.time, now);
+  job_.emplace(std::move(plan), limits_, context_.fleet, open_output, now);
 }
 
 void Attempt::handle(const Event& event, double now) {

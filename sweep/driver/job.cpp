@@ -15,14 +15,13 @@ constexpr double port_check_interval = 0.1;
 
 }  // namespace
 
-Job::Job(JobPlan plan, Limits limits, Fleet& fleet, OpenOutput open_output, double started,
-         double now)
+Job::Job(JobPlan plan, Limits limits, Fleet& fleet, OpenOutput open_output, double now)
     : plan_(std::move(plan)),
       limits_(limits),
       fleet_(fleet),
       open_output_(std::move(open_output)),
       states_(plan_.size()),
-      clock_started_(started),
+      stage_began_(now),
       last_new_output_(now) {
   for (std::size_t i = 0; i < plan_.size(); ++i) {
     by_key_[plan_[i].spec.key()] = i;
@@ -112,7 +111,7 @@ double Job::advance(double now) {
     if (done_) break;
     stage_ = static_cast<Stage>(static_cast<int>(stage_) + 1);
     stopping_ = false;
-    if (stage_ == Stage::after) clock_started_ = last_new_output_ = now;
+    stage_began_ = last_new_output_ = now;
   }
   return wake_at_;
 }
@@ -137,7 +136,6 @@ bool Job::advance_stage(double now) {
 }
 
 bool Job::stage_is_over(double now) {
-  const bool is_last = stage_ == Stage::after;
   bool all_ended = true;
   bool any_essential_runs = false;
   for (std::size_t i = 0; i < plan_.size(); ++i) {
@@ -145,33 +143,31 @@ bool Job::stage_is_over(double now) {
     if (plan_[i].is_essential() && state.how && !state.succeeded()) {
       failure_seen_ = failure_seen_.value_or(now);
     }
-    if (plan_[i].stage != stage_ || state.how) continue;
+    if (plan_[i].stage != stage_) continue;
+    stage_began_ = std::min(stage_began_, state.started.value_or(now));  // under an earlier driver
+    if (state.how) continue;
     all_ended = all_ended && !plan_[i].ends_stage();
     any_essential_runs |= plan_[i].is_essential() && state.phase == Phase::running;
   }
   if (all_ended) return true;
-  if (is_last) {
-    return interrupts_ > 1 ||
-           (limits_.timeout && reached(clock_started_ + limits_.timeout->count(), now)) ||
-           (limits_.stall && reached(last_new_output_ + limits_.stall->count(), now));
-  }
+  if (stage_ == Stage::after) return interrupts_ > 1 || limit_reached(now) != Cutoff::none;
   if (failure_seen_) {
     return !any_essential_runs || interrupts_ > 0 || reached(*failure_seen_ + time_to_settle, now);
   }
-  check_limits(now);
+  if (cutoff_ == Cutoff::none) cutoff_ = interrupts_ > 0 ? Cutoff::interrupted : limit_reached(now);
   return cutoff_ != Cutoff::none;
 }
 
-void Job::check_limits(double now) {
-  if (cutoff_ != Cutoff::none) return;
-  if (interrupts_ > 0) {
-    cutoff_ = Cutoff::interrupted;
-  } else if (limits_.timeout && reached(clock_started_ + limits_.timeout->count(), now)) {
-    cutoff_ = Cutoff::timeout;
-  } else if (limits_.stall && !any_link_is_down() &&
-             reached(last_new_output_ + limits_.stall->count(), now)) {
-    cutoff_ = Cutoff::stalled;
+Cutoff Job::limit_reached(double now) {
+  if (limits_.timeout && reached(stage_began_ + limits_.timeout->count(), now)) {
+    return Cutoff::timeout;
   }
+  // Behind a broken link there may be output that has not arrived.
+  if (limits_.stall && !any_link_is_down() &&
+      reached(last_new_output_ + limits_.stall->count(), now)) {
+    return Cutoff::stalled;
+  }
+  return Cutoff::none;
 }
 
 void Job::start_what_is_ready(double now) {

@@ -35,14 +35,14 @@ enum class Cutoff { none, timeout, stalled, interrupted };
 // processes' states alone, so a later driver that attaches to them comes to the same end.
 class Job {
  public:
+  // Each stage has them afresh.
   struct Limits {
     std::optional<Seconds> timeout;
     std::optional<Seconds> stall;
   };
   using OpenOutput = std::function<std::shared_ptr<remote::Output>(std::size_t process)>;
 
-  Job(JobPlan plan, Limits limits, Fleet& fleet, OpenOutput open_output, double started,
-      double now);
+  Job(JobPlan plan, Limits limits, Fleet& fleet, OpenOutput open_output, double now);
 
   // For a job that an earlier driver began. Call it before advance().
   void attach();
@@ -67,7 +67,7 @@ class Job {
   void lose(std::size_t node, const std::string& reason, double now);
   bool advance_stage(double now);
   bool stage_is_over(double now);
-  void check_limits(double now);
+  Cutoff limit_reached(double now);
   void start_what_is_ready(double now);
   bool is_ready(const PlannedProcess& process, double now);
   bool reached(double time, double now);
@@ -86,7 +86,7 @@ class Job {
   bool done_ = false;
   int interrupts_ = 0;
   Cutoff cutoff_ = Cutoff::none;
-  double clock_started_;
+  double stage_began_;
   double last_new_output_;
   double wake_at_ = 0;
   std::optional<double> failure_seen_;

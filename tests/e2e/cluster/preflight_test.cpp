@@ -45,8 +45,11 @@ TEST_F(Preflight, OtherPeoplesGpusAreReportedAndLeftAlone) {
 TEST_F(Preflight, HostsThatCannotReachEachOtherAreRefused) {
   const auto address = on("h2", "getent hosts h2 | cut -d' ' -f1 | tr -d '\\n'").out;
   as_root("h1", "ip route add unreachable " + address);
-  expect_refusal({"-s", "h1,h2,h3"}, "h1: cannot reach h2 at " + address);
+  const auto outcome = sweep({"check", "-s", "h1,h2,h3"});
   as_root("h1", "ip route del unreachable " + address);
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("h1: cannot reach h2 at " + address),
+                                 HasSubstr("h2: cannot reach h1"), Not(HasSubstr("h3"))));
 }
 
 TEST_F(Preflight, CheckNamesTheOddHostOut) {

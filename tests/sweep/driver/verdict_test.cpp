@@ -40,7 +40,7 @@ std::string verdict_on(const std::vector<Fate>& fates) {
       logs.processes.back().cause = {.name = cause, .secondary = cause == "nccl_error"};
   }
   sweep::Job job(
-      plan, {}, fleet, [](std::size_t) { return nullptr; }, 0, 0);
+      plan, {}, fleet, [](std::size_t) { return nullptr; }, 0);
   job.advance(0);
   for (int rank = 0; rank < 3; ++rank) {
     const auto& fate = fates[rank];
