@@ -1,5 +1,5 @@
 # PaddlePaddle's collective training, with a trainer per GPU. The script is one of yours under /mnt
-# that calls fleet.init(is_collective=True).
+# that calls fleet.init(is_collective=True). Without GPUs, add --env PADDLE_DISTRI_BACKEND=gloo.
 extends: cluster.yaml
 launcher: paddle
 image: paddlepaddle/paddle:2.6.2-gpu-cuda12.0-cudnn8.9-trt8.6

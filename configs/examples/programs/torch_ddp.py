@@ -1,6 +1,9 @@
 """Data-parallel training in PyTorch, to be started by torchrun."""
 
+import contextlib
+import io
 import os
+import sys
 
 import torch
 from benchmark import CLASSES, HIDDEN, LEARNING_RATE, PIXELS, Images, measure, parse_flags
@@ -12,7 +15,6 @@ def main() -> None:
     on_gpu = torch.cuda.is_available()
     device = torch.device(f"cuda:{os.environ['LOCAL_RANK']}" if on_gpu else "cpu")
     distributed.init_process_group("nccl" if on_gpu else "gloo")
-    print(f"ranks: {distributed.get_world_size()}")
 
     network = nn.Sequential(nn.Linear(PIXELS, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, CLASSES))
     model = nn.parallel.DistributedDataParallel(network.to(device))
@@ -27,7 +29,10 @@ def main() -> None:
         optimizer.step()
         return float(loss)
 
-    measure(step, flags, flags.batch_size, distributed.get_world_size())
+    # A node's ranks share one stream, where their lines would run into each other.
+    with contextlib.redirect_stdout(sys.stdout if distributed.get_rank() == 0 else io.StringIO()):
+        print(f"ranks: {distributed.get_world_size()}")
+        measure(step, flags, flags.batch_size, distributed.get_world_size())
     distributed.destroy_process_group()
 
 
