@@ -23,6 +23,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   # With optimisation, g++ 12 raises both inside std::string and std::optional on correct code.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_UNITY_BUILD)
+  # g++ takes the sources that a unity unit includes for headers, where this warning would be right.
+  add_compile_options(-Wno-subobject-linkage)
+endif()
 if(SWEEP_SANITIZE)
   add_compile_options(-fsanitize=${SWEEP_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${SWEEP_SANITIZE})

@@ -1,7 +1,8 @@
 #!/bin/sh
 # Prints the spools and containers that runs of $owner have on this host.
 for spool in "${TMPDIR:-/tmp}"/sweep-*; do
-  [ ! -L "$spool" ] && [ -f "$spool/keeper.sh" ] && [ "$(stat -c %u "$spool")" = "$(id -u)" ] || continue
+  if [ -L "$spool" ] || [ ! -f "$spool/keeper.sh" ]; then continue; fi
+  [ "$(stat -c %u "$spool")" = "$(id -u)" ] || continue
   read -r line <"$spool/owner" || continue
   [ "${line% *}" = "${owner:?}" ] || continue
   logs=none
