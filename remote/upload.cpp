@@ -15,7 +15,7 @@ constexpr char entry_end = '\0';
 
 // Hosts may share a home folder, so each has its own.
 std::string cache_folder(const std::filesystem::path& source, const std::string& node) {
-  return R"("${XDG_CACHE_HOME:-$HOME/.cache}"/sweep/)" +
+  return R"("${XDG_CACHE_HOME:-$HOME/.cache}"/sweep/uploads/)" +
          digest(fmt::format("{} {} {}", this_owner(), node, source.string()));
 }
 

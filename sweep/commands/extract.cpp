@@ -12,32 +12,10 @@
 #include "sweep/commands/commands.h"
 #include "sweep/errors.h"
 #include "sweep/experiment/metric_loader.h"
+#include "sweep/experiment/metrics_flag.h"
 
 namespace sweep {
 namespace {
-
-// The `metrics:` of a file, or of the nearest file that it extends.
-Yaml metrics_in_file(const std::filesystem::path& file, int depth = 0) {
-  constexpr int max_depth = 16;
-  Yaml document = read_yaml(file);
-  if (!document.is_map() || document.find("regex")) return document;
-  const auto parent = document.find("extends");
-  if (document.find("metrics") || !parent || depth == max_depth) return document.require("metrics");
-  return metrics_in_file(file.parent_path() / parent->text(), depth + 1);
-}
-
-std::vector<results::Metric> metrics_to_extract(const Arguments& arguments) {
-  const Yaml::Place flag{std::make_shared<const std::string>("--metrics"), 0, 0};
-  std::vector<Yaml> items;
-  for (const std::string& value : arguments.values("metrics")) {
-    const bool is_file =
-        value.ends_with(".yaml") || value.ends_with(".yml") || value.find('/') != std::string::npos;
-    for (const Yaml& item : (is_file ? metrics_in_file(value) : Yaml::string(value, flag)).items())
-      items.push_back(item);
-  }
-  if (!arguments.has("metrics")) return metric_preset("tf_cnn_benchmarks");
-  return load_metrics(Yaml::list(items, flag));
-}
 
 results::Parameters known_of_job(const Arguments& arguments) {
   results::Parameters known;
@@ -90,8 +68,8 @@ void print_extracted_text(const results::LogRules& rules, const results::Measure
 }
 
 int extract_from_logs(const Arguments& arguments) {
-  const auto rules =
-      std::make_shared<const results::LogRules>(metrics_to_extract(arguments), builtin_causes());
+  const auto rules = std::make_shared<const results::LogRules>(
+      metrics_from_flag(arguments.values("metrics")), builtin_causes());
   const results::Parameters known = known_of_job(arguments);
 
   std::deque<results::LogScanner> scanners;

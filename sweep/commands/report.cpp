@@ -11,8 +11,8 @@
 #include "sweep/cli/suggest.h"
 #include "sweep/commands/commands.h"
 #include "sweep/errors.h"
-#include "sweep/experiment/load.h"
 #include "sweep/experiment/metric_loader.h"
+#include "sweep/experiment/metrics_flag.h"
 
 namespace sweep {
 namespace {
@@ -49,17 +49,10 @@ const results::ReportFormat& chosen_report_format(const Arguments& arguments) {
 
 std::vector<results::Metric> metrics_to_reparse(const Arguments& arguments,
                                                 const results::RunFolder& folder) {
-  const std::optional<std::string> choice = arguments.value("metrics");
-  if (!choice && !folder.has_journal()) return metric_preset("tf_cnn_benchmarks");
-  if (choice && !choice->ends_with(".yaml") && !choice->ends_with(".yml") &&
-      choice->find('/') == std::string::npos) {
-    return metric_preset(*choice);
+  if (arguments.has("metrics") || !folder.has_journal()) {
+    return metrics_from_flag(arguments.values("metrics"));
   }
-  const std::filesystem::path file = choice.value_or(folder.experiment_file());
-  const Yaml document = read_yaml(file);
-  if (!document.is_map() || document.find("regex")) return load_metrics(document);
-  if (const auto metrics = document.find("metrics")) return load_metrics(*metrics);
-  return load_experiment(file).metrics;
+  return load_metrics(read_yaml(folder.experiment_file()).require("metrics"));
 }
 
 // A table for programs has no room for what the other formats say beside their figures.

@@ -1,8 +1,6 @@
-#include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
 #include <random>
 
+#include "tests/e2e/awkward_values.h"
 #include "tests/e2e/cluster/on_cluster.h"
 
 namespace {
@@ -19,7 +17,7 @@ class RuntimeContract : public OnCluster, public ::testing::WithParamInterface<s
   }
 
   std::vector<std::string> on_runtime(const std::string& yaml) const {
-    std::string head = "servers: [h1, h2]\ncpu: true\nruntime: " + GetParam() + "\n";
+    std::string head = "servers: [h1, h2]\nruntime: " + GetParam() + "\n";
     if (GetParam() != "none") {
       head += GetParam() == "apptainer" ? "image: /mnt/sweep-test.sif\n" : "image: sweep-test\n";
       head += "mounts: [/mnt/t:/mnt/t]\n";
@@ -28,37 +26,11 @@ class RuntimeContract : public OnCluster, public ::testing::WithParamInterface<s
   }
 };
 
-std::vector<std::string> awkward_values() {
-  std::vector<std::string> values{"64(x2)", "it's", "$(id)", "", "größe 日本語", "-n", "{{x}}"};
-  const std::vector<std::string> pieces{"'", "\"", "`", "$", "\\", " ", "\n", "\t", "*", "~", ";",
-                                        "&", "|",  "#", "!", "=",  ",", "%s", "é",  "a", "$x"};
-  std::mt19937 random(7);
-  while (values.size() < 40) {
-    auto& value = values.emplace_back();
-    for (auto length = 1 + random() % 8; length > 0; --length)
-      value += pieces[random() % pieces.size()];
-  }
-  return values;
-}
-
 TEST_P(RuntimeContract, ValuesReachTheProcessByteForByte) {
-  nlohmann::json parameters{{"num_nodes", {1, 2}}};
-  nlohmann::json env;
-  std::string command = "printf '<%s>'";
-  std::string expected;
-  for (const auto& value : awkward_values()) {
-    const auto name = fmt::format("v{}", env.size());
-    const auto placeholder = "{{" + name + "}}";
-    parameters[name] = nlohmann::json::array({value});
-    env[name] = placeholder;
-    command += fmt::format(R"( {0} "{0}" '{0}' "${1}")", placeholder, name);
-    expected += fmt::format("<{0}><{0}><{0}><{0}>", value);
-  }
-  const auto outcome =
-      sweep(on_runtime(fmt::format("parameters: {}\nenv: {}\ncommand: {}", parameters.dump(),
-                                   env.dump(), nlohmann::json(command).dump())));
-  EXPECT_THAT(logs("worker-0.stdout"), ElementsAre(expected, expected)) << outcome;
-  EXPECT_THAT(logs("worker-1.stdout"), ElementsAre(expected));
+  const support::AwkwardValues values;
+  const auto outcome = sweep(on_runtime(values.experiment()));
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  values.expect_arrived(out());
 }
 
 TEST_P(RuntimeContract, OutputIsExactTheStatusIsKnownAndFilesTravelBothWays) {
