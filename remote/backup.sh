@@ -2,6 +2,7 @@
 # Copies the checkpoint files in $from to the next numbered folder of $to: every $interval seconds,
 # or once where that is empty. Removes nothing.
 : "${from:?}" "${to:?}"
+from=${from%/} to=${to%/}
 back_up() {
   [ -d "$from" ] || return 1
   number=0

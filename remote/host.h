@@ -68,8 +68,11 @@ struct LinkUp {};
 struct HostLost {
   std::string reason;
 };
-struct HostBack {
-  bool still_set_up = false;
+struct HostBack {};
+
+// The setup is undone by a reboot, and by the end of the lease.
+struct SetupChanged {
+  bool is_set_up = false;
 };
 
 // The driver's own machine failed, as with a full disk.
@@ -78,7 +81,7 @@ struct DriverFault {
 };
 
 using HostNews = std::variant<ProcessNews, PortsListed, Collected, LinkDown, LinkUp, HostLost,
-                              HostBack, DriverFault>;
+                              HostBack, SetupChanged, DriverFault>;
 
 // A machine that runs processes. No call waits: each is carried out once, across any number of
 // reconnections, and answered by HostNews.

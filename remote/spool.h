@@ -17,6 +17,8 @@ struct Spool {
   static std::string run_id_of(const std::string& path);
 
   std::string name() const;
+  // Holds the upload's fingerprint for as long as the run's setup is in force.
+  std::string ready_file() const { return path + "/ready"; }
   std::string group_files(const std::string& group) const;
   std::string container_name(const ProcessSpec& process) const;
   // These two are as the process sees them.

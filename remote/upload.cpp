@@ -96,7 +96,9 @@ std::size_t Upload::send(Connection& connection, const std::string& node) const 
   const auto pack = fmt::format("tar -chf - -C {} --hard-dereference --no-recursion --null -T -",
                                 quote(source_.parent_path().string()));
   upload_step(*connect_locally(), {.text = pack, .input = &name_file, .output = &archive});
-  upload_step(connection, {.text = update + "tar -xof - -C files", .input = &archive});
+  // The folders above are private, but an image's user need not be the host's.
+  upload_step(connection,
+              {.text = update + "tar -xof - -C files && chmod -R a+rwX files", .input = &archive});
   upload_step(connection,
               {.text = enter + "cat >list.new && mv list.new list", .input = &list_file});
   return count;

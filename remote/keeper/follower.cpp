@@ -75,6 +75,9 @@ bool Follower::exchange(Keeper& keeper) {
   letters_.clear();
   for (const auto& group : released) releases_.erase(group);
   if (std::exchange(link_down_, false)) post_(LinkUp{});
+  if (std::exchange(is_set_up_, report.is_set_up) != report.is_set_up) {
+    post_(SetupChanged{report.is_set_up});
+  }
 
   for (const auto& key : keys) {
     if (follow(followed_.at(key), report, keeper)) continue;
@@ -83,7 +86,7 @@ bool Follower::exchange(Keeper& keeper) {
   }
   if (lost_ && followed_.empty()) {
     lost_ = false;
-    post_(HostBack{report.is_set_up});
+    post_(HostBack{});
   }
   if (ports_wanted_) {
     post_(keeper.list_ports());

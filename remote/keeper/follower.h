@@ -55,6 +55,7 @@ class Follower {
   std::map<std::string, Followed> followed_;
   std::map<std::string, std::string> letters_;
   std::set<std::string> releases_;
+  std::optional<bool> is_set_up_;
   bool ports_wanted_ = false;
   bool more_to_do_ = false;
   bool found_no_spool_ = false;

@@ -68,50 +68,70 @@ disk_is_full() {
   [ $(($free)) -lt 1048576 ]
 }
 
-# signal_labelled SIGNAL FOLDER: reaches also the bare processes that left their process group.
-# Fails if there is none.
-signal_labelled() {
-  files=$(grep -lasF "SWEEP_PROCESS=$2/" /proc/[0-9]*/environ)
-  for file in $files; do
-    file=${file#/proc/}
-    kill -s "$1" "${file%/*}" 2>/dev/null
-  done
-  [ -n "$files" ]
-}
-
-# Zombies do not count: some inits are slow to reap them.
-group_lives() { grep -qsE "\) [^Z] [0-9]+ $1 " /proc/[0-9]*/stat; }
-
-# signal_bare SIGNAL FOLDER [GROUP]: fails if nothing is left to signal.
+# signal_bare SIGNAL LABEL [GROUP]: signals, once each, the process group and those of all
+# processes with the label in their environment. Fails if none is left; zombies do not count.
 signal_bare() {
-  if [ -n "$3" ] && kill -s "$1" -- "-$3" 2>/dev/null && group_lives "$3"; then
-    [ "$1" = 0 ] || signal_labelled "$1" "$2"
-    return 0
+  groups=' '
+  if [ -n "$3" ] && kill -s 0 -- "-$3" 2>/dev/null &&
+    grep -qsE "\) [^Z] [0-9]+ $3 " /proc/[0-9]*/stat; then
+    groups=" $3 "
   fi
-  signal_labelled "$1" "$2"
+  # shellcheck disable=SC2013
+  for file in $(grep -lasF "$2/" /proc/[0-9]*/environ); do
+    file=${file#/proc/}
+    inspect "${file%/*}" || continue
+    case $groups in *" $process_group "*) ;; *) groups="$groups$process_group " ;; esac
+  done
+  for group in $groups; do kill -s "$1" -- "-$group" 2>/dev/null; done
+  [ "$groups" != ' ' ]
 }
 
-# end_bare FOLDER GROUP SINCE: TERM, the grace period, KILL, and a check.
+# end_bare FIRST_SIGNAL LABEL GROUP SINCE: that signal, the grace period, KILL, and a check.
 end_bare() {
-  signal_bare TERM "$1" "$2" || return 0
-  while clock && [ "$now" -lt $(($3 + grace)) ]; do
+  signal=$1
+  while signal_bare "$signal" "$2" "$3"; do
+    clock
+    [ "$now" -lt $(($4 + patience)) ] || return 1
+    if [ "$now" -lt $(($4 + grace)) ]; then signal=0; else signal=KILL; fi
     sleep 0.05
-    signal_bare 0 "$1" "$2" || return 0
   done
-  signal_bare KILL "$1" "$2"
-  while clock && [ "$now" -lt $(($3 + patience)) ]; do
-    sleep 0.1
-    signal_labelled KILL "$1" || return 0
-  done
-  return 1
+}
+
+# end_leftovers FOLDER: of the hooks below it.
+end_leftovers() {
+  clock
+  end_bare TERM "SWEEP_HOOK=$1" '' "$now"
+}
+
+# A bare process gets pipes, since `echo >/dev/stdout` would empty a file.
+launch() {
+  if [ -s "$1/remove" ]; then
+    setsid sh "$1/run" >>"$1/stdout" 2>>"$1/stderr" &
+  else
+    mkfifo "$1/stdout.pipe" "$1/stderr.pipe"
+    for stream in stdout stderr; do
+      cat "$1/$stream.pipe" >>"$1/$stream" &
+      remember "$1/copier" $!
+    done
+    setsid sh "$1/run" >"$1/stdout.pipe" 2>"$1/stderr.pipe" &
+  fi
+  child=$!
+  remember "$1/child" "$child"
+}
+
+# drain FOLDER TIME: what still holds a pipe after that long is not waited for.
+drain() {
+  clock
+  deadline=$((now + $2))
+  while alive "$1/copier" && clock && [ "$now" -lt "$deadline" ]; do sleep 0.01; done
 }
 
 supervise() {
   status=0 child='' how=exited
+  # The trial before may still be being cleared away.
+  while alive "$spool/janitor" && ! marked "$1/stop"; do sleep 0.05; done
   if ! marked "$1/stop"; then
-    setsid sh "$1/run" >>"$1/stdout" 2>>"$1/stderr" &
-    child=$!
-    remember "$1/child" "$child"
+    launch "$1"
     wait "$child"
     status=$?
   fi
@@ -149,8 +169,13 @@ clear_away() {
       [ "$state" = clean ] || break
       sleep 0.5
     done
-  elif ! marked "$1/linger" || marked "$1/stop"; then
-    end_bare "$@" || state=stuck
+  elif marked "$1/linger" && ! marked "$1/stop"; then
+    drain "$1" 50
+  else
+    # Many programs take a second TERM for an order to abort.
+    if marked "$1/terminated"; then first=0; else first=TERM; fi
+    end_bare "$first" "SWEEP_PROCESS=$1" "$2" "$3" || state=stuck
+    drain "$1" "$grace"
   fi
   mark "$1/gone+$state"
   ring
@@ -165,7 +190,7 @@ terminate() {
   if [ -s "$1/terminate" ]; then
     timeout 3 sh "$1/terminate"
   else
-    alive "$1/child" && signal_bare TERM "$1" "$pid"
+    alive "$1/child" && mark "$1/terminated+1" && signal_bare TERM "SWEEP_PROCESS=$1" "$pid"
   fi
 }
 
@@ -185,7 +210,7 @@ stop_process() {
     elif [ -s "$1/remove" ]; then
       timeout 20 sh "$1/remove"
     else
-      alive "$1/child" && signal_bare KILL "$1" "$pid"
+      alive "$1/child" && signal_bare KILL "SWEEP_PROCESS=$1" "$pid"
     fi
     sleep 0.05
   done
@@ -228,7 +253,7 @@ stop_everything() {
   keeper_stop_all "$1"
   clock
   began=$now
-  end_bare "$spool" '' "$began"
+  end_leftovers "$spool"
   for each in "$spool"/jobs/*/*; do
     while [ -d "$each" ] && ! marked "$each/gone" && clock &&
       [ "$now" -lt $((began + patience + grace)) ]; do
@@ -248,6 +273,10 @@ evict_session() {
 
 # Containers leave files that their host's user may not remove.
 discard() {
+  if grep -qF -e " $1/" -e " $1 " /proc/mounts; then
+    echo "something is mounted in $1; unmount it" >&2
+    return 1
+  fi
   rm -rf "$1" 2>/dev/null && return
   chmod -R u+rwX "$1" 2>/dev/null
   rm -rf "$1" 2>/dev/null && return
@@ -262,12 +291,11 @@ load_settings() {
 
 tidy_group() {
   load_settings
-  clock
-  [ -z "$2" ] || end_bare "$spool/jobs/$1" '' "$now"
+  [ -z "$2" ] || end_leftovers "$spool/jobs/$1"
   discard "$spool/files/$1"
 }
 
-# Its command line shows other sweeps who holds the host.
+# Its command line shows other sweeps which driver holds the host.
 watch_lease() {
   load_settings
   seen=''
@@ -290,7 +318,7 @@ watch_lease() {
   done
   # Someone removed the spool.
   sh -c "$remove_all"
-  end_bare "$spool" '' "$now"
+  end_bare TERM "SWEEP_PROCESS=$spool" '' "$now"
 }
 
 # Writes in place, which needs no free block.
@@ -314,6 +342,10 @@ keeper_open() {
   fi
   evict_session
   remember "$spool/session" $$
+  if [ "$(cat "$spool/owner" 2>/dev/null)" != "$3 $4" ] && alive "$spool/watcher"; then
+    kill -s KILL "$pid"
+    rm -f "$spool"/watcher+*
+  fi
   mkdir -p "$spool/jobs" "$spool/files" || return
   # On a full disk, what an earlier session stored has to do.
   store keeper.sh "$1" && store owner "$3 $4" && store remove_all "$5" && store reclaim "$6"
@@ -348,7 +380,6 @@ keeper_start() {
 keeper_poll() {
   renew "$1" || return
   shift
-  [ ! -e "$spool/ready" ] || echo ready
   logs=''
   for name; do
     [ -d "$spool/jobs/$name" ] || continue
@@ -358,6 +389,7 @@ keeper_poll() {
     done
     logs="$logs $name/stdout $name/stderr"
   done
+  [ ! -e "$spool/ready" ] || echo ready
   clock
   echo "now+$now"
   # shellcheck disable=SC2086

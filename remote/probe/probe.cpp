@@ -83,7 +83,7 @@ HostProbe parse_probe(const std::string& output, const ProbeRequest& request) {
   HostProbe probe{
       .missing_tools = lines.all("missing_tool"),
       .temp_folder = lines.last("temp"),
-      .is_set_up = lines.has("set_up"),
+
       .gpus = probed_gpus(lines),
       .gpu_error = lines.has("gpu_error") ? lines.all("gpu_error").front() : "",
       .runtime = {.gpu_access = probed_gpu_access(lines, request),
@@ -119,7 +119,7 @@ HostProbe parse_probe(const std::string& output, const ProbeRequest& request) {
 HostProbe probe_host(Connection& connection, const ProbeRequest& request) {
   const auto text =
       embedded_script("probe/probe.sh", {{"runtime", request.runtime},
-                                         {"spool_name", request.spool_name},
+
                                          {"wants_gpus", request.wants_gpus ? "yes" : ""}});
   return parse_probe(run_script(connection, {.text = text}).out, request);
 }

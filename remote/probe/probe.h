@@ -31,7 +31,6 @@ struct HostProbe {
   std::vector<std::string> missing_tools;
   std::string temp_folder;
   std::optional<std::uint64_t> free_bytes;  // absent where the folder cannot be written
-  bool is_set_up = false;
   std::map<std::string, std::string> facts;
   std::vector<Gpu> gpus;
   std::string gpu_error;
@@ -43,7 +42,6 @@ struct HostProbe {
 
 struct ProbeRequest {
   std::string runtime;  // as in an experiment
-  std::string spool_name;
   bool wants_gpus = true;
 };
 

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Prints what a host has, a "KEY VALUE" line each. Changes nothing.
 # $runtime is auto, none or the name of a program.
-: "${runtime:?}" "${spool_name:?}"
+: "${runtime:?}"
 has() { command -v "$1" >/dev/null 2>&1; }
 each() { sed "s/^/$1 /"; }
 
@@ -12,7 +12,6 @@ temp=${TMPDIR:-/tmp}
 temp=${temp%/}
 echo "temp $temp"
 [ -w "$temp" ] && echo "temp_free $(stat -f -c '%a %S' "$temp")"
-[ ! -e "$temp/$spool_name/ready" ] || echo "set_up yes"
 echo "kernel $(uname -srm)"
 sed -n 's/^PRETTY_NAME="\(.*\)"/os \1/p' /etc/os-release
 sed -n '/^model name/{s/.*: /cpu_model /p;q;}' /proc/cpuinfo

@@ -3,8 +3,11 @@
 # Arguments: SHELL COMMAND DESTINATION PATTERN...
 shell=$1 command=$2 into=$3
 shift 3
-mkdir -p "$into" && true >"$into.started"
-trap 'kill "$child"' TERM
+# The copies appear all at once, so one that is cut short is never fetched.
+staged=$SWEEP_TRIAL_DIR/../${into##*/}
+mkdir -p "$staged" && true >"$staged.started"
+# Outside a container the signal has gone to the whole process group already.
+trap '[ -n "${SWEEP_PROCESS-}" ] || kill "$child"' TERM
 "$shell" -c "$command" &
 child=$!
 until
@@ -12,6 +15,7 @@ until
   status=$?
   ! kill -0 "$child" 2>/dev/null
 do :; done
+trap '' TERM
 IFS=
 for pattern; do
   for base in "$PWD" "$SWEEP_TRIAL_DIR"; do
@@ -19,15 +23,15 @@ for pattern; do
     for file in $pattern; do
       # An older file is what an earlier trial left in the working directory.
       # shellcheck disable=SC3013
-      if [ ! -e "$file" ] || { [ -f "$file" ] && [ "$into.started" -nt "$file" ]; }; then continue; fi
+      if [ ! -e "$file" ] || { [ -f "$file" ] && [ "$staged.started" -nt "$file" ]; }; then continue; fi
       file=${file%/}
       name=${file#"$SWEEP_TRIAL_DIR"/}
-      name=$into/${name##*../}
+      name=$staged/${name##*../}
       mkdir -p "${name%/*}" && cp -RL -- "$file" "${name%/*}/"
     done
     cd "$OLDPWD" || break
   done
 done
-rm -f "$into.started"
-chmod -R a+rwX "$into"
+rm -f "$staged.started"
+chmod -R a+rwX "$staged" && mv "$staged" "$into"
 exit "$status"

@@ -63,12 +63,20 @@ std::map<std::string, std::string> unconfined_env(const Spool& spool, const Proc
 }
 
 ProcessScripts bare_scripts(const Spool& spool, const ProcessSpec& process) {
+  auto env = unconfined_env(spool, process);
+  std::string anchor;
+  if (process.leftovers != ProcessSpec::Leftovers::ended_with_process) {
+    env["SWEEP_HOOK"] = env.at("SWEEP_PROCESS");
+    // Keeps the process group findable, also if all else in it has cleared its environment.
+    anchor = fmt::format("SWEEP_HOOK={0} SWEEP_PROCESS={0} sleep 2147483647 >/dev/null 2>&1 &\n",
+                         quote(env.at("SWEEP_HOOK")));
+  }
   Words words{"exec", "env"};
-  for (const auto& [name, value] : unconfined_env(spool, process)) {
+  for (const auto& [name, value] : env) {
     words.push_back(fmt::format("{}={}", name, value));
   }
   add(words, entry_command(spool, process));
-  return {.run = quote_all(words), .secrets = process.secrets};
+  return {.run = anchor + quote_all(words), .secrets = process.secrets};
 }
 
 bool is_apptainer_file(const std::string& image) {

@@ -27,7 +27,7 @@ void print_check_json(const std::vector<Member>& members, const Findings& findin
   }
   for (const auto& member : members) {
     json["hosts"].push_back({{"host", member.server.name},
-                             {"reachable", member.connection != nullptr},
+                             {"usable", member.connection != nullptr},
                              {"facts", member.probe.facts}});
   }
   results::print_json(std::cout, json, 2);

@@ -90,7 +90,7 @@ int clean_hosts(const Arguments& arguments) {
   Findings problems;
   std::mutex mutex;
   std::set<std::string> lines;
-  cluster.connect(problems, Findings::Level::error);
+  cluster.connect(problems);
   cluster.for_each(problems, [&](Member& member) {
     const auto done = clean_host(member, request);
     const std::lock_guard lock(mutex);

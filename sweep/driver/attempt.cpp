@@ -97,9 +97,10 @@ void Attempt::handle(const Event& event, double now) {
   const auto* ports = std::get_if<remote::PortsListed>(&host->news);
   const auto* collected = std::get_if<remote::Collected>(&host->news);
   const auto* lost = std::get_if<remote::HostLost>(&host->news);
+  const bool lacks_setup = !node.is_set_up && needs_setup(context_.experiment);
   if (!job_ && ports != nullptr && awaited_.erase(host->node) > 0) {
     ports_in_use_[node.address].insert(ports->in_use.begin(), ports->in_use.end());
-  } else if (!job_ && lost != nullptr) {
+  } else if (!job_ && (lost != nullptr || lacks_setup)) {
     done_ = done_ ||
             std::ranges::count(nodes_involved(context_.experiment, nodes_, context_.fleet.nodes),
                                host->node) > 0;

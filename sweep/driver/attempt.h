@@ -36,7 +36,7 @@ class Attempt {
   bool is_done() const { return done_; }
   const results::Trial& trial() const { return trial_; }
   const results::AttemptStart& start() const { return start_; }
-  // Absent until it has its ports, and for good if a host was lost before that.
+  // Absent until it has its ports, and for good if a host or its setup was lost before that.
   const std::optional<Job>& job() const { return job_; }
   const std::optional<results::AttemptEnd>& end() const { return end_; }
 

@@ -27,17 +27,17 @@ Driver::Driver(const Experiment& experiment, Fleet& fleet, EventSource& events, 
       schedule_(experiment, recorder.run()) {}
 
 int Driver::run() {
-  set_up();
-  if (signal_ == 0) attach_to_open_attempts();
+  attach_to_open_attempts();
   while (!active_.empty() || (signal_ == 0 && schedule_.waiting() > 0)) {
-    if (active_.empty()) start_next();
+    if (active_.empty() && set_up()) start_next();
     run_active();
   }
   tear_down();
   return signal_;
 }
 
-std::optional<results::AttemptEnd> Driver::run_hooks(const std::string& name) {
+// Null where there is nothing to run.
+std::shared_ptr<const Attempt> Driver::run_hooks(const std::string& name) {
   const bool is_setup = name == "setup";
   std::vector<std::size_t> targets;
   for (std::size_t node = 0; node < fleet_.nodes.size(); ++node) {
@@ -47,27 +47,38 @@ std::optional<results::AttemptEnd> Driver::run_hooks(const std::string& name) {
   const int number = recorder_.unused_number(name);
   const auto render = is_setup ? render_setup : render_teardown;
   auto plan = render(experiment_, attempt_group(name, number), fleet_.nodes, targets);
-  hooks_end_.reset();
-  if (plan.empty()) return std::nullopt;
-  active_.push_back(
-      {std::make_unique<Attempt>(context(), name, number, std::move(plan), events_.now())});
+  if (plan.empty()) return nullptr;
+  auto hooks = std::make_shared<Attempt>(context(), name, number, std::move(plan), events_.now());
+  if (signal_ != 0) hooks->interrupt();
+  active_.push_back({hooks});
   while (!active_.empty()) run_active();
-  return hooks_end_;
+  return hooks;
 }
 
-void Driver::set_up() {
-  const auto end = run_hooks("setup");
-  if (signal_ != 0 || !end || !end->failure) return;
-  const auto message = fmt::format("the setup failed: {}\n  {}", end->failure->summary,
-                                   fmt::join(end->failure->last_lines, "\n  "));
-  tear_down();
-  throw UsageError(message.substr(0, message.find_last_not_of(" \n") + 1));
+// Returns whether there was nothing to do.
+bool Driver::set_up() {
+  if (!needs_setup(experiment_)) return true;
+  const auto hooks = run_hooks("setup");
+  if (!hooks) return true;
+  const auto& end = hooks->end();
+  if (signal_ != 0 || !end || !end->failure) return false;
+  auto message = "the setup failed: " + end->failure->summary;
+  for (const auto& line : end->failure->last_lines) message += "\n  " + line;
+  if (recorder_.run().attempts().empty()) {
+    tear_down();
+    throw UsageError(message);
+  }
+  if (end->cause == "host_lost" || end->cause == "lease_expired") return false;
+  const auto node = hooks->job()->plan()[end->failure->process.value()].node;
+  unusable_.insert(node);
+  set_aside(node, Health::down, message);
+  return false;
 }
 
 void Driver::tear_down() {
-  const auto end = run_hooks("teardown");
-  if (!end) return;
-  for (const auto& warning : end->warnings) observer_.warn(warning);
+  const auto hooks = run_hooks("teardown");
+  if (!hooks || !hooks->end()) return;
+  for (const auto& warning : hooks->end()->warnings) observer_.warn(warning);
 }
 
 void Driver::attach_to_open_attempts() {
@@ -76,7 +87,7 @@ void Driver::attach_to_open_attempts() {
     if (last == nullptr || last->end) continue;
     observer_.note("re-attaching to " + results::describe(trial.parameters));
     active_.push_back(
-        {.attempt = std::make_unique<Attempt>(context(), trial, last->start, events_.now()),
+        {.attempt = std::make_shared<Attempt>(context(), trial, last->start, events_.now()),
          .started_here = false});
   }
 }
@@ -87,7 +98,7 @@ void Driver::start_next() {
     skip(trial, "pruned", fmt::format("batch size {} already ran out of GPU memory", *size));
   } else if (auto nodes = place(experiment_, trial, fleet_.nodes, fleet_.health)) {
     active_.push_back(
-        {std::make_unique<Attempt>(context(), trial, std::move(*nodes), contested_ports_)});
+        {std::make_shared<Attempt>(context(), trial, std::move(*nodes), contested_ports_)});
   } else {
     skip(trial, "too_few_hosts", "too few healthy hosts are left; `sweep resume` tries again");
   }
@@ -135,10 +146,7 @@ void Driver::run_active() {
 
 void Driver::reap(const Active& active) {
   const auto& attempt = *active.attempt;
-  if (attempt.trial().id.empty()) {
-    hooks_end_ = attempt.end();
-    return;
-  }
+  if (attempt.trial().id.empty()) return;
   if (!attempt.end()) {
     schedule_.put_back(attempt.trial());
     return;
@@ -179,9 +187,10 @@ void Driver::watch_host(const HostEvent& event) {
     observer_.note(name + ": connected again");
   } else if (const auto* lost = std::get_if<remote::HostLost>(&event.news)) {
     set_aside(node, Health::down, lost->reason);
-  } else if (const auto* back = std::get_if<remote::HostBack>(&event.news)) {
-    const bool needs_setup = !experiment_.upload.empty() || !experiment_.hooks.setup.empty();
-    if (unusable_.contains(node) || (needs_setup && !back->still_set_up)) return;
+  } else if (const auto* setup = std::get_if<remote::SetupChanged>(&event.news)) {
+    fleet_.nodes[node].is_set_up = setup->is_set_up;
+  } else if (std::holds_alternative<remote::HostBack>(event.news)) {
+    if (unusable_.contains(node)) return;
     fleet_.health[node] = Health::suspect;
     observer_.note(name + " is back, and will be used where nothing else fits");
   } else if (const auto* news = std::get_if<remote::ProcessNews>(&event.news)) {

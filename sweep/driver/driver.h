@@ -16,19 +16,19 @@ class Driver {
          Observer& observer);
 
   // Runs what the journal's last RunStart plans and has not finished. Returns the signal that
-  // interrupted it, or 0. Throws UsageError where the setup fails.
+  // interrupted it, or 0. Throws UsageError where the setup fails before any trial.
   int run();
 
  private:
   struct Active {
-    std::unique_ptr<Attempt> attempt;
+    std::shared_ptr<Attempt> attempt;
     bool started_here = true;
     bool announced = false;
   };
 
-  void set_up();
+  bool set_up();
   void tear_down();
-  std::optional<results::AttemptEnd> run_hooks(const std::string& name);
+  std::shared_ptr<const Attempt> run_hooks(const std::string& name);
   void attach_to_open_attempts();
   void start_next();
   void skip(const results::Trial& trial, const std::string& cause, const std::string& why);
@@ -50,7 +50,6 @@ class Driver {
   std::list<Active> active_;
   Attempt::Ports contested_ports_;
   std::set<std::size_t> unusable_;  // for the rest of the run, whatever their links do
-  std::optional<results::AttemptEnd> hooks_end_;
   int signal_ = 0;
   std::optional<double> give_up_at_;
   double seconds_spent_ = 0;

@@ -122,6 +122,20 @@ class ExperimentLoader {
     experiment_.name = text;
   }
 
+  // A container's working directory and the upload go away with the run.
+  void check_lasting_folder(const Yaml& folder, bool works_in_upload) const {
+    const std::string& path = folder.text();
+    if (path.empty() || path.starts_with('/') || path.starts_with("{{")) return;
+    const bool in_container =
+        !experiment_.image.empty() || std::ranges::any_of(experiment_.roles, [](const Role& role) {
+          return !role.image.empty();
+        });
+    if (in_container || works_in_upload || path.starts_with('~')) {
+      folder.fail("checkpoint copies would be lost in " + in_quotes(path) +
+                  "; give an absolute path on the host");
+    }
+  }
+
   void read_checkpoints(PlaceholderCheck& check) {
     const Yaml map = get("checkpoints").value_or(Yaml());
     map.allow_keys({"train_dir", "backup_dir", "interval"});
@@ -139,6 +153,8 @@ class ExperimentLoader {
             "there are no checkpoints to copy; name their folder with -i (--input-path, or "
             "`train_dir`)");
       }
+      check_lasting_folder(*folder, !experiment_.upload.empty());
+      if (!checkpoints.backup_dir.empty()) check_lasting_folder(map.require("train_dir"), false);
     }
     if (const auto interval = setting(map, "interval")) checkpoints.interval = interval->duration();
   }

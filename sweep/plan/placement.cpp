@@ -27,7 +27,6 @@ bool runs_on(const Experiment& experiment, const Role& role, const Server& serve
 }
 
 std::string image_of(const Experiment& experiment, const Role& role) {
-  if (experiment.runtime == "none") return "";
   return role.image.empty() ? experiment.image : role.image;
 }
 

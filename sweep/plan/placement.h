@@ -17,6 +17,7 @@ struct Node {
   std::vector<int> gpus;  // those it may hand out
   remote::Spool spool;
   bool has_infiniband = false;
+  std::string upload;  // its fingerprint
   bool is_set_up = false;
 };
 

@@ -309,14 +309,13 @@ class TrialRenderer {
 // A lone folder is the working directory; anything else lies side by side in it.
 std::string copy_upload_command(const Experiment& experiment, const Node& node) {
   const auto work = remote::quote(node.spool.upload_folder({}));
-  std::string command = "set -e; mkdir -p " + work;
+  std::string command = "set -e; mkdir -p -m 777 " + work;
   for (const auto& source : experiment.upload) {
     command += "; from=" + remote::Upload::mirror(source, node.name);
     if (experiment.upload.size() == 1) command += R"(; [ ! -d "$from" ] || from=$from/.)";
-    command += R"(; cp -Rf "$from" )" + work;
+    command += R"(; cp -Rpf "$from" )" + work;
   }
-  // The spool is private, but an image's user need not be the host's.
-  return command + "; chmod -R a+rwX " + work + " 2>/dev/null || true";
+  return command;
 }
 
 PlannedProcess host_hook(const Experiment& experiment, const std::string& group,
@@ -348,10 +347,14 @@ JobPlan render_trial(const Experiment& experiment, const results::Trial& trial, 
   return TrialRenderer(experiment, trial, attempt, nodes, trial_nodes).render(choose_port);
 }
 
+bool needs_setup(const Experiment& experiment) {
+  return !experiment.upload.empty() || !experiment.hooks.setup.empty();
+}
+
 JobPlan render_setup(const Experiment& experiment, const std::string& group,
                      const std::vector<Node>& nodes, const std::vector<std::size_t>& targets) {
   JobPlan plan;
-  if (experiment.upload.empty() && experiment.hooks.setup.empty()) return plan;
+  if (!needs_setup(experiment)) return plan;
   for (const auto index : targets) {
     const auto& node = nodes[index];
     if (!experiment.upload.empty()) {
@@ -364,7 +367,8 @@ JobPlan render_setup(const Experiment& experiment, const std::string& group,
     }
     plan.push_back(new_process(group, "ready", index, Stage::work, index));
     plan.back().kind = results::ProcessKind::main;
-    plan.back().spec.command = "true >" + remote::quote(node.spool.path + "/ready");
+    plan.back().spec.command = fmt::format("echo {} >{}", remote::quote(node.upload),
+                                           remote::quote(node.spool.ready_file()));
   }
   return plan;
 }

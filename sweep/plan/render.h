@@ -23,6 +23,7 @@ JobPlan render_trial(const Experiment& experiment, const results::Trial& trial, 
                      const std::vector<Node>& nodes, const std::vector<std::size_t>& trial_nodes,
                      const ChoosePort& choose_port);
 
+bool needs_setup(const Experiment& experiment);
 // Puts the upload in place and runs the setup hook.
 JobPlan render_setup(const Experiment& experiment, const std::string& group,
                      const std::vector<Node>& nodes, const std::vector<std::size_t>& targets);

@@ -42,16 +42,22 @@ std::string Cluster::address_name(const Server& server) {
   return server.address.empty() ? connector_.host_name(ssh_destination(server)) : server.address;
 }
 
-void Cluster::connect(Findings& findings, Findings::Level level) {
+void Cluster::connect(Findings& findings) {
   const std::atomic<bool> never_cancelled = false;
   in_parallel(members_, [&](Member& member) {
     try {
       member.connection = open(member.server, never_cancelled);
     } catch (const std::exception& error) {
-      findings.add(level, member.server.name, error.what());
+      findings.error(member.server.name, error.what());
     }
   });
   connector_.stop_asking();
+}
+
+void Cluster::disconnect_broken(const Findings& findings) {
+  for (auto& member : members_) {
+    if (findings.is_broken(member.server.name)) member.connection.reset();
+  }
 }
 
 void Cluster::for_each(Findings& findings, const std::function<void(Member&)>& work) {

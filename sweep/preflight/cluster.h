@@ -26,8 +26,8 @@ class Cluster {
  public:
   Cluster(const Experiment& experiment, bool accept_new_host_keys);
 
-  // A host that cannot be reached is a finding of that level.
-  void connect(Findings& findings, Findings::Level level);
+  void connect(Findings& findings);
+  void disconnect_broken(const Findings& findings);
   // On each connected member, in parallel. An exception is an error of that host.
   void for_each(Findings& findings, const std::function<void(Member&)>& work);
 

@@ -15,6 +15,17 @@ void Findings::add(Level level, const std::string& host, const std::string& text
   entry->hosts.push_back(host);
 }
 
+void Findings::error(const std::string& host, const std::string& text) {
+  add(tolerant_ ? Level::warning : Level::error, host, text);
+  const std::lock_guard lock(mutex_);
+  broken_.insert(host);
+}
+
+bool Findings::is_broken(const std::string& host) const {
+  const std::lock_guard lock(mutex_);
+  return broken_.contains(host);
+}
+
 std::vector<Findings::Entry> Findings::entries() const {
   const std::lock_guard lock(mutex_);
   auto sorted = entries_;

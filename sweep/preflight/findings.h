@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,15 +21,22 @@ class Findings {
     std::string line() const;
   };
 
+  // A resumed run is `tolerant`: it goes on without its broken hosts.
+  explicit Findings(bool tolerant = false) : tolerant_(tolerant) {}
+
   void add(Level level, const std::string& host, const std::string& text);
-  void error(const std::string& host, const std::string& text) { add(Level::error, host, text); }
+  // The host is broken.
+  void error(const std::string& host, const std::string& text);
   void warn(const std::string& host, const std::string& text) { add(Level::warning, host, text); }
 
   std::vector<Entry> entries() const;
   bool has_errors() const;
+  bool is_broken(const std::string& host) const;
 
  private:
+  bool tolerant_;
   mutable std::mutex mutex_;
+  std::set<std::string> broken_;
   std::vector<Entry> entries_;
 };
 

@@ -61,16 +61,22 @@ void check_basics(const Member& member, Findings& findings) {
 
 void check_other_sweeps(const Member& member, const PreflightOptions& options, Findings& findings) {
   const auto level = options.share ? Findings::Level::warning : Findings::Level::error;
-  std::set<std::string> seen{options.run_id};
+  std::set<std::string> seen;
   for (const auto& keeper : member.probe.keepers) {
     const auto run = remote::Spool::run_id_of(keeper.spool);
     // A TMPDIR of its own keeps a local run apart from others.
     if (member.server.is_local && !keeper.spool.starts_with(member.probe.temp_folder + "/sweep-")) {
       continue;
     }
-    if (!seen.insert(run).second) continue;
     const bool is_dead =
         keeper.owner == remote::this_owner() && !remote::driver_is_alive(keeper.driver);
+    if (!seen.insert(run).second) continue;
+    if (run == options.run_id) {
+      if (is_dead || keeper.owner != remote::this_owner()) continue;
+      findings.add(Findings::Level::error, member.server.name,
+                   "this run has a live driver in another copy of its folder; wait for that one");
+      continue;
+    }
     findings.add(level, member.server.name,
                  is_dead ? fmt::format("held by another sweep of yours (run {}) whose driver is "
                                        "gone; `sweep resume` or `sweep clean` its folder, or pass "
@@ -198,9 +204,10 @@ int check_hosts(const Experiment& experiment, std::vector<Member>& members,
       keep_local_share(member.node.gpus, index, experiment.servers.size(), named);
     }
     check_gpu_supply(member, named.value_or(1), findings);
+    if (findings.is_broken(member.server.name)) continue;
     fewest = std::min<int>(fewest, std::ssize(member.node.gpus));
   }
-  const int host_gpus = with_gpus.empty() ? 1 : std::max(fewest, 1);
+  const int host_gpus = fewest == std::numeric_limits<int>::max() ? 1 : fewest;
   for (auto* member : with_gpus)
     describe_gpus(*member, named.value_or(host_gpus), options, findings);
 

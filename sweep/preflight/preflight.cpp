@@ -8,6 +8,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "remote/script.h"
+#include "remote/shell.h"
 #include "remote/upload.h"
 #include "results/store/run_folder.h"
 #include "sweep/errors.h"
@@ -60,14 +62,13 @@ void probe_member(const Experiment& experiment, Cluster& cluster, const Prefligh
   const auto spool_name = remote::Spool::name_for(options.run_id, member.server.name);
   member.probe = remote::probe_host(*member.connection,
                                     {.runtime = member.images.empty() ? "none" : experiment.runtime,
-                                     .spool_name = spool_name,
+
                                      .wants_gpus = !experiment.cpu});
   auto& node = member.node;
   node.address = cluster.address_name(member.server);
   if (member.server.address.empty()) node.address = resolve_address(node.address);
   node.spool = {options.run_id, remote::this_owner(), member.probe.temp_folder + "/" + spool_name};
   node.has_infiniband = member.probe.runtime.has_infiniband;
-  node.is_set_up = member.probe.is_set_up;
   member.probe.facts["address"] = node.address;
 }
 
@@ -119,7 +120,7 @@ void send_uploads(const Experiment& experiment, Cluster& cluster, const Prefligh
     std::atomic<std::size_t> sent = 0;
     cluster.for_each(findings, [&](Member& member) {
       if (!options.change_nothing) sent += upload.send(*member.connection, member.server.name);
-      member.probe.facts["upload"] += upload.fingerprint();
+      member.probe.facts["upload"] = member.node.upload += upload.fingerprint();
     });
     if (sent == 0) continue;
     options.note(fmt::format("uploaded {}: {} changed, over all hosts", source.filename().string(),
@@ -127,31 +128,31 @@ void send_uploads(const Experiment& experiment, Cluster& cluster, const Prefligh
   }
 }
 
+// What a killed driver has set up still serves, unless the upload has changed.
+void check_setup(Member& member) {
+  const auto text =
+      fmt::format(R"sh([ -e {0} ] && [ "$(cat {0})" = {1} ] || ! rm -f {0})sh",
+                  remote::quote(member.node.spool.ready_file()), remote::quote(member.node.upload));
+  member.node.is_set_up = remote::run_script(*member.connection, {.text = text}).status == 0;
+}
+
 }  // namespace
 
 int run_preflight(const Experiment& experiment, Cluster& cluster, const PreflightOptions& options,
                   Findings& findings) {
   check_driver_side(experiment);
-  cluster.connect(findings,
-                  options.allow_dead_hosts ? Findings::Level::warning : Findings::Level::error);
-  cluster.for_each(findings, [&](Member& member) {
-    try {
-      probe_member(experiment, cluster, options, member);
-    } catch (const remote::ConnectionError& error) {
-      member.connection.reset();
-      findings.add(options.allow_dead_hosts ? Findings::Level::warning : Findings::Level::error,
-                   member.server.name, error.what());
-    }
-  });
+  cluster.connect(findings);
+  cluster.for_each(findings,
+                   [&](Member& member) { probe_member(experiment, cluster, options, member); });
+  cluster.disconnect_broken(findings);
   const int host_gpus = check_hosts(experiment, cluster.members(), options, findings);
-  const bool engines_work = std::ranges::all_of(cluster.members(), [](const Member& member) {
-    return member.probe.missing_runtime.empty() && member.probe.engine_error.empty();
-  });
+  cluster.disconnect_broken(findings);
   check_network(cluster, findings);
-  if (engines_work && (options.change_nothing || !findings.has_errors())) {
+  if (options.change_nothing || !findings.has_errors())
     provide_images(experiment, cluster, options, findings);
-  }
   if (!findings.has_errors()) send_uploads(experiment, cluster, options, findings);
+  if (!findings.has_errors() && options.resumes) cluster.for_each(findings, check_setup);
+  cluster.disconnect_broken(findings);
   return host_gpus;
 }
 

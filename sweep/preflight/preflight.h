@@ -11,8 +11,8 @@ namespace sweep {
 struct PreflightOptions {
   std::string run_id;
   bool share = false;
-  bool change_nothing = false;    // fetch no image and send no upload
-  bool allow_dead_hosts = false;  // a resumed run goes on with the others
+  bool change_nothing = false;  // fetch no image and send no upload
+  bool resumes = false;
   std::set<std::string> busy_with_this_run;
   std::function<void(const std::string&)> note;
 };

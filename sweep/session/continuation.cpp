@@ -31,6 +31,7 @@ Experiment with_benchmark_of(Experiment earlier, const Experiment& now) {
   earlier.mounts = now.mounts;
   earlier.env = now.env;
   earlier.container_options = now.container_options;
+  earlier.metrics.front() = now.metrics.front();
   earlier.hooks = now.hooks;
   earlier.checkpoints = now.checkpoints;
   return earlier;
@@ -70,9 +71,6 @@ void check_same_benchmark(const Experiment& experiment, const results::RunFolder
   if (was != is) {
     refuse_to_resume(fmt::format("the folder's results were made with {}, not {}",
                                  first_line_missing(was, is), first_line_missing(is, was)));
-  }
-  if (stored.metrics.front().name != experiment.metrics.front().name) {
-    refuse_to_resume("the folder's results are of the metric " + stored.metrics.front().name);
   }
   const auto servers = all_servers(experiment);
   for (const auto* attempt : open_attempts(earlier)) {

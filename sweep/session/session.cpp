@@ -58,7 +58,7 @@ class RunSession {
   std::optional<int> preflight() {
     PreflightOptions options{.run_id = run_id_,
                              .share = options_.share,
-                             .allow_dead_hosts = resumes_,
+                             .resumes = resumes_,
                              .note = [&](const std::string& text) { console_.note(text); }};
     if (resumes_) {
       for (const auto* attempt : open_attempts(writer_->run())) {
@@ -67,13 +67,13 @@ class RunSession {
           options.busy_with_this_run.insert(process.host);
       }
     }
-    Findings findings;
+    Findings findings(resumes_);
     const int host_gpus = run_preflight(experiment_, cluster_, options, findings);
     console_.show(findings);
     if (findings.has_errors()) return std::nullopt;
     const auto is_connected = [](const Member& member) { return member.connection != nullptr; };
     if (std::ranges::none_of(cluster_.members(), is_connected)) {
-      throw UsageError("no host can be reached; resume when the network is back");
+      throw UsageError("no host can be used; see to the warnings above, then resume");
     }
     return host_gpus;
   }
@@ -153,7 +153,7 @@ class RunSession {
       }
     } catch (const UsageError& error) {
       console_.error(error.what());
-      status = writer_->run().attempts().empty() ? 2 : 3;
+      status = 2;
     } catch (const std::exception& error) {
       console_.error(error.what());
       status = 3;

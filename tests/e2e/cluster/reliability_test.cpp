@@ -98,6 +98,27 @@ TEST_F(Reliability, AnEngineRestartLosesTheTrialWhichIsTriedAgainElsewhere) {
   EXPECT_THAT(fields("hosts"), ElementsAre(R"(["h1","h3"])"));
 }
 
+TEST_F(Reliability, ResumeGoesOnWithoutAHostWhoseEngineIsDown) {
+  start_counting("servers: [h1, h2, h3]\nparameters: {num_nodes: 2}").signal(SIGKILL);
+  cluster({"stop-docker", "h2"});
+  open_gate();
+  const auto outcome = sweep({"resume", "out"});
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(fields("hosts"), ElementsAre(R"(["h1","h3"])"));
+  cluster({"start-docker", "h2"});
+  EXPECT_EQ(sweep({"clean", "out", "--force"}).status, 0);
+}
+
+TEST_F(Reliability, WhatIsMountedInASpoolIsNotRemovedWithIt) {
+  auto driver = start_counting("servers: [h1, h2]");
+  as_root("h1", "cd /tmp/sweep-*/ && mkdir data && mount --bind /mnt/t data");
+  open_gate();
+  EXPECT_THAT(driver.wait().err, HasSubstr("something is mounted"));
+  EXPECT_EQ(on("h1", "cat /mnt/t/starts").out, "started\n");
+  as_root("h1", "umount /tmp/sweep-*/data");
+  EXPECT_EQ(sweep({"clean", "out"}).status, 0);
+}
+
 TEST_F(Reliability, AFullDiskOnAHostIsNamedAndGivesNoNumber) {
   ASSERT_EQ(as_root("h1", "mount -t tmpfs -o size=12m,mode=1777 small /tmp").status, 0);
   const auto outcome = sweep(experiment(R"(

@@ -42,7 +42,7 @@ TEST_P(RuntimeContract, OutputIsExactTheStatusIsKnownAndFilesTravelBothWays) {
 upload: code
 collect: [cache/*.json, profile]
 command: |
-  cat data; echo {{rank}} >&2
+  cat data; echo {{rank}} >&2; true >/dev/stdout 2>/dev/stderr
   mkdir cache {{trial_dir}}/profile; echo {{host}} >cache/timeline.json; echo p >{{trial_dir}}/profile/p
   [ {{rank}} = 1 ] || exit 0; exit 42)"));
   EXPECT_EQ(outcome.status, 1);

@@ -68,6 +68,51 @@ TEST_F(LocalResume, ATrialThatEndedWhileTheDriverWasDeadIsCollectedEvenAfterTheL
   EXPECT_EQ(ran(), "1\n2\n3\n");
 }
 
+TEST_F(LocalResume, ASetupThatTheLeaseHasUndoneIsDoneAgain) {
+  auto driver = start(gated("lease: 3s\nsetup: echo setup >>ran"));
+  ASSERT_TRUE(second_trial_runs());
+  driver.signal(SIGSTOP);
+  EXPECT_TRUE(support::eventually([&] { return processes().size() == 1; }));
+  folder().write("go", "");
+  driver.signal(SIGCONT);
+  EXPECT_EQ(driver.wait().status, 0);
+  EXPECT_EQ(ran(), "setup\n1\n2\nsetup\n2\n3\n");
+}
+
+TEST_F(LocalResume, TrialsThatStartAfterAResumeRunTheEditedUpload) {
+  folder().write("code/version", "1");
+  const support::Options home{{{"XDG_CACHE_HOME", folder() / "cache"}}};
+  auto driver = start(experiment(R"(
+upload: code
+parameters: {x: [1, 2]}
+command: |
+  echo started $(cat version)
+  until [ -e "$TMPDIR/../go" ]; do sleep 0.1; done; echo total images/sec: $(cat version))"),
+                      home);
+  ASSERT_TRUE(support::eventually_logs(out(), "worker-0.stdout", "started"));
+  driver.signal(SIGKILL);
+  driver.wait();
+  folder().write("code/version", "22");
+  auto resumed = start({"resume", "out"}, home);
+  EXPECT_TRUE(support::eventually([&] {
+    return ::testing::Value(sweep({"check", "--local", "1", "--cpu"}).err,
+                            HasSubstr("another live sweep"));
+  }));
+  folder().write("go", "");
+  EXPECT_THAT(resumed.wait().err, HasSubstr("the upload has changed"));
+  EXPECT_THAT(support::trial_fields(out(), "metrics"),
+              ElementsAre(R"({"throughput":1.0})", R"({"throughput":22.0})"));
+}
+
+TEST_F(LocalResume, ASecondSignalCutsTheTeardownShort) {
+  auto driver = start(gated("teardown: echo tearing; sleep 1000"));
+  ASSERT_TRUE(second_trial_runs());
+  driver.signal(SIGTERM);
+  ASSERT_TRUE(support::eventually_logs(out(), "teardown-0.stdout", "tearing"));
+  driver.signal(SIGTERM);
+  EXPECT_EQ(driver.wait().status, 143);
+}
+
 TEST_F(LocalResume, ALiveRunCanBeWatchedButNotWrittenToNorSharedByAccident) {
   auto driver = start(gated());
   ASSERT_TRUE(second_trial_runs());
@@ -75,6 +120,8 @@ TEST_F(LocalResume, ALiveRunCanBeWatchedButNotWrittenToNorSharedByAccident) {
   EXPECT_THAT(sweep({"status", "out"}).out, HasSubstr("1 of 3 trials done, running"));
   EXPECT_EQ(sweep({"resume", "out"}).status, 2);
   EXPECT_EQ(sweep(gated()).status, 2);
+  copy(out(), folder() / "copy", std::filesystem::copy_options::recursive);
+  EXPECT_THAT(sweep({"resume", "copy"}).err, HasSubstr("another copy of its folder"));
   EXPECT_EQ(sweep({"clean", "out"}).status, 2);
   EXPECT_EQ(sweep({"clean", "--local", "1", "--force"}).out, "nothing to remove\n");
 
@@ -105,8 +152,8 @@ TEST_F(LocalResume, AGrownGridRunsOnlyItsNewPointsAndAnotherBenchmarkIsRefused) 
   EXPECT_EQ(sweep(base + command + Words{"-b", "2"}).status, 0);
   const auto grown = sweep(base + command + Words{"-b", "1", "2", "3"});
   EXPECT_THAT(grown.out, HasSubstr("Batch size = 2\t2")) << grown;
-  for (const auto& change :
-       {Words{"-c", "true"}, command + Words{"--env", "A=1"}, command + Words{"-g", "2"}}) {
+  for (const auto& change : {Words{"-c", "true"}, command + Words{"--env", "A=1"},
+                             command + Words{"-g", "2"}, command + Words{"--metrics", "horovod"}}) {
     const auto refused = sweep(base + change + Words{"-b", "1", "4"});
     EXPECT_EQ(refused.status, 2);
     EXPECT_THAT(refused.err, HasSubstr("cannot resume"));

@@ -13,7 +13,7 @@ for flag; do case $flag in --*=*) flag=${flag#--}; eval "${flag%%=*}=\${flag#*=}
 [ "$job_name" = worker ] || exec sleep 1000
 [ "$batch_size" != 99 ] || [ "$task_index" = 0 ] || { echo "no luck" >&2; exit 7; }
 [ -z "$train_dir" ] || { mkdir -p "$train_dir"; echo early >"$train_dir/ckpt"
-  until [ -e copies/*/00000/ckpt ]; do sleep 0.1; done; echo late >"$train_dir/ckpt"; }
+  until [ -e train/copies/*/00000/ckpt ]; do sleep 0.1; done; echo late >"$train_dir/ckpt"; }
 echo "total images/sec: $batch_size$task_index.25")";
 
 TEST_F(LocalRun, PrintsTheOldScriptsTableAndFilesAndAFailedPointHidesNoOther) {
@@ -41,9 +41,9 @@ TEST_F(LocalRun, BacksUpCheckpointsDuringATrialAndAtItsEnd) {
   folder().write("train.sh", classic_trainer);
   const auto outcome =
       sweep({"--local", "1", "--cpu", "-b", "8", "-c", "bash train.sh", "-o", "out", "-i",
-             folder() / "train", "-p", folder() / "copies", "-t", "1"});
+             folder() / "train/", "-p", folder() / "train/copies", "-t", "1"});
   EXPECT_EQ(outcome.status, 0) << outcome;
-  const auto copies = support::files_named(folder() / "copies", "ckpt");
+  const auto copies = support::files_named(folder() / "train/copies", "ckpt");
   ASSERT_GE(copies.size(), 2);
   EXPECT_EQ(copies.front(), "early\n");
   EXPECT_EQ(copies.back(), "late\n");
@@ -80,14 +80,17 @@ command: "[ {{batch_size}} = 32 ] || { echo 'RuntimeError: CUDA out of memory.';
 TEST_F(LocalRun, HooksRunInOrderAndWhatTheyLeaveRunningEndsWithTheRun) {
   const auto outcome = sweep(experiment(R"(
 parameters: {x: [a, b]}
-setup: setsid sleep 1000 & echo $! >daemon; echo setup {{host}} >>order
-before_trial: sleep 1000 & echo before {{x}} >>order
+setup: env -i TMPDIR=$TMPDIR sleep 1000 & setsid sleep 1000 & echo $! >daemon; echo setup {{host}} >>order
+before_trial: |
+  (trap 'sleep 1; echo gone {{x}} >>order; exit' TERM; while :; do sleep 0.1; done) &
+  echo before {{x}} >>order
 command: "kill -0 $(cat daemon) && echo run {{x}} >>order; setsid sleep 1000 & echo total images/sec: 1"
 after_trial: echo after {{x}} >>order; echo sorry >&2; exit 4
 teardown: echo teardown >>order)"));
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_EQ(support::read_file(folder() / "order"),
-            "setup local0\nbefore a\nrun a\nafter a\nbefore b\nrun b\nafter b\nteardown\n");
+            "setup local0\nbefore a\nrun a\nafter a\ngone a\nbefore b\nrun b\nafter b\ngone "
+            "b\nteardown\n");
   EXPECT_THAT(outcome.err, HasSubstr("after_trial 0 on local0 ended with exit status 4: sorry"));
 }
 
@@ -113,6 +116,23 @@ roles:
     command: ": </dev/tcp/127.0.0.1/{{server.first.port}} && echo total images/sec: 1")"));
   EXPECT_THAT(support::trial_fields(out(), "status"), ElementsAre("ok", "failed")) << outcome;
   EXPECT_THAT(outcome.err, HasSubstr("server 0 on local0 ended with exit status 3"));
+}
+
+TEST_F(LocalRun, AStoppedServiceGetsOneTermAndItsFilesArriveWhole) {
+  folder().write("server.py", R"(import signal, time
+signal.signal(signal.SIGTERM, lambda *_: (print("term"), time.sleep(1), exit()))
+open("profile", "w").write("x" * 50_000_000)
+open("up", "w")
+time.sleep(1000))");
+  const auto outcome = sweep(experiment(R"(
+collect: profile
+roles:
+  server: {kind: service, command: /usr/bin/python3 server.py; true}
+  worker: {command: "until [ -e up ]; do sleep 0.1; done; echo total images/sec: 1"})"));
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(support::files_named(out(), "server-0.stdout"), ElementsAre("term\n"));
+  EXPECT_THAT(support::files_named(out(), "profile"),
+              ElementsAre(::testing::SizeIs(50'000'000), ::testing::SizeIs(50'000'000)));
 }
 
 TEST_F(LocalRun, ATrialWhosePortWasSnatchedIsTriedAgainOnAnother) {
@@ -176,6 +196,7 @@ TEST_F(LocalRun, BadUsageIsOneMessageAndExitStatus2BeforeAnythingIsWritten) {
       {{"--local", "1", "--cpu", "-n", "2"}, "node"},
       {{"--local", "1", "--cpu", "--env", "SWEEP_NO_SUCH_SECRET"}, "is not set"},
       {{"--local", "1", "--cpu", "--resume"}, "-o DIR"},
+      {{"--local", "1", "-d", "image", "-i", "/in", "-p", "out"}, "absolute path"},
       {{"reprot", "out"}, "\"report\""},
       {{"resume", "nowhere"}, "nowhere"}};
   for (const auto& [arguments, message] : cases) {
