@@ -143,9 +143,8 @@ bool Job::stage_is_over(double now) {
     if (plan_[i].is_essential() && state.how && !state.succeeded()) {
       failure_seen_ = failure_seen_.value_or(now);
     }
-    if (plan_[i].stage != stage_) continue;
+    if (plan_[i].stage != stage_ || state.how) continue;
     stage_began_ = std::min(stage_began_, state.started.value_or(now));  // under an earlier driver
-    if (state.how) continue;
     all_ended = all_ended && !plan_[i].ends_stage();
     any_essential_runs |= plan_[i].is_essential() && state.phase == Phase::running;
   }

@@ -85,6 +85,11 @@ class ExperimentLoader {
     name_servers(experiment_);
     read_runtime();
     read_paths();
+    if (!experiment_.checkpoints.backup_dir.empty()) {
+      const Yaml folders = settings_.require("checkpoints");
+      check_lasting_folder(*setting(folders, "backup_dir"), !experiment_.upload.empty());
+      check_lasting_folder(*setting(folders, "train_dir"), false);
+    }
     read_policy();
     const auto metrics = get("metrics");
     experiment_.metrics = metrics ? load_metrics(*metrics, expression_names(experiment_))
@@ -153,8 +158,6 @@ class ExperimentLoader {
             "there are no checkpoints to copy; name their folder with -i (--input-path, or "
             "`train_dir`)");
       }
-      check_lasting_folder(*folder, !experiment_.upload.empty());
-      if (!checkpoints.backup_dir.empty()) check_lasting_folder(map.require("train_dir"), false);
     }
     if (const auto interval = setting(map, "interval")) checkpoints.interval = interval->duration();
   }
