@@ -173,7 +173,7 @@ ProcessScripts container_scripts(const Runtime& runtime, const Spool& spool,
   words.push_back(process.image);
   add(words, entry_command(spool, process));
 
-  const auto force = runtime.engine == Engine::podman ? "-f -t 0" : "-f";
+  const auto* force = runtime.engine == Engine::podman ? "-f -t 0" : "-f";
   return {
       .run = "exec " + quote_all(words),
       .terminate = fmt::format("{} kill -s TERM {}", program, name),

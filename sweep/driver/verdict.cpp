@@ -57,8 +57,6 @@ class Judge {
 
     if (finished && !(failed && states_[*failed].ended < *finished)) {
       accept();
-    } else if (job_.cutoff() == Cutoff::interrupted && !failed) {
-      end_.status = Status::interrupted;
     } else if (lost) {
       blame_infrastructure(*lost);
     } else if (job_.cutoff() == Cutoff::timeout) {
@@ -68,7 +66,7 @@ class Judge {
     } else if (failed) {
       blame_process(*failed);
     } else {
-      end_.status = Status::interrupted;  // an earlier driver stopped it
+      end_.status = Status::interrupted;  // by this driver or an earlier one
     }
     warn_of_helpers();
     return std::move(end_);

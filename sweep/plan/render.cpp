@@ -177,7 +177,7 @@ class TrialRenderer {
 
   std::vector<int> hand_out_gpus(const Role& role, const Node& node, int local_rank) const {
     const auto available =
-        experiment_.cpu ? 0 : std::min<int>(trial_.gpus_per_node, std::ssize(node.gpus));
+        experiment_.cpu ? 0 : std::min(trial_.gpus_per_node, static_cast<int>(node.gpus.size()));
     const int usual = role.replicas == Role::Replicas::per_gpu ? 1 : available;
     const int count = std::min(role.gpus.value_or(usual), available);
     std::vector<int> gpus;

@@ -205,7 +205,7 @@ int check_hosts(const Experiment& experiment, std::vector<Member>& members,
     }
     check_gpu_supply(member, named.value_or(1), findings);
     if (findings.is_broken(member.server.name)) continue;
-    fewest = std::min<int>(fewest, std::ssize(member.node.gpus));
+    fewest = std::min(fewest, static_cast<int>(member.node.gpus.size()));
   }
   const int host_gpus = fewest == std::numeric_limits<int>::max() ? 1 : fewest;
   for (auto* member : with_gpus)

@@ -30,7 +30,8 @@ TEST(Probe, NamesMayHoldCommasAndNoiseIsNoGpu) {
   EXPECT_THAT(probe.gpus[0].users, ::testing::ElementsAre("python a,b (pid 7, 512 MiB)"));
 }
 
-// The test cluster has neither CDI nor InfiniBand, and may not be allowed to raise memlock.
+// The test cluster has no InfiniBand and no Docker with CDI, and may not be allowed to raise
+// memlock.
 TEST(Runtime, CdiDevicesAndInfinibandAreHandedOverAndTheUsersOptionsReplaceDefaults) {
   const remote::Runtime runtime{remote::Engine::docker, GpuAccess::cdi, true};
   const remote::ProcessSpec process{

@@ -22,7 +22,9 @@ class RuntimeContract : public OnCluster, public ::testing::WithParamInterface<s
       head += GetParam() == "apptainer" ? "image: /mnt/sweep-test.sif\n" : "image: sweep-test\n";
       head += "mounts: [/mnt/t:/mnt/t]\n";
     }
-    return experiment(head + yaml);
+    auto arguments = experiment(head + yaml);
+    arguments.emplace_back("--cpu");
+    return arguments;
   }
 };
 

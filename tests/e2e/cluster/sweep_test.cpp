@@ -63,6 +63,26 @@ command: "echo up $BASH; until [ -e /mnt/t/go ]; do sleep 0.1; done; echo total 
   EXPECT_THAT(wrapped.err, HasSubstr("[worker-0 h4] 0,1,2\n"));
 }
 
+TEST_F(ClusterSweep, PodmanHandsOutGpusThroughCdi) {
+  cluster({"load", "podman"});
+  const auto arguments = experiment(R"(
+servers: [{host: h3, gpus: [1]}]
+runtime: podman
+image: sweep-test
+command: echo "$GPU0-$GPU1")");
+  EXPECT_THAT(sweep(arguments).err, HasSubstr("podman cannot hand GPUs to containers"));
+  as_root("h3", R"(mkdir -p /etc/cdi; cat >/etc/cdi/nvidia.yaml <<END
+cdiVersion: 0.5.0
+kind: nvidia.com/gpu
+devices:
+  - {name: "0", containerEdits: {env: [GPU0=given]}}
+  - {name: "1", containerEdits: {env: [GPU1=given]}}
+END)");
+  const auto outcome = sweep(arguments);
+  as_root("h3", "rm /etc/cdi/nvidia.yaml");
+  EXPECT_THAT(logs("worker-0.stdout"), ElementsAre("-given\n")) << outcome;
+}
+
 TEST_F(ClusterSweep, SixteenProcessesShareAHostWithAPsOnAnotherInItsOwnImage) {
   const auto outcome = sweep(experiment(R"(
 servers: [h1]

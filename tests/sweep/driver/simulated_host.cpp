@@ -121,7 +121,7 @@ void SimulatedHost::release(const std::string& group) {
   });
 }
 
-void SimulatedHost::cross_link() {
+void SimulatedHost::cross_link() const {
   world_.step();
   if (!is_reachable()) throw remote::ConnectionError("cut");
 }

@@ -66,7 +66,7 @@ class SimulatedHost : public remote::Keeper {
   remote::PortsListed list_ports() override;
 
  private:
-  void cross_link();
+  void cross_link() const;
   void launch(const remote::ProcessSpec& process);
   void ask_to_stop(Execution& execution, remote::Ending reason) const;
   void end(Execution& execution, remote::Ending how) const;
