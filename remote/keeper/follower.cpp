@@ -57,10 +57,12 @@ bool Follower::exchange(Keeper& keeper) {
   more_to_do_ = false;
   if (live_groups_) keeper.stop_all_but(*live_groups_);
   std::vector<std::string> keys;
+  // First, since what starts next waits until they are cleared away.
   std::set<std::string> released = releases_;
+  for (const auto& process : followed_) released.erase(process.second.spec.group);
+  for (const auto& group : released) keeper.release(group);
   for (auto& [key, process] : followed_) {
     keys.push_back(key);
-    released.erase(process.spec.group);
     // What has not started by now must not: its trial may have been given up meanwhile.
     if (process.phase == Followed::Phase::to_start && !process.stop_wanted) {
       keeper.start(process.spec);
@@ -68,7 +70,6 @@ bool Follower::exchange(Keeper& keeper) {
     if (process.stop_wanted && !std::exchange(process.stop_sent, true)) keeper.stop(key);
   }
   for (const auto& [group, text] : letters_) keeper.deliver(group, text);
-  for (const auto& group : released) keeper.release(group);
 
   const auto report = keeper.poll(keys);
   live_groups_.reset();

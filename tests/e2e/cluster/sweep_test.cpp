@@ -126,6 +126,44 @@ TEST_F(ClusterSweep, AnyLoginShellAndItsBannerWillDo) {
   EXPECT_THAT(logs("copy"), ElementsAre("total images/sec: 7\n", "total images/sec: 7\n"));
 }
 
+TEST_F(ClusterSweep, TheKeeperAlsoRunsOnBashAndOnBusyBoxAlone) {
+  on("h1",
+     "mkdir /mnt/t/bin; ln -s /bin/bash /mnt/t/bin/sh; echo PATH=/mnt/t/bin:$PATH >~/.bashrc");
+  on("h2", "mkdir /mnt/t/bin; busybox --install -s /mnt/t/bin; echo PATH=/mnt/t/bin >~/.bashrc");
+  folder().write("code/result", "total images/sec: 7\n");
+  const auto outcome = sweep(experiment(R"(
+servers: [h1, h2]
+cpu: true
+upload: code
+collect: copy
+before_trial: sleep 1000 &
+roles:
+  ps: {kind: service, command: sleep 1000; true}
+  worker: {command: readlink -f $(command -v sh); tee copy <result})"));
+  for (const auto* host : {"h1", "h2"}) {
+    EXPECT_EQ(on(host, "rm ~/.bashrc; pgrep -x sleep -u tester").out, "");
+  }
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(logs("worker-0.stdout"), ElementsAre(HasSubstr("bash\n")));
+  EXPECT_THAT(logs("worker-1.stdout"), ElementsAre(HasSubstr("busybox\n")));
+  EXPECT_THAT(logs("copy"), ::testing::SizeIs(::testing::Ge(2)));
+}
+
+TEST_F(ClusterSweep, SixtyFourHostsWorkBehindOneBastion) {
+  const auto config = folder().write("ssh-config", R"(
+Host n*
+  HostName h2
+  ProxyJump h1
+Host *
+  User tester
+)");
+  const auto outcome =
+      sweep({"-s", "n[01-64]", "--ssh-config", config, "--cpu", "--no-telemetry", "-o", "out",
+             "--launcher", "each", "-c", "echo {{host}} $(hostname) total images/sec: 1"});
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(logs("worker-63.stdout"), ElementsAre("n64 h2 total images/sec: 1\n"));
+}
+
 TEST_F(ClusterSweep, OnlyWhatChangedIsUploadedAgain) {
   folder().write("code/same", "1");
   folder().write("code/edited", "2");

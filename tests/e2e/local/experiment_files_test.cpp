@@ -8,7 +8,8 @@ namespace {
 support::Outcome sweep_in_folder(const support::TempFolder& folder,
                                  std::vector<std::string> words) {
   words.insert(words.begin(), support::sweep_program());
-  return support::run(words, {.env = {{"TOKEN", "hunter2"}}, .cwd = folder.path()});
+  return support::run(
+      words, {.env = {{"TOKEN", "hunter2"}, {"TMPDIR", folder.path()}}, .cwd = folder.path()});
 }
 
 TEST(Init, WritesAFileThatPlansAndNeverOverwritesOne) {
