@@ -35,6 +35,7 @@ struct MetricInfo {
   std::string name;
   std::string unit;
   bool lower_is_better = false;
+  bool is_per_worker = false;  // of one process or GPU, not of the whole job
 };
 
 struct HostFacts {
@@ -55,6 +56,7 @@ struct RunStart {
   Parameters baseline;              // empty: the fewest GPUs
   std::vector<HostFacts> hosts;
   std::vector<Trial> trials;  // in planned order
+  std::string experiment;     // resolved, as YAML
 };
 
 // `helper` is a hook or a checkpoint copy. Only main and service logs are searched for metrics.

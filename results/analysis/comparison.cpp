@@ -8,6 +8,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "results/analysis/findings.h"
 #include "results/text.h"
 
 namespace results {
@@ -41,6 +42,27 @@ std::map<std::string, std::string> environment_of(const RunStart& start) {
   for (const auto& [what, set] : values)
     environment[what] = fmt::format("{}", fmt::join(set, ", "));
   return environment;
+}
+
+// Numbers match by value, unless that would merge two points of one run. Where the GPUs per node
+// are an axis of one run, they count in the other too.
+auto matching_key(const Summary& before, const Summary& after) {
+  bool by_value = true;
+  bool by_gpus = false;
+  for (const Summary* summary : {&before, &after}) {
+    std::set<std::string> keys;
+    for (const Point& point : summary->points) {
+      by_value = by_value && keys.insert(point_key_by_value(point.parameters())).second;
+      by_gpus = by_gpus || find_parameter(point.parameters(), "gpus_per_node") != nullptr;
+    }
+  }
+  return [=](const Point& point) {
+    Parameters parameters = point.parameters();
+    if (by_gpus && find_parameter(parameters, "gpus_per_node") == nullptr) {
+      parameters.push_back({"gpus_per_node", std::to_string(point.first->gpus_per_node), true});
+    }
+    return by_value ? point_key_by_value(parameters) : point_key(parameters);
+  };
 }
 
 void require_same_metric(const MetricInfo& metric, const RunStart& after) {
@@ -97,10 +119,11 @@ Comparison compare_runs(const Summary& before, const Summary& after, double thre
   require_same_metric(before.headline, after.start());
   Comparison comparison{.metric = before.headline, .threshold = threshold};
   std::map<std::string, std::size_t> by_key;
-  const auto gather = [&](const Summary& summary, auto sample, auto outcome) {
+  const auto key_of = matching_key(before, after);
+  const auto gather = [&](const Summary& summary, std::string_view side, auto sample,
+                          auto outcome) {
     for (const Point& point : summary.points) {
-      const auto [entry, is_new] =
-          by_key.try_emplace(point_key(point.parameters()), comparison.points.size());
+      const auto [entry, is_new] = by_key.try_emplace(key_of(point), comparison.points.size());
       if (is_new) comparison.points.push_back({point.parameters(), {}, {}, "absent", "absent"});
       ComparedPoint& compared = comparison.points[entry->second];
       const auto found = point.metrics.find(comparison.metric.name);
@@ -108,10 +131,13 @@ Comparison compare_runs(const Summary& before, const Summary& after, double thre
       if (found == point.metrics.end()) continue;
       compared.*sample = found->second.sample;
       compared.*outcome = "ok";
+      for (const std::string& remark : remarks_on(summary, point)) {
+        compared.remarks.push_back(fmt::format("{}: {}", side, remark));
+      }
     }
   };
-  gather(before, &ComparedPoint::before, &ComparedPoint::outcome_before);
-  gather(after, &ComparedPoint::after, &ComparedPoint::outcome_after);
+  gather(before, "old", &ComparedPoint::before, &ComparedPoint::outcome_before);
+  gather(after, "new", &ComparedPoint::after, &ComparedPoint::outcome_after);
 
   const auto in_both = [](const ComparedPoint& point) { return point.before && point.after; };
   const std::size_t compared = std::ranges::count_if(comparison.points, in_both);

@@ -10,7 +10,19 @@ std::vector<OldFile> files_of_old_script(const RunFolder& folder) {
   return folder.has_journal() ? std::vector<OldFile>() : find_old_files(folder.root());
 }
 
-// The old script's file has all its workers' output, and is read as one log.
+// The old script's file has all its workers' output and is read as one log, so the highest of the
+// workers' totals is the highest in it.
+std::shared_ptr<const LogRules> rules_for_old_files(const LogRules& rules) {
+  std::vector<Metric> metrics = rules.metrics();
+  for (Metric& metric : metrics) {
+    if (!metric.formats.empty() && metric.formats[0].regex.starts_with("total images/sec")) {
+      metric.over_time = OverTime::max;
+    }
+    metric.sum_of.clear();
+  }
+  return std::make_shared<const LogRules>(std::move(metrics), rules.causes());
+}
+
 AttemptEnd remeasure_old_file(const std::shared_ptr<const LogRules>& rules, const OldFile& file,
                               const Trial& trial) {
   const LogScanner scanner = scan_file(rules, file.path);
@@ -40,15 +52,16 @@ Run reparse_stored_run(const RunFolder& folder, const std::shared_ptr<const LogR
   RunStart start = run.start();
   start.metrics.clear();
   for (const Metric& metric : rules->metrics()) {
-    start.metrics.push_back({metric.name, metric.unit, metric.lower_is_better});
+    start.metrics.push_back(metric.info());
   }
   const std::vector<OldFile> files = files_of_old_script(folder);
+  const auto old_rules = files.empty() ? nullptr : rules_for_old_files(*rules);
   for (std::size_t i = 0; i < start.trials.size(); ++i) {
     const Trial& trial = start.trials[i];
     const Attempt* attempt = run.last_attempt(trial.id);
     if (attempt == nullptr || !attempt->end || attempt->end->status == Status::skipped) continue;
     run.apply(files.empty() ? remeasure(rules, folder, *attempt, trial, start.hosts)
-                            : remeasure_old_file(rules, files.at(i), trial));
+                            : remeasure_old_file(old_rules, files.at(i), trial));
   }
   run.apply(std::move(start));
   return run;

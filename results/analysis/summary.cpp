@@ -90,7 +90,8 @@ std::optional<Parameter> value_in_trial(const Trial& trial, const std::string& n
 bool is_named_baseline(const Trial& trial, const Parameters& baseline) {
   return std::ranges::all_of(baseline, [&](const Parameter& wanted) {
     const auto found = value_in_trial(trial, wanted.name);
-    return found && (found->text == wanted.text || point_key({*found}) == point_key({wanted}));
+    return found && (found->text == wanted.text ||
+                     point_key_by_value({*found}) == point_key_by_value({wanted}));
   });
 }
 
@@ -139,7 +140,9 @@ void relate_to_baseline(const RunStart& start, Point& point, const Point& baseli
     }
     if (!sample.stddev || !base.stddev) speedup.interval.reset();
     here->second.speedup = speedup;
-    here->second.efficiency = speedup.divided_by(1.0 * point.size / baseline.size);
+    // A rate per worker stays as it is under ideal scaling.
+    here->second.efficiency =
+        metric.is_per_worker ? speedup : speedup.divided_by(1.0 * point.size / baseline.size);
   }
 }
 
@@ -157,7 +160,13 @@ void find_baselines(Summary& summary) {
     std::size_t& chosen = baselines.try_emplace(groups.back(), i).first->second;
     if (order(i) < order(chosen)) chosen = i;
   }
+  std::map<std::string, int> members;
+  for (const std::string& group : groups) ++members[group];
+  const auto smallest = std::ranges::min_element(points, {}, &Point::size);
   for (std::size_t i = 0; i < points.size(); ++i) {
+    // As where `zip` ties an axis to the node count: being its own baseline would claim 100%.
+    const bool is_alone = members[groups[i]] == 1 && summary.start().baseline.empty();
+    if (is_alone && points[i].size > smallest->size) continue;
     if (const auto found = baselines.find(groups[i]); found != baselines.end()) {
       points[i].baseline = found->second;
       relate_to_baseline(summary.start(), points[i], points[found->second]);
@@ -266,14 +275,19 @@ MetricValues trial_telemetry(const Attempt& attempt, const MetricInfo& headline)
 std::string point_key(const Parameters& parameters) {
   std::vector<std::string> parts;
   for (const Parameter& parameter : parameters) {
-    // Integers too long for a double, such as seeds, keep their digits.
-    const auto number = number_of(parameter);
-    const std::string value =
-        number && std::abs(*number) < 1e15 ? fmt::format("{}", *number) : parameter.text;
-    parts.push_back(fmt::format("{}={}:{}", parameter.name, value.size(), value));
+    parts.push_back(fmt::format("{}={}:{}", parameter.name, parameter.text.size(), parameter.text));
   }
   std::ranges::sort(parts);
   return fmt::format("{}", fmt::join(parts, " "));
+}
+
+std::string point_key_by_value(Parameters parameters) {
+  for (Parameter& parameter : parameters) {
+    // Integers too long for a double, such as seeds, keep their digits.
+    const auto number = number_of(parameter);
+    if (number && std::abs(*number) < 1e15) parameter.text = fmt::format("{}", *number);
+  }
+  return point_key(parameters);
 }
 
 std::optional<double> number_of(const Parameter& parameter) {

@@ -84,8 +84,10 @@ std::vector<TimedAttempt> timed_attempts(const Summary& summary);
 // averaged. A sum that would lack a host is absent. Adds `per_joule`: a rate per second, per watt.
 MetricValues trial_telemetry(const Attempt& attempt, const MetricInfo& headline);
 
-// Equal for parameters that name the same point, in any order and however a number is spelled.
+// Equal for parameters that name the same point, in any order. 3.1 and 3.10 are two points.
 std::string point_key(const Parameters& parameters);
+// The same however a number is spelled.
+std::string point_key_by_value(Parameters parameters);
 // The value of a parameter that is a number.
 std::optional<double> number_of(const Parameter& parameter);
 const Parameter* find_parameter(const Parameters& parameters, std::string_view name);

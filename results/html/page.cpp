@@ -155,6 +155,12 @@ std::string provenance_section(const RunStart& start) {
   }
   std::string html;
   if (!start.command_line.empty()) html = "<pre>" + escape_lines(start.command_line) + "</pre>\n";
+  if (!start.experiment.empty()) {
+    html +=
+        "<details><summary>The whole experiment: save it as a file, and run <code>sweep "
+        "FILE</code></summary>\n<pre>" +
+        escape_lines(start.experiment) + "</pre></details>\n";
+  }
   if (!table.rows.empty()) html += html_table(table);
   return page_section("Provenance", "The command that reproduces the run, and what it ran on.",
                       html);

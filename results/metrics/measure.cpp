@@ -93,6 +93,10 @@ class Measurer {
         gap = describe_gap(metric, printed);
       }
     }
+    if (const auto missing = across == Across::sum ? missing_shares(all) : ""; !missing.empty()) {
+      if (all[0].per == Per::process) return without_value(missing);
+      result_.warnings.push_back(fmt::format("{}: {}", metric.name, missing));
+    }
     // The highest of the others is still a figure that was printed; their sum would be too low.
     if (values.empty() || (!gap.empty() && across != Across::max)) return without_value(gap);
     if (!gap.empty()) result_.warnings.push_back(fmt::format("{}: {}", metric.name, gap));
@@ -101,6 +105,19 @@ class Measurer {
           fmt::format("the log gives {0} in {1}, not {2}: add {{name: {0}, unit: {1}}} to metrics",
                       metric.name, all[0].unit, unit));
     return {combine_processes(across.value_or(Across::max), values), unit};
+  }
+
+  // Why a sum of these would be too low, or nothing.
+  std::string missing_shares(const std::vector<Printed>& all) const {
+    if (trial_ == nullptr) return "";
+    const std::string& role = all[0].process->role;
+    const auto peers = std::ranges::count(processes_, role, &ProcessLogs::role);
+    if (std::ssize(all) < peers)
+      return fmt::format("only {} of {} processes printed their share of the sum", all.size(),
+                         peers);
+    if (peers > 1 || trial_->num_nodes == 1) return "";
+    return "all nodes print into one log, so their shares cannot be summed; use `per: gpu` and "
+           "`total_of`";
   }
 
   static std::string describe_gap(const Metric& metric, const Printed& printed) {
@@ -142,6 +159,8 @@ class Measurer {
     if (all[0].per != Per::gpu) {
       if (trial_ == nullptr && all.size() == 1)
         return without_value("it takes the logs of all workers", true);
+      if (auto missing = missing_shares(all); !missing.empty())
+        return without_value(std::move(missing));
       return {sum, outcome.unit};
     }
     // Often only some ranks print, so the mean stands for each GPU.

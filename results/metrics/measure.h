@@ -17,6 +17,7 @@ struct ProcessLogs {
   const LogScanner* out = nullptr;  // either may be null
   const LogScanner* err = nullptr;
   bool host_has_infiniband = false;
+  std::string role;
 };
 
 struct Measurement {

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "results/record.h"
+
 namespace results {
 
 enum class OverTime { first, last, min, max, mean, median, harmonic };
@@ -51,6 +53,11 @@ struct Metric {
   std::string total_of;  // a metric per GPU or per process, to give for the whole job
 
   bool operator==(const Metric&) const = default;
+
+  MetricInfo info() const {
+    const bool is_share = !formats.empty() && formats[0].per.value_or(Per::job) != Per::job;
+    return {name, unit, lower_is_better, is_share && across != Across::sum && !lower_is_better};
+  }
 };
 
 }  // namespace results

@@ -32,8 +32,8 @@ AttemptEnd remeasure(const std::shared_ptr<const LogRules>& rules, const RunFold
       return &scanners.emplace_back(scan_file(rules, file));
     };
     processes.push_back({process.role + " " + std::to_string(process.rank) + " on " + process.host,
-                         scan(Stream::out), scan(Stream::err),
-                         has_infiniband(hosts, process.host)});
+                         scan(Stream::out), scan(Stream::err), has_infiniband(hosts, process.host),
+                         process.role});
   }
 
   // The rates over time stay: a stored log does not say when its lines came.

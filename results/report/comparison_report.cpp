@@ -18,7 +18,8 @@ Table changes_table(const Comparison& comparison) {
   const auto side = [](const std::optional<Sample>& sample, const std::string& outcome) {
     return sample ? Cell{format_value(sample->mean), true} : Cell{outcome};
   };
-  Table table{.header = {{"point"}, {"old"}, {"new"}, {"change"}, {"interval"}, {"verdict"}}};
+  Table table{
+      .header = {{"point"}, {"old"}, {"new"}, {"change"}, {"interval"}, {"verdict"}, {"remarks"}}};
   for (const ComparedPoint& point : comparison.points) {
     const auto& [value, interval, verdict] = point.change;
     table.rows.push_back(
@@ -28,7 +29,8 @@ Table changes_table(const Comparison& comparison) {
          {value ? signed_percent(*value) : "", true},
          {interval ? signed_percent(interval->low) + " to " + signed_percent(interval->high) : "",
           true},
-         {fmt::format("{}{}", to_string(verdict), point.is_regression() ? " (regression)" : "")}});
+         {fmt::format("{}{}", to_string(verdict), point.is_regression() ? " (regression)" : "")},
+         {fmt::to_string(fmt::join(point.remarks, ", "))}});
   }
   table.drop_empty_columns();
   return table;

@@ -209,7 +209,8 @@ void write_json_comparison(const Comparison& comparison, std::ostream& out) {
                       {"verdict", to_string(point.change.verdict)},
                       {"regression", point.is_regression()},
                       {"old_status", point.outcome_before},
-                      {"new_status", point.outcome_after}});
+                      {"new_status", point.outcome_after},
+                      {"remarks", point.remarks}});
   }
   ReportJson environment = ReportJson::array();
   for (const auto& [what, before, after] : comparison.environment) {

@@ -37,6 +37,7 @@ void fields(Is<MetricInfo> auto& r, auto&& field) {
   field("name", r.name);
   field("unit", r.unit);
   field("lower_is_better", r.lower_is_better);
+  field("is_per_worker", r.is_per_worker);
 }
 void fields(Is<HostFacts> auto& r, auto&& field) {
   field("host", r.host);
@@ -53,6 +54,7 @@ void fields(Is<RunStart> auto& r, auto&& field) {
   field("baseline", r.baseline);
   field("hosts", r.hosts);
   field("trials", r.trials);
+  field("experiment", r.experiment);
 }
 void fields(Is<ProcessRecord> auto& r, auto&& field) {
   field("role", r.role);

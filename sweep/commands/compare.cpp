@@ -4,11 +4,11 @@
 #include <cmath>
 #include <iostream>
 
-#include "results/analysis/stored_run.h"
 #include "results/report/comparison_report.h"
 #include "results/report/json_reports.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/commands/commands.h"
+#include "sweep/commands/stored_runs.h"
 #include "sweep/errors.h"
 #include "sweep/experiment/yaml.h"
 
@@ -58,7 +58,7 @@ void flatten_setting(const std::string& path, const Yaml& node,
 std::map<std::string, std::string> settings_of_run(const results::RunFolder& folder) {
   std::map<std::string, std::string> settings;
   const Yaml experiment = read_yaml(folder.experiment_file());
-  for (const char* key : {"command", "image", "runtime", "launcher", "env", "mounts",
+  for (const char* key : {"command", "image", "runtime", "roles", "workdir", "env", "mounts",
                           "container_options", "setup", "before_trial"}) {
     if (const auto node = experiment.find(key)) flatten_setting(key, *node, settings);
   }
@@ -70,8 +70,8 @@ int compare_folders(const Arguments& arguments) {
   const double threshold = parse_threshold(arguments.value("threshold").value_or("3%"));
   const results::RunFolder old_folder(arguments.positionals.at(0));
   const results::RunFolder new_folder(arguments.positionals.at(1));
-  const results::Run old_run = results::read_stored_run(old_folder);
-  const results::Run new_run = results::read_stored_run(new_folder);
+  const results::Run old_run = read_run(old_folder, arguments);
+  const results::Run new_run = read_run(new_folder, arguments);
   const results::Summary before = results::summarize(old_run, old_folder.has_live_driver());
   const results::Summary after = results::summarize(new_run, new_folder.has_live_driver());
   if (!before.best) {
@@ -93,17 +93,18 @@ int compare_folders(const Arguments& arguments) {
 }  // namespace
 
 Command compare_command() {
-  return {"compare",
-          "OLD NEW [--threshold 3%] [--json]",
-          "Compare two runs point by point; exit 1 on a regression",
-          {{"threshold", 0, Flag::Takes::value, "PERCENT",
-            "the smallest change that matters (default: 3%)"},
-           {"format", 'f', Flag::Takes::value, "F", "table (default), md or json"},
-           {"json", 0, Flag::Takes::nothing, "", "as --format json"}},
-          2,
-          2,
-          "sweep compare runs/last-week runs/today --format md",
-          compare_folders};
+  return {
+      "compare",
+      "OLD NEW [--threshold 3%] [--json]",
+      "Compare two runs point by point; exit 1 on a regression",
+      with_reparse_flags({{"threshold", 0, Flag::Takes::value, "PERCENT",
+                           "the smallest change that matters (default: 3%)"},
+                          {"format", 'f', Flag::Takes::value, "F", "table (default), md or json"},
+                          {"json", 0, Flag::Takes::nothing, "", "as --format json"}}),
+      2,
+      2,
+      "sweep compare runs/last-week runs/today --format md",
+      compare_folders};
 }
 
 }  // namespace sweep

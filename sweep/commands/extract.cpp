@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <deque>
+#include <iostream>
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "results/json.h"
 #include "results/metrics/measure.h"
 #include "results/metrics/pattern.h"
 #include "results/text.h"
@@ -39,13 +41,15 @@ void print_extracted_json(const results::LogRules& rules, const results::Measure
     if (measured.values.contains(metric.name))
       json["metrics"][metric.name] = {{"value", measured.values.at(metric.name)},
                                       {"unit", measured.units.at(metric.name)}};
+  // The first that has a value: a rate per worker may stand in for its unknown total.
+  json["headline"] = measured.problem.empty() ? Json(json["metrics"].begin().key()) : Json();
   if (cause) {
     json["cause"] = cause->name;
     json["evidence"] = cause->evidence;
     json["remedy"] = cause->remedy;
   }
   json["warnings"] = measured.warnings;
-  fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
+  results::print_json(std::cout, json, 2);
 }
 
 void print_extracted_text(const results::LogRules& rules, const results::Measurement& measured,

@@ -5,14 +5,12 @@
 #include <iostream>
 
 #include "results/analysis/findings.h"
-#include "results/analysis/stored_run.h"
 #include "results/report/formats.h"
 #include "results/text.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/commands/commands.h"
+#include "sweep/commands/stored_runs.h"
 #include "sweep/errors.h"
-#include "sweep/experiment/metric_loader.h"
-#include "sweep/experiment/metrics_flag.h"
 
 namespace sweep {
 namespace {
@@ -47,14 +45,6 @@ const results::ReportFormat& chosen_report_format(const Arguments& arguments) {
   return *found;
 }
 
-std::vector<results::Metric> metrics_to_reparse(const Arguments& arguments,
-                                                const results::RunFolder& folder) {
-  if (arguments.has("metrics") || !folder.has_journal()) {
-    return metrics_from_flag(arguments.values("metrics"));
-  }
-  return load_metrics(read_yaml(folder.experiment_file()).require("metrics"));
-}
-
 // A table for programs has no room for what the other formats say beside their figures.
 void warn_beside_table(const results::Summary& summary) {
   for (const std::string& caveat : results::caveats(summary)) {
@@ -65,17 +55,9 @@ void warn_beside_table(const results::Summary& summary) {
 int write_report(const Arguments& arguments) {
   if (arguments.value("output") == "") throw UsageError("-o: the path is empty; name a file");
   const results::ReportFormat& format = chosen_report_format(arguments);
-  if (arguments.has("metrics") && !arguments.has("reparse")) {
-    throw UsageError("--metrics changes how the stored logs are read; add --reparse");
-  }
   const results::RunFolder folder(arguments.positionals.at(0));
   const bool is_live = folder.has_live_driver();
-  const results::Run run =
-      arguments.has("reparse")
-          ? results::reparse_stored_run(
-                folder, std::make_shared<const results::LogRules>(
-                            metrics_to_reparse(arguments, folder), builtin_causes()))
-          : results::read_stored_run(folder);
+  const results::Run run = read_run(folder, arguments);
   const results::Summary summary = results::summarize(run, is_live);
 
   if (const auto output = arguments.value("output"); output && *output != "-") {
@@ -96,15 +78,12 @@ Command report_command() {
   return {"report",
           "DIR [--format F] [-o PATH] [--reparse]",
           "Write a report of a run, finished or not, or of a folder of the old script",
-          {{"format", 'f', Flag::Takes::value, "F",
-            fmt::format("{} (default: by -o's extension; table on a terminal; else tsv)",
-                        fmt::join(report_format_names(), ", "))},
-           {"output", 'o', Flag::Takes::value, "PATH",
-            "write to this file, or for tensorboard this folder"},
-           {"reparse", 0, Flag::Takes::nothing, "",
-            "read the numbers from the stored logs again; the journal stays as it is"},
-           {"metrics", 0, Flag::Takes::value, "PRESET|FILE.yaml",
-            "with --reparse: read these instead of the run's own"}},
+          with_reparse_flags(
+              {{"format", 'f', Flag::Takes::value, "F",
+                fmt::format("{} (default: by -o's extension; table on a terminal; else tsv)",
+                            fmt::join(report_format_names(), ", "))},
+               {"output", 'o', Flag::Takes::value, "PATH",
+                "write to this file, or for tensorboard this folder"}}),
           1,
           1,
           "sweep report runs/first -o first.html",

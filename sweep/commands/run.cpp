@@ -38,7 +38,9 @@ int start_run(const Arguments& arguments) {
     options.mode = SessionOptions::Mode::grown_grid;
   }
   options.folder = folder ? std::filesystem::path(*folder) : new_run_folder(experiment.name);
-  options.command_line = "sweep " + remote::quote_all(arguments.words);
+  auto words = arguments.words;
+  std::erase(words, "--resume");
+  options.command_line = "sweep " + remote::quote_all(words);
   return run_session(experiment, options);
 }
 

@@ -87,6 +87,24 @@ void check_same_benchmark(const Experiment& experiment, const results::RunFolder
   }
 }
 
+void keep_finished_trials(std::vector<results::Trial>& trials, const results::Run& earlier) {
+  const auto axes_of = [](const results::Trial& trial) {
+    std::set<std::string> names;
+    for (const auto& parameter : trial.parameters) names.insert(parameter.name);
+    return names;
+  };
+  std::set<std::string> planned;
+  for (const auto& trial : trials) planned.insert(trial.id);
+  std::vector<results::Trial> kept;
+  for (const auto& trial : earlier.start().trials) {
+    if (planned.contains(trial.id) || !is_finished(earlier.last_attempt(trial.id))) continue;
+    if (axes_of(trial) != axes_of(trials.front()))
+      refuse_to_resume("the folder's results have other axes");
+    kept.push_back(trial);
+  }
+  trials.insert(trials.begin(), kept.begin(), kept.end());
+}
+
 std::vector<std::string> check_same_conditions(const results::RunStart& start,
                                                const results::Run& earlier) {
   std::map<std::string, const results::Trial*> planned;

@@ -11,6 +11,9 @@ namespace sweep {
 void check_same_benchmark(const Experiment& experiment, const results::RunFolder& folder,
                           const results::Run& earlier);
 
+// Adds those that the new grid lacks, so that they stay in the reports.
+void keep_finished_trials(std::vector<results::Trial>& trials, const results::Run& earlier);
+
 // Compares the trials' sizes and the images. Returns warnings.
 std::vector<std::string> check_same_conditions(const results::RunStart& start,
                                                const results::Run& earlier);

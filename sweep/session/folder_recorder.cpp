@@ -61,7 +61,7 @@ LogDigest FolderRecorder::read_logs(const results::AttemptStart& attempt, const 
     const results::ProcessLogs logs{
         fmt::format("{} {} on {}", record.role, record.rank, record.host),
         &log.scanner(remote::Stream::out), &log.scanner(remote::Stream::err),
-        nodes_[plan[i].node].has_infiniband};
+        nodes_[plan[i].node].has_infiniband, record.role};
     digest.processes[i] = {results::find_cause(logs), last_words(log)};
     if (plan[i].is_workload()) workload.push_back(logs);
     if (auto values = log.telemetry(); !values.empty()) {

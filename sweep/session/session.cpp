@@ -86,9 +86,10 @@ class RunSession {
         .time = Seconds(std::chrono::system_clock::now().time_since_epoch()).count(),
         .command_line = options_.command_line,
         .cpu = experiment_.cpu,
-        .baseline = experiment_.baseline};
+        .baseline = experiment_.baseline,
+        .experiment = to_yaml(experiment_)};
     for (const auto& metric : experiment_.metrics) {
-      start.metrics.push_back({metric.name, metric.unit, metric.lower_is_better});
+      start.metrics.push_back(metric.info());
     }
     for (const auto& member : cluster_.members()) {
       start.hosts.push_back(
@@ -99,6 +100,7 @@ class RunSession {
       start.command_line = writer_->run().start().command_line;
     } else {
       start.trials = expand_grid(experiment_, host_gpus);
+      if (resumes_) keep_finished_trials(start.trials, writer_->run());
     }
 
     if (!writer_) writer_.emplace(folder_);
@@ -107,7 +109,7 @@ class RunSession {
     } else {
       writer_->set_aside_earlier_run();
     }
-    if (options_.mode != Mode::same_grid) writer_->store_experiment(to_yaml(experiment_));
+    if (options_.mode != Mode::same_grid) writer_->store_experiment(start.experiment);
     console_.describe_run(start.metrics.front(), folder_.root(), experiment_.repeats > 1);
     writer_->append(std::move(start));
   }

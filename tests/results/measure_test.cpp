@@ -44,6 +44,15 @@ TEST(Measure, ReducesAProcessesValuesAfterTheWarmUp) {
   }
 }
 
+TEST(Measure, GivesNoSumOfWorkersThatLacksAShare) {
+  const Metric summed = rate_metric(Per::process, Across::sum);
+  EXPECT_EQ(measure_logs({summed}, {"rate=1", "rate=2"}).values.at("rate"), 3);
+  EXPECT_THAT(measure_logs({summed}, {"rate=1", ""}).problem, HasSubstr("only 1 of 2"));
+  EXPECT_THAT(measure_logs({summed}, {"rate=1\nrate=2"}).problem, HasSubstr("one log"));
+  EXPECT_THAT(measure_logs({rate_metric({}, Across::sum)}, {"rate=1", ""}).warnings,
+              testing::ElementsAre(HasSubstr("only 1 of 2")));
+}
+
 TEST(Measure, CombinesTheProcessesThatPrintAMetric) {
   const std::vector<std::pair<Across, double>> cases = {
       {Across::sum, 9}, {Across::min, 1}, {Across::max, 6}, {Across::mean, 3}, {Across::median, 2}};

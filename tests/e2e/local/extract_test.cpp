@@ -53,6 +53,8 @@ TEST_F(Extract, GivesAWholeJobsRateOnlyWhenToldItsGpus) {
   const auto unknown = extract({"--metrics", "torchtitan", "a.log"});
   EXPECT_EQ(unknown.status, 0) << unknown;
   EXPECT_EQ(unknown.out, "throughput_per_gpu  6785 tokens/s\n");
+  EXPECT_THAT(extract({"--metrics", "torchtitan", "a.log", "--json"}).out,
+              testing::HasSubstr(R"("headline": "throughput_per_gpu")"));
   EXPECT_THAT(extract({"--metrics", "torchtitan", "--set", "total_gpus=2", "a.log"}).out,
               testing::HasSubstr("13570 tokens/s"));
 }

@@ -37,7 +37,10 @@ TEST_F(ReportCommands, ReparseAppliesCorrectedMetricsAndLeavesTheJournal) {
   folder_.write("fixed.yaml", "metrics: [{name: speed, regex: 'speed=([0-9.]+)'}]\n");
   EXPECT_EQ(sweep({"report", "run", "--reparse", "--metrics", "fixed.yaml"}).out,
             "\t# GPUs = 1\nBatch size = 8\t50.05\n");
+  EXPECT_EQ(sweep({"compare", "run", "run", "--reparse", "--metrics", "fixed.yaml"}).status, 0);
   EXPECT_EQ(support::read_file(folder_ / "run/journal.jsonl"), journal);
+  EXPECT_THAT(support::read_file(folder_ / "run/report.html"),
+              testing::HasSubstr("echo speed=50."));
 }
 
 TEST_F(ReportCommands, CompareExits1OnARegressionAndSaysWhatDiffers) {
@@ -57,7 +60,8 @@ TEST_F(ReportCommands, CompareExits1OnARegressionAndSaysWhatDiffers) {
 }
 
 TEST_F(ReportCommands, AFolderOfTheOldScriptGivesEveryFormat) {
-  folder_.write("old/batch_size=32/gpus=2.out", "run --num_gpus=4\n\ntotal images/sec: 751.25\n");
+  folder_.write("old/batch_size=32/gpus=2.out",
+                "run --num_gpus=4\n\ntotal images/sec: 751.25\ntotal images/sec: 700\n");
   folder_.write("old/batch_size=64/gpus=2.out",
                 "run --num_gpus=4\n\nResourceExhaustedError: OOM when allocating tensor\n");
   for (const char* format : {"table", "tsv", "csv", "md", "json", "html", "svg", "pkb"}) {

@@ -158,7 +158,8 @@ TEST_F(LocalResume, AGrownGridRunsOnlyItsNewPointsAndAnotherBenchmarkIsRefused) 
     EXPECT_EQ(refused.status, 2);
     EXPECT_THAT(refused.err, HasSubstr("cannot resume"));
   }
-  EXPECT_EQ(ran(), "2\n1\n3\n");
+  EXPECT_THAT(sweep(base + command + Words{"-b", "5"}).out, HasSubstr("Batch size = 3\t3"));
+  EXPECT_EQ(ran(), "2\n1\n3\n5\n");
 }
 
 }  // namespace

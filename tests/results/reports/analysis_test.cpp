@@ -289,6 +289,42 @@ TEST(Summarizing, CountsOnlyTheLastGridsLastAttemptsThatAreOk) {
   EXPECT_THAT(findings(summary).back(), HasSubstr("2 of 3 trials gave a result (1 no_metric)"));
 }
 
+TEST(Summarizing, KeepsValuesApartThatAreSpelledApart) {
+  MadeUpRun made;
+  made.measured({{"python", "3.1", true}, number("num_nodes", 1)}, {100});
+  made.measured({{"python", "3.10", true}, number("num_nodes", 1)}, {900});
+  const results::Run run = made.run();
+  const Summary summary = summarize(run);
+  EXPECT_EQ(summary.points.size(), 2);
+  EXPECT_EQ(compare_runs(summary, summary, 0.03).points.size(), 2);
+}
+
+TEST(Scaling, ClaimsNoEfficiencyWithoutASmallerPointAndExpectsNoGrowthOfARatePerWorker) {
+  MadeUpRun made;
+  made.start.metrics[0].is_per_worker = true;
+  made.measured(grid_point(64, 1), {100});
+  made.measured(grid_point(64, 2), {90});
+  made.measured(grid_point(32, 2), {100});
+  const results::Run run = made.run();
+  const Summary summary = summarize(run);
+  EXPECT_DOUBLE_EQ(summary.headline_of(summary.points[1])->efficiency->value, 0.9);
+  EXPECT_FALSE(summary.headline_of(summary.points[2])->efficiency);
+}
+
+TEST(Comparing, MatchesAcrossANewGpuAxisAndTellsOfFailedRepeats) {
+  MadeUpRun before;
+  before.measured({number("num_nodes", 1)}, {100});
+  MadeUpRun after;
+  const Parameters with_axis{number("gpus_per_node", 1), number("num_nodes", 1)};
+  after.measured(with_axis, {100});
+  after.failed(with_axis, Status::failed, "nan_loss");
+  const results::Run old_run = before.run();
+  const results::Run new_run = after.run();
+  const Comparison comparison = compare_runs(summarize(old_run), summarize(new_run), 0.03);
+  ASSERT_EQ(comparison.points.size(), 1);
+  EXPECT_THAT(comparison.points[0].remarks, ElementsAre("new: 1 of 2 nan_loss"));
+}
+
 TEST(Summarizing, GivesWorkPerJouleOnlyWhereEveryHostMeasuredPower) {
   MadeUpRun made;
   AttemptEnd& end = made.measured(grid_point(8, 2), {1000});

@@ -1,0 +1,30 @@
+#include "sweep/commands/stored_runs.h"
+
+#include "results/analysis/stored_run.h"
+#include "sweep/errors.h"
+#include "sweep/experiment/metric_loader.h"
+#include "sweep/experiment/metrics_flag.h"
+
+namespace sweep {
+
+std::vector<Flag> with_reparse_flags(std::vector<Flag> flags) {
+  flags.push_back({"reparse", 0, Flag::Takes::nothing, "",
+                   "read the numbers from the stored logs again; the journal stays as it is"});
+  flags.push_back({"metrics", 0, Flag::Takes::value, "PRESET|FILE.yaml",
+                   "with --reparse: read these instead of the run's own"});
+  return flags;
+}
+
+results::Run read_run(const results::RunFolder& folder, const Arguments& arguments) {
+  if (!arguments.has("reparse")) {
+    if (!arguments.has("metrics")) return results::read_stored_run(folder);
+    throw UsageError("--metrics changes how the stored logs are read; add --reparse");
+  }
+  auto metrics = arguments.has("metrics") || !folder.has_journal()
+                     ? metrics_from_flag(arguments.values("metrics"))
+                     : load_metrics(read_yaml(folder.experiment_file()).require("metrics"));
+  return results::reparse_stored_run(
+      folder, std::make_shared<const results::LogRules>(std::move(metrics), builtin_causes()));
+}
+
+}  // namespace sweep
