@@ -22,7 +22,8 @@ TEST_F(Extract, GivesTheHighestTotalOfOneJobsLogs) {
   const auto outcome = extract({"--metrics", "tf_cnn_benchmarks", "a.log", "b.log", "--json"});
   ASSERT_EQ(outcome.status, 0) << outcome;
   EXPECT_EQ(nlohmann::json::parse(outcome.out), nlohmann::json::parse(R"({
-    "metrics": {"throughput": {"value": 751.25, "unit": "images/s"}}, "cause": null, "warnings": []
+    "metrics": {"throughput": {"value": 751.25, "unit": "images/s"}}, "cause": null, "warnings": [],
+    "headline": "throughput"
   })"));
   EXPECT_EQ(extract({"a.log"}).out, "throughput  750.5 images/s\n");
 }

@@ -62,10 +62,11 @@ TEST(Journal, KeepsEveryFieldOfEveryRecord) {
                        12.5,
                        "sweep x",
                        true,
-                       {{"loss", "nats", true}},
+                       {{"loss", "nats", true, true}},
                        {{"model", "a"}},
                        {{"h1", {{"kernel", "6"}}}},
-                       {{"t", {{"b", "010", true}}, {{"g", "x"}}, 2, 3, 4}}};
+                       {{"t", {{"b", "010", true}}, {{"g", "x"}}, 2, 3, 4}},
+                       "y"};
   const AttemptStart attempt{
       "t", 2, 13.25, {"h1"}, {{"ps", 1, ProcessKind::service, "h1", "n", 5, "c"}}};
   const AttemptEnd end{"t",
@@ -84,8 +85,8 @@ TEST(Journal, KeepsEveryFieldOfEveryRecord) {
   EXPECT_EQ(
       journal_of(run),
       R"({"format":1,"record":"run_start","baseline":[{"is_number":false,"name":"model","text":"a"}],)"
-      R"("command_line":"sweep x","cpu":true,"hosts":[{"facts":{"kernel":"6"},"host":"h1"}],)"
-      R"("metrics":[{"lower_is_better":true,"name":"loss","unit":"nats"}],"name":"name",)"
+      R"("command_line":"sweep x","cpu":true,"experiment":"y","hosts":[{"facts":{"kernel":"6"},"host":"h1"}],)"
+      R"("metrics":[{"is_per_worker":true,"lower_is_better":true,"name":"loss","unit":"nats"}],"name":"name",)"
       R"("run_id":"id","time":12.5,"trials":[{"derived":[{"is_number":false,"name":"g","text":"x"}],)"
       R"("gpus_per_node":4,"id":"t","num_nodes":3,"parameters":[{"is_number":true,"name":"b",)"
       R"("text":"010"}],"repeat":2}],"version":"2.0"})"
