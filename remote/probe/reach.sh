@@ -1,15 +1,12 @@
 #!/bin/sh
 # Prints each of $addresses that this host cannot reach. Nothing listens on $port yet: a refusal
-# proves that packets pass both ways.
+# proves that packets pass both ways. Without bash there is no telling; ping may need privileges.
+command -v bash >/dev/null || exit 0
 for address in ${addresses?}; do
   (
     # shellcheck disable=SC2016
-    if command -v bash >/dev/null; then
-      answer=$(LC_ALL=C timeout 5 bash -c ': <>"/dev/tcp/$0/$1"' "$address" "${port:?}" 2>&1) && exit
-      case $answer in *refused*) ;; *) echo "$address" ;; esac
-    elif command -v ping >/dev/null; then
-      ping -c 1 -W 5 "$address" >/dev/null 2>&1 || echo "$address"
-    fi
+    answer=$(LC_ALL=C timeout 5 bash -c ': <>"/dev/tcp/$0/$1"' "$address" "${port:?}" 2>&1) && exit
+    case $answer in *refused*) ;; *) echo "$address" ;; esac
   ) &
 done
 wait
