@@ -72,17 +72,19 @@ disk_is_full() {
 # processes with the label in their environment. Fails if none is left; zombies do not count.
 signal_bare() {
   groups=' '
-  if [ -n "$3" ] && kill -s 0 -- "-$3" 2>/dev/null &&
+  if [ -n "$3" ] && kill -0 "-$3" 2>/dev/null &&
     grep -qsE "\) [^Z] [0-9]+ $3 " /proc/[0-9]*/stat; then
     groups=" $3 "
   fi
+  # A BusyBox grep that knows -z needs it to look past a NUL.
+  : "${past_nul=$(echo | grep -qz '' 2>/dev/null && echo z)}"
   # shellcheck disable=SC2013
-  for file in $(grep -lasF "$2/" /proc/[0-9]*/environ); do
+  for file in $(grep "-lasF$past_nul" "$2/" /proc/[0-9]*/environ); do
     file=${file#/proc/}
     inspect "${file%/*}" || continue
     case $groups in *" $process_group "*) ;; *) groups="$groups$process_group " ;; esac
   done
-  for group in $groups; do kill -s "$1" -- "-$group" 2>/dev/null; done
+  for group in $groups; do kill "-$1" "-$group" 2>/dev/null; done
   [ "$groups" != ' ' ]
 }
 
@@ -204,7 +206,7 @@ stop_process() {
     if [ "$now" -lt $((since + grace)) ]; then
       [ -n "$asked" ] || { terminate "$1" && asked=yes; }
     elif [ "$now" -ge $((since + patience)) ]; then
-      alive "$1/child" && kill -s KILL -- "-$pid"
+      alive "$1/child" && kill -KILL "-$pid"
       sleep 1
       marked "$1/ended" || { mark "$1/ended+stopped+0+$now" && mark "$1/gone+stuck"; }
     elif [ -s "$1/remove" ]; then
@@ -266,7 +268,7 @@ stop_everything() {
 evict_session() {
   if alive "$spool/session" || alive "$spool/bell"; then
     if [ "$process_group" = "$session" ]; then pid=-$process_group; fi
-    kill -s KILL -- "$pid" 2>/dev/null
+    kill -KILL "$pid" 2>/dev/null
   fi
   rm -f "$spool"/session+* "$spool"/bell*
 }
@@ -343,7 +345,7 @@ keeper_open() {
   evict_session
   remember "$spool/session" $$
   if [ "$(cat "$spool/owner" 2>/dev/null)" != "$3 $4" ] && alive "$spool/watcher"; then
-    kill -s KILL "$pid"
+    kill -KILL "$pid"
     rm -f "$spool"/watcher+*
   fi
   mkdir -p "$spool/jobs" "$spool/files" || return
@@ -434,7 +436,7 @@ keeper_close() {
   rm -f "$spool/ready"
   outcome=0
   timeout 60 sh -c "$remove_all" || outcome=1
-  alive "$spool/watcher" && kill -s KILL -- "-$pid"
+  alive "$spool/watcher" && kill -KILL "-$pid"
   if [ "$1" = remove ] || rmdir "$spool/jobs" 2>/dev/null; then
     discard "$spool" || outcome=1
   else
