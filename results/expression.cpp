@@ -222,7 +222,11 @@ struct Expression::Compiled {
   std::string translate_word(std::string_view word, bool is_called) {
     if (word == "and" || word == "or" || word == "not")
       throw std::runtime_error(fmt::format("\"{}\" is no operator: write &&, || or !", word));
-    if (std::isdigit(static_cast<unsigned char>(word[0])) != 0) return std::string(word);
+    if (std::isdigit(static_cast<unsigned char>(word[0])) != 0) {
+      if (word.find_first_not_of("0123456789.eE") == std::string_view::npos)
+        return std::string(word);
+      throw std::runtime_error(fmt::format("\"{}\" is no number; put a text in quotes", word));
+    }
     if (!is_called) return add_operand(word, word == "true" || word == "false");
     if (!parser.GetFunDef().contains(std::string(word)))
       throw std::runtime_error(fmt::format(
@@ -233,7 +237,8 @@ struct Expression::Compiled {
 
   std::string describe(const mu::ParserError& error) const {
     std::string token = error.GetToken();
-    if (error.GetCode() == mu::ecUNEXPECTED_VAR) token = operands.at(stoul(token.substr(1))).text;
+    if (error.GetCode() == mu::ecUNEXPECTED_VAR && token.starts_with('_'))
+      token = operands.at(stoul(token.substr(1))).text;
     switch (error.GetCode()) {
       case mu::ecUNEXPECTED_VAR:
       case mu::ecUNEXPECTED_VAL:
