@@ -5,7 +5,7 @@
 #
 #   $spool/jobs/GROUP/NAME/   a process: its scripts, stdout, stderr and marks
 #   $spool/files/GROUP/       what a trial's processes may write
-#   $spool/work/              the upload
+#   $spool/work               the upload
 #
 # A mark is an empty file named KEY+VALUE+...: it appears at once, and on a full disk too.
 # Times are this host's uptime in hundredths of a second.
