@@ -437,7 +437,8 @@ keeper_close() {
   outcome=0
   timeout 60 sh -c "$remove_all" || outcome=1
   alive "$spool/watcher" && kill -KILL "-$pid"
-  if [ "$1" = remove ] || rmdir "$spool/jobs" 2>/dev/null; then
+  [ "$1" = keep ] || rm -rf "${spool:?}/jobs"
+  if [ ! -d "$spool/jobs" ] || rmdir "$spool/jobs" 2>/dev/null; then
     discard "$spool" || outcome=1
   else
     echo kept

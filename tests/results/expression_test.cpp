@@ -55,7 +55,7 @@ TEST(Expression, RefusesBadSyntaxWhenItIsBuilt) {
       {"a b", "missing before \"b\""},
       {"a > 2c6", "\"2c6\" is no number"},
       {"a > 1_000", "\"1_000\" is no number"},
-      {"a > 1.5.2e", "missing before"},
+      {"a > 1.5.2e", "unexpected \".2e\""},
       {"a == 'b", "never closed"},
       {"a +", "ends too early"},
       {"(a", "parenthesis"},
