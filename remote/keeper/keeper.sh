@@ -273,16 +273,19 @@ evict_session() {
   rm -f "$spool"/session+* "$spool"/bell*
 }
 
+holds_mount() { grep -qF -e " $1/" -e " $1 " /proc/mounts; }
+
 # Containers leave files that their host's user may not remove.
 discard() {
-  if grep -qF -e " $1/" -e " $1 " /proc/mounts; then
+  if holds_mount "$1"; then
     echo "something is mounted in $1; unmount it" >&2
     return 1
   fi
   rm -rf "$1" 2>/dev/null && return
   chmod -R u+rwX "$1" 2>/dev/null
   rm -rf "$1" 2>/dev/null && return
-  timeout 600 sh -c "$reclaim" >/dev/null 2>&1
+  # This reaches beyond the folder, and would open up what is mounted there.
+  holds_mount "$spool" || timeout 600 sh -c "$reclaim" >/dev/null 2>&1
   rm -rf "$1"
 }
 

@@ -110,12 +110,16 @@ TEST_F(Reliability, ResumeGoesOnWithoutAHostWhoseEngineIsDown) {
 }
 
 TEST_F(Reliability, WhatIsMountedInASpoolIsNotRemovedWithIt) {
-  auto driver = start_counting("servers: [h1, h2]");
-  as_root("h1", "cd /tmp/sweep-*/ && mkdir data && mount --bind /mnt/t data");
+  auto driver = start_counting("servers: [h1, h2]\nrepeats: 2");
+  // Files that only root can remove make the keeper widen permissions.
+  as_root("h1",
+          "cd /tmp/sweep-*/ && mkdir -p work/data && mount --bind /mnt/t work/data && "
+          "cd files/*/trial && mkdir roots && touch roots/file");
   open_gate();
   EXPECT_THAT(driver.wait().err, HasSubstr("something is mounted"));
-  EXPECT_EQ(on("h1", "cat /mnt/t/starts").out, "started\n");
-  as_root("h1", "umount /tmp/sweep-*/data");
+  EXPECT_EQ(on("h1", "cat /mnt/t/starts").out, "started\nstarted\n");
+  EXPECT_EQ(on("h1", "stat -c %a /mnt/t/starts").out, "644\n");
+  as_root("h1", "umount /tmp/sweep-*/work/data");
   EXPECT_EQ(sweep({"clean", "out"}).status, 0);
 }
 
