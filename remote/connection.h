@@ -16,6 +16,12 @@ class ConnectionError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// It will not come back, as when its Slurm job has ended, so there is no lease to wait out.
+class HostGone : public ConnectionError {
+ public:
+  using ConnectionError::ConnectionError;
+};
+
 // The streams of one running command. No call blocks. It must not outlive its Connection.
 class Channel {
  public:
