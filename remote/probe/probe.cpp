@@ -107,10 +107,13 @@ HostProbe parse_probe(const std::string& output, const ProbeRequest& request) {
       probe.keepers.push_back({words[2], words[4], words[5]});
     }
   }
-  for (const auto* key : {"kernel", "os", "cpu_model", "cpus", "memory_kb"}) {
+  for (const auto* key : {"kernel", "os", "cpu_model", "cpus", "memory_kb", "link_speed"}) {
     if (lines.has(key)) probe.facts[key] = lines.last(key);
   }
   probe.facts["infiniband"] = probe.runtime.has_infiniband ? "yes" : "no";
+  if (const auto rates = lines.all("infiniband_rate"); !rates.empty()) {
+    probe.facts["infiniband_rates"] = fmt::format("{} Gb/s", fmt::join(rates, " + "));
+  }
   probe.facts["runtime"] =
       trimmed(to_string(probe.runtime.engine) + " " + lines.last("engine_version"));
   return probe;

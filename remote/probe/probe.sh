@@ -18,6 +18,12 @@ sed -n '/^model name/{s/.*: /cpu_model /p;q;}' /proc/cpuinfo
 echo "cpus $(grep -c ^processor /proc/cpuinfo)"
 sed -n 's/^MemTotal: *\([0-9]*\).*/memory_kb \1/p' /proc/meminfo
 [ ! -d /dev/infiniband ] || echo "infiniband yes"
+# Of the fastest port. One that is down has no speed, and a virtual one no device.
+for port in /sys/class/net/*/device; do cat "${port%device}speed" 2>/dev/null; done | sort -n |
+  sed -n '$s|^[1-9][0-9]*$|link_speed & Mb/s|p'
+for port in /sys/class/infiniband/*/ports/*; do
+  if grep -qs ACTIVE "$port/state"; then sed 's/^/infiniband_rate /; s/ Gb.*//' "$port/rate"; fi
+done
 # Where the host is itself a container or sandbox, not even root may have CAP_SYS_RESOURCE.
 capabilities=$(sed -n 's/^CapBnd:[[:space:]]*//p' /proc/self/status)
 [ $((0x${capabilities:-1000000} >> 24 & 1)) -eq 1 ] || echo "security fixed_limits"

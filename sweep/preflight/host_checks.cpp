@@ -154,6 +154,7 @@ void describe_gpus(Member& member, int wanted, const PreflightOptions& options,
     facts["gpu_driver"] = gpu.driver;
     facts["gpu_memory_mib"] = gpu.memory_mib;
     if (gpu.users.empty() || options.busy_with_this_run.contains(member.server.name)) continue;
+    facts["gpu_users"] = fmt::to_string(fmt::join(gpu.users, ", "));
     findings.add(
         options.share ? Findings::Level::warning : Findings::Level::error, member.server.name,
         fmt::format("GPU {} is in use by {}; wait for it, list other `gpus` for this host, "
