@@ -8,9 +8,13 @@
 namespace remote {
 
 std::vector<std::string> split(std::string_view text, char separator) {
+  return split(text, std::string_view(&separator, 1));
+}
+
+std::vector<std::string> split(std::string_view text, std::string_view separators) {
   std::vector<std::string> parts;
   while (!text.empty()) {
-    const auto end = std::min(text.find(separator), text.size());
+    const auto end = std::min(text.find_first_of(separators), text.size());
     if (end > 0) parts.emplace_back(text.substr(0, end));
     text.remove_prefix(std::min(end + 1, text.size()));
   }

@@ -8,6 +8,8 @@ namespace remote {
 
 // Empty parts are left out.
 std::vector<std::string> split(std::string_view text, char separator);
+// At each of these letters.
+std::vector<std::string> split(std::string_view text, std::string_view separators);
 std::string trimmed(std::string_view text);
 std::string random_hex(int digits);
 // Short, and the same in every release.

@@ -4,6 +4,7 @@
 #include <ctime>
 
 #include "remote/ssh/wire.h"
+#include "remote/text.h"
 
 namespace remote::ssh {
 namespace {
@@ -52,10 +53,10 @@ std::optional<std::string> fetch_host_certificate(const Transport& transport,
   WireReader reader(offer);
   reader.number(8);  // the cookie's two halves
   reader.number(8);
-  const auto exchanges = split_at(reader.string(), ",");
-  const auto offered = split_at(reader.string(), ",");
+  const auto exchanges = split(reader.string(), ",");
+  const auto offered = split(reader.string(), ",");
 
-  const auto wanted = split_at(settings.host_key_algorithms, ",");
+  const auto wanted = split(settings.host_key_algorithms, ",");
   const auto algorithm = std::ranges::find_if(wanted, [&](const std::string& name) {
     return name.ends_with(certificate_suffix) && lists(offered, name);
   });
@@ -94,7 +95,7 @@ std::string host_certificate_fault(const std::string& blob, const Settings& sett
   if (loaded->status != 0 || loaded->out.find(fingerprint(certificate->key)) == std::string::npos) {
     return "has a false signature";
   }
-  if (!lists(split_at(settings.authority_algorithms, ","), certificate->signature_algorithm)) {
+  if (!lists(split(settings.authority_algorithms, ","), certificate->signature_algorithm)) {
     return "is signed in a way that CASignatureAlgorithms forbids";
   }
   if (!certificate->for_host) return "is a user's, not a host's";

@@ -9,6 +9,7 @@
 #include "remote/local/child.h"
 #include "remote/ssh/host_certificate.h"
 #include "remote/ssh/wire.h"
+#include "remote/text.h"
 
 namespace remote::ssh {
 namespace {
@@ -41,8 +42,8 @@ bool revocation_file_lists(const std::string& file, const std::string& blob) {
                                       answer ? one_line(answer->err) : "install ssh-keygen"));
   }
   bool listed = false;
-  for (const std::string& line : split_at(*text, "\r\n")) {
-    const auto words = split_at(line, " \t");
+  for (const std::string& line : split(*text, "\r\n")) {
+    const auto words = split(line, " \t");
     if (words.empty() || words[0].starts_with('#')) continue;
     const std::string key = key_from_text(line);
     if (key.empty()) {
@@ -100,7 +101,7 @@ void HostTrust::consider_certificate(const std::string& blob) {
 }
 
 std::string HostTrust::algorithms() const {
-  auto names = split_at(settings_.host_key_algorithms, ",");
+  auto names = split(settings_.host_key_algorithms, ",");
   const auto move_forward = [&](const std::vector<KnownKey>& keys) {
     std::stable_partition(names.begin(), names.end(), [&](const std::string& name) {
       const std::string type = name.starts_with("rsa-sha2-") ? "ssh-rsa" : name;

@@ -14,6 +14,7 @@
 #include "remote/connection.h"
 #include "remote/local/descriptor.h"
 #include "remote/ssh/wire.h"
+#include "remote/text.h"
 
 namespace remote::ssh {
 namespace {
@@ -28,11 +29,11 @@ std::string hashed_name(const std::string& name, const std::string& salt) {
 
 bool names_host(const std::string& field, const std::string& name) {
   if (field.starts_with('|')) {
-    const auto parts = split_at(field, "|");
+    const auto parts = split(field, "|");
     return parts.size() == 3 && hashed_name(name, from_base64(parts[1])) == field;
   }
   bool named = false;
-  for (const std::string& pattern : split_at(field, ",")) {
+  for (const std::string& pattern : split(field, ",")) {
     const bool negated = pattern.starts_with('!');
     if (!matches_wildcard(pattern.substr(negated ? 1 : 0), name)) continue;
     if (negated) return false;
@@ -76,7 +77,7 @@ void scan_known_hosts(std::string_view text, const std::string& file, const std:
   for (int number = 1; !text.empty(); ++number) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(line.size() + 1, text.size()));
-    const auto words = split_at(line, " \t\r");
+    const auto words = split(line, " \t\r");
     if (words.size() < 3 || words[0].starts_with('#')) continue;
 
     auto* list = &found.trusted;

@@ -8,6 +8,7 @@
 
 #include "remote/ssh/agent.h"
 #include "remote/ssh/wire.h"
+#include "remote/text.h"
 
 namespace remote::ssh {
 namespace {
@@ -43,7 +44,7 @@ Key import_public(const std::string& blob) {
 // OpenSSH's own format keeps the public half outside the encryption.
 std::string embedded_public_key(const std::string& text) {
   std::string body;
-  for (const std::string& line : split_at(text, "\r\n")) {
+  for (const std::string& line : split(text, "\r\n")) {
     if (!line.starts_with("-----")) body += line;
   }
   const std::string bytes = from_base64(body);

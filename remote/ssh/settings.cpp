@@ -13,6 +13,7 @@
 
 #include "remote/local/child.h"
 #include "remote/ssh/wire.h"
+#include "remote/text.h"
 
 namespace remote::ssh {
 namespace {
@@ -23,7 +24,7 @@ using Tokens = std::map<char, std::string>;
 class ConfigDump {
  public:
   explicit ConfigDump(std::string_view text) {
-    for (const std::string& line : split_at(text, "\n")) {
+    for (const std::string& line : split(text, "\n")) {
       const std::size_t space = line.find(' ');
       if (space != std::string::npos)
         values_[line.substr(0, space)].push_back(line.substr(space + 1));
@@ -109,7 +110,7 @@ std::string expand_path(const std::string& path, const Tokens& tokens) {
 // `ssh -G` joins file names with spaces and does not quote those that hold one.
 std::vector<std::string> known_hosts_paths(const std::string& list, const Tokens& tokens) {
   std::vector<std::string> paths;
-  for (const std::string& word : split_at(list, " ")) {
+  for (const std::string& word : split(list, " ")) {
     if (word.starts_with("~/")) {
       paths.push_back(tokens.at('d') + word.substr(1));
     } else if (paths.empty() || word.starts_with('/') || !paths.back().starts_with('/') ||

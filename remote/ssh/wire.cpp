@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "remote/connection.h"
+#include "remote/text.h"
 
 namespace remote::ssh {
 namespace {
@@ -92,7 +93,7 @@ std::string fingerprint(std::string_view blob) {
 std::string key_to_text(std::string_view blob) { return key_type(blob) + " " + to_base64(blob); }
 
 std::string key_from_text(std::string_view text) {
-  const auto words = split_at(text, " \t\r\n");
+  const auto words = split(text, " \t\r\n");
   if (words.size() < 2) return {};
   const std::string blob = from_base64(words[1]);
   const std::string type = key_type(blob);
@@ -134,19 +135,9 @@ std::string plain_key(std::string_view blob) {
   return certificate ? certificate->key : std::string(blob);
 }
 
-std::vector<std::string> split_at(std::string_view text, std::string_view separators) {
-  std::vector<std::string> parts;
-  while (!text.empty()) {
-    const std::size_t length = std::min(text.find_first_of(separators), text.size());
-    if (length > 0) parts.emplace_back(text.substr(0, length));
-    text.remove_prefix(std::min(length + 1, text.size()));
-  }
-  return parts;
-}
-
 std::string one_line(std::string_view text) {
   std::string line;
-  for (const std::string& part : split_at(text.substr(0, 600), "\r\n")) {
+  for (const std::string& part : split(text.substr(0, 600), "\r\n")) {
     line.append(line.empty() ? "" : "; ").append(part);
   }
   std::ranges::replace_if(
