@@ -65,7 +65,10 @@ struct SshConnector::State {
     std::string failure;  // empty also if the thread that tried was cancelled
   };
 
+  explicit State(SshOptions given) : options(std::move(given)), dumper(options.config_file) {}
+
   SshOptions options;
+  ssh::ConfigDumper dumper;
   ssh::Terminal terminal;
   ssh::HostTrust::Accepted accepted_keys;
   ssh::UnlockedKeys unlocked_keys;
@@ -82,7 +85,7 @@ struct SshConnector::State {
     std::unique_lock lock(mutex);
     if (const auto found = resolved.find(key); found != resolved.end()) return found->second;
     lock.unlock();
-    ssh::Settings settings = ssh::resolve_settings(destination, options.config_file);
+    ssh::Settings settings = ssh::resolve_settings(destination, dumper);
     lock.lock();
     return resolved.try_emplace(key, std::move(settings)).first->second;
   }
@@ -166,9 +169,8 @@ struct SshConnector::State {
   }
 };
 
-SshConnector::SshConnector(SshOptions options) : state_(std::make_unique<State>()) {
-  state_->options = std::move(options);
-}
+SshConnector::SshConnector(SshOptions options)
+    : state_(std::make_unique<State>(std::move(options))) {}
 
 SshConnector::~SshConnector() = default;
 

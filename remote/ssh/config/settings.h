@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "remote/ssh/config/config_dumper.h"
 #include "remote/ssh/connector.h"
 
 namespace remote::ssh {
@@ -54,6 +55,6 @@ struct Settings {
 };
 
 // Asks `ssh -G`. Throws ConnectionError for a config that cannot be honoured.
-Settings resolve_settings(const SshDestination& destination, const std::string& config_file);
+Settings resolve_settings(const SshDestination& destination, ConfigDumper& dumper);
 
 }  // namespace remote::ssh

@@ -1,4 +1,4 @@
-#include "remote/ssh/settings.h"
+#include "remote/ssh/config/settings.h"
 
 #include <fmt/format.h>
 #include <pwd.h>
@@ -11,7 +11,6 @@
 #include <filesystem>
 #include <map>
 
-#include "remote/local/child.h"
 #include "remote/ssh/wire.h"
 #include "remote/text.h"
 
@@ -160,24 +159,23 @@ std::string default_dump(const SshDestination& destination, const std::string& c
       destination.port.value_or(22));
 }
 
-ConfigDump dump_config(const SshDestination& destination, const std::string& config_file,
+ConfigDump dump_config(const SshDestination& destination, ConfigDumper& dumper,
                        const std::string& jumps) {
+  const std::string& config_file = dumper.config_file();
   if (destination.host.empty()) throw ConnectionError("the host name is empty");
   check_plain_name("host", destination.host, "\\,");
   check_plain_name("user", destination.user, "");
   if (!config_file.empty() && config_file != "none" && !path_exists(config_file)) {
     throw ConnectionError("the SSH config " + config_file + " does not exist; check --ssh-config");
   }
-  std::vector<std::string> command{"ssh", "-G", "-T"};
+  std::vector<std::string> flags;
   const auto add = [&](const char* flag, const std::string& value) {
-    if (!value.empty()) command.insert(command.end(), {flag, value});
+    if (!value.empty()) flags.insert(flags.end(), {flag, value});
   };
-  add("-F", config_file);
   add("-l", destination.user);
   add("-p", destination.port ? std::to_string(*destination.port) : "");
   add("-J", jumps);
-  add("--", destination.host);
-  const auto output = run_program(command);
+  const auto output = dumper.dump(flags, destination.host);
   if (!output) return ConfigDump(default_dump(destination, config_file));
   if (output->status != 0) {
     throw ConnectionError("`ssh -G` rejects the SSH settings: " + one_line(output->err));
@@ -254,13 +252,13 @@ void read_login(const ConfigDump& dump, const Tokens& tokens, Settings& settings
   }
 }
 
-Settings resolve_hop(const SshDestination& destination, const std::string& config_file,
+Settings resolve_hop(const SshDestination& destination, ConfigDumper& dumper,
                      const std::string& jumps, int depth) {
   if (depth > 12) {
     throw ConnectionError(
         "ProxyJump leads in a circle; give the jump host `ProxyJump none` in the SSH config");
   }
-  const ConfigDump dump = dump_config(destination, config_file, jumps);
+  const ConfigDump dump = dump_config(destination, dumper, jumps);
   refuse_unsupported(dump);
 
   Settings settings;
@@ -297,7 +295,7 @@ Settings resolve_hop(const SshDestination& destination, const std::string& confi
     const std::size_t comma = hops.rfind(',');
     const bool several = comma != std::string::npos;
     settings.jump = std::make_shared<Settings>(
-        resolve_hop(parse_hop(hops.substr(several ? comma + 1 : 0)), config_file,
+        resolve_hop(parse_hop(hops.substr(several ? comma + 1 : 0)), dumper,
                     several ? hops.substr(0, comma) : "", depth + 1));
   }
   return settings;
@@ -305,8 +303,8 @@ Settings resolve_hop(const SshDestination& destination, const std::string& confi
 
 }  // namespace
 
-Settings resolve_settings(const SshDestination& destination, const std::string& config_file) {
-  return resolve_hop(destination, config_file, "", 0);
+Settings resolve_settings(const SshDestination& destination, ConfigDumper& dumper) {
+  return resolve_hop(destination, dumper, "", 0);
 }
 
 }  // namespace remote::ssh
