@@ -11,22 +11,35 @@ done
 temp=${TMPDIR:-/tmp}
 temp=${temp%/}
 echo "temp $temp"
-[ -w "$temp" ] && echo "temp_free $(stat -f -c '%a %S' "$temp")"
+[ -w "$temp" ] && stat -f -c 'temp_free %a %S' "$temp"
 echo "kernel $(uname -srm)"
-sed -n 's/^PRETTY_NAME="\(.*\)"/os \1/p' /etc/os-release
-sed -n '/^model name/{s/.*: /cpu_model /p;q;}' /proc/cpuinfo
-echo "cpus $(grep -c ^processor /proc/cpuinfo)"
-sed -n 's/^MemTotal: *\([0-9]*\).*/memory_kb \1/p' /proc/meminfo
+# One program for all four files, since starting programs is most of what a probe costs.
+grep -hsE '^(PRETTY_NAME=|processor|model name|MemTotal:|CapBnd:)' \
+  /etc/os-release /proc/cpuinfo /proc/meminfo /proc/self/status | {
+  cpus=0
+  while read -r line; do
+    case $line in
+      PRETTY_NAME=\"*\") line=${line#*\"} && printf 'os %s\n' "${line%\"}" ;;
+      processor*) cpus=$((cpus + 1)) ;;
+      model*) [ "$cpus" -gt 1 ] || printf 'cpu_model %s\n' "${line#*:}" ;;
+      MemTotal:*) line=${line#*:} && echo "memory_kb ${line%kB}" ;;
+      # Where the host is itself a container or sandbox, not even root may have CAP_SYS_RESOURCE.
+      CapBnd:*) [ $((0x${line##*[!0-9a-f]} >> 24 & 1)) -eq 1 ] || echo "security fixed_limits" ;;
+    esac
+  done
+  echo "cpus $cpus"
+}
 [ ! -d /dev/infiniband ] || echo "infiniband yes"
 # Of the fastest port. One that is down has no speed, and a virtual one no device.
-for port in /sys/class/net/*/device; do cat "${port%device}speed" 2>/dev/null; done | sort -n |
-  sed -n '$s|^[1-9][0-9]*$|link_speed & Mb/s|p'
-for port in /sys/class/infiniband/*/ports/*; do
-  if grep -qs ACTIVE "$port/state"; then sed 's/^/infiniband_rate /; s/ Gb.*//' "$port/rate"; fi
+fastest=0
+for port in /sys/class/net/*/device; do
+  { read -r speed <"${port%device}speed" && [ "$speed" -gt "$fastest" ]; } 2>/dev/null && fastest=$speed
 done
-# Where the host is itself a container or sandbox, not even root may have CAP_SYS_RESOURCE.
-capabilities=$(sed -n 's/^CapBnd:[[:space:]]*//p' /proc/self/status)
-[ $((0x${capabilities:-1000000} >> 24 & 1)) -eq 1 ] || echo "security fixed_limits"
+[ "$fastest" -eq 0 ] || echo "link_speed $fastest Mb/s"
+for port in /sys/class/infiniband/*/ports/*; do
+  { read -r _ state <"$port/state" && read -r rate _ <"$port/rate"; } 2>/dev/null || continue
+  [ "${state#ACTIVE}" = "$state" ] || echo "infiniband_rate $rate"
+done
 
 if [ "${wants_gpus-}" ] && has nvidia-smi; then
   if gpus=$(timeout 60 nvidia-smi --query-gpu=index,uuid,driver_version,memory.total,name --format=csv,noheader,nounits 2>&1); then
