@@ -27,6 +27,7 @@ struct Trial {
   int repeat = 0;
   int num_nodes = 1;
   int gpus_per_node = 1;
+  std::vector<std::string> hosts;  // the nodes that it must run on; empty: any
 
   int total_gpus() const { return num_nodes * gpus_per_node; }
 };
@@ -57,6 +58,18 @@ struct RunStart {
   std::vector<HostFacts> hosts;
   std::vector<Trial> trials;  // in planned order
   std::string experiment;     // resolved, as YAML
+  std::string searched;       // the axis whose largest value is searched for, if any
+  std::string qualify;        // "nodes" or "pairs" in a run of `sweep qualify`
+};
+
+// Trials that the results so far have called for. They join those of the RunStart.
+struct TrialsAdded {
+  std::vector<Trial> trials;
+};
+
+// Hosts that a queue has granted. They join, or replace, those of the RunStart.
+struct HostsSeen {
+  std::vector<HostFacts> hosts;
 };
 
 // `helper` is a hook or a checkpoint copy. Only main and service logs are searched for metrics.
@@ -70,6 +83,9 @@ struct ProcessRecord {
   std::string name;  // of its container and its spool folder
   int port = 0;
   std::string command;
+
+  // "worker 2 on gpu03"
+  std::string label() const { return role + " " + std::to_string(rank) + " on " + host; }
 };
 
 // Journalled before anything starts.
@@ -79,6 +95,8 @@ struct AttemptStart {
   double time = 0;
   std::vector<std::string> hosts;  // the trial's nodes, in rank order
   std::vector<ProcessRecord> processes;
+  std::string slurm_job;                 // the allocation that it runs in
+  std::optional<double> queued_seconds;  // spent waiting for that, before `time`
 };
 
 enum class Status { ok, failed, no_metric, timeout, stalled, lost, interrupted, skipped };
@@ -97,6 +115,7 @@ struct Failure {
   std::optional<std::size_t> process;  // index into AttemptStart::processes
   std::string evidence;                // the log line that shows the cause
   std::vector<std::string> last_lines;
+  std::string host;  // whose being down kept a trial from starting
 };
 
 using MetricValues = std::map<std::string, double>;
@@ -119,6 +138,8 @@ struct AttemptEnd {
   std::vector<ProcessOutcome> processes;  // parallel to AttemptStart::processes
   RateSeries rates;
   std::vector<HostTelemetry> telemetry;
+  bool stopped_early = false;  // by `steady`: the headline is estimated from the step rates
+  double steady_within = 0;    // the tolerance at which it was
 };
 
 }  // namespace results

@@ -14,12 +14,6 @@
 namespace sweep {
 namespace {
 
-std::vector<Command> all_commands() {
-  return {run_command(),     plan_command(),    check_command(),   resume_command(),
-          status_command(),  logs_command(),    clean_command(),   report_command(),
-          extract_command(), compare_command(), presets_command(), init_command()};
-}
-
 std::string overview(const std::vector<Command>& commands) {
   std::string text =
       help_text(commands.front()) + "\ncommands (sweep COMMAND --help; run is the default):\n";

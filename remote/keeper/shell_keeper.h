@@ -15,6 +15,7 @@ struct KeeperSettings {
   std::string any_image;  // one that the host has
   std::string driver;     // tells `clean` whether the driver still lives
   std::chrono::duration<double> lease{300};
+  bool reuse = false;  // keep containers between trials
 };
 
 // The driver's side of keeper.sh.

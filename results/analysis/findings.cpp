@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "results/analysis/cluster_time.h"
 #include "results/text.h"
 
 namespace results {
@@ -60,6 +61,15 @@ std::string completeness_sentence(const Summary& summary) {
                      summary.is_live ? " so far" : "", fmt::join(parts, ", "));
 }
 
+std::string estimate_sentence(const Summary& summary) {
+  const std::size_t count = std::ranges::count_if(summary.trials, [](const TrialResult& trial) {
+    return trial.status == Status::ok && trial.attempt->end->stopped_early;
+  });
+  if (count == 0) return "";
+  return fmt::format("In {} that stopped early, {} is estimated from the step rates.",
+                     count_of(count, "trial"), summary.headline.name);
+}
+
 }  // namespace
 
 std::vector<std::string> findings(const Summary& summary) {
@@ -67,6 +77,9 @@ std::vector<std::string> findings(const Summary& summary) {
   if (summary.best) sentences.push_back(best_point_sentence(summary));
   if (auto scaling = scaling_sentence(summary)) sentences.push_back(std::move(*scaling));
   if (auto last = completeness_sentence(summary); !last.empty()) sentences.push_back(last);
+  if (auto estimates = estimate_sentence(summary); !estimates.empty()) {
+    sentences.push_back(std::move(estimates));
+  }
   return sentences;
 }
 
@@ -97,7 +110,15 @@ std::vector<std::string> caveats(const Summary& summary) {
                                 warning));
   }
   if (std::ranges::count(summary.trials, "pruned", &TrialResult::outcome) > 0) {
-    lines.emplace_back("pruned: not measured, since a smaller batch size ran out of GPU memory");
+    lines.emplace_back(
+        "pruned: inferred, not measured, since a smaller batch size ran out of GPU memory");
+  }
+  const auto beside = overlaps(summary);
+  const std::size_t packed = std::ranges::count_if(
+      summary.trials, [&](const TrialResult& trial) { return beside.contains(trial.attempt); });
+  if (packed > 0 && summary.start().qualify.empty()) {
+    lines.push_back(fmt::format("{} ran beside others, sharing the network and any storage",
+                                count_of(packed, "trial")));
   }
   return lines;
 }
@@ -119,6 +140,9 @@ std::vector<std::string> remarks_on(const Summary& summary, const Point& point) 
   for (const auto& [outcome, count] : others) {
     remarks.push_back(fmt::format("{} of {} {}", count, point.planned, outcome));
   }
+  if (point.is_largest) remarks.push_back("largest " + summary.start().searched);
+  if (point.is_estimated) remarks.emplace_back("estimated (stopped early)");
+  if (point.outcome == "pruned") remarks.emplace_back("inferred");
   if (outliers > 0) remarks.push_back(count_of(outliers, "outlier"));
   if (!warnings.empty()) remarks.push_back(count_of(warnings.size(), "warning"));
   return remarks;

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 #include <set>
+#include <utility>
 
 namespace results {
 namespace {
@@ -59,6 +60,7 @@ void measure_point(Summary& summary, Point& point) {
   for (const std::size_t index : point.trials) {
     TrialResult& trial = summary.trials[index];
     if (trial.status != Status::ok) continue;
+    point.is_estimated = point.is_estimated || trial.attempt->end->stopped_early;
     for (const auto& [name, value] : trial.attempt->end->metrics) {
       if (!std::isfinite(value)) continue;
       metrics[name].push_back(value);
@@ -167,10 +169,13 @@ void find_baselines(Summary& summary) {
     // As where `zip` ties an axis to the node count: being its own baseline would claim 100%.
     const bool is_alone = members[groups[i]] == 1 && summary.start().baseline.empty();
     if (is_alone && points[i].size > smallest->size) continue;
-    if (const auto found = baselines.find(groups[i]); found != baselines.end()) {
-      points[i].baseline = found->second;
-      relate_to_baseline(summary.start(), points[i], points[found->second]);
-    }
+    const auto found = baselines.find(groups[i]);
+    if (found == baselines.end()) continue;
+    // Which sizes a search has tried a value at is chance, and must not move the baseline.
+    const bool is_by_chance = !summary.start().searched.empty() && summary.start().baseline.empty();
+    if (is_by_chance && points[found->second].size > smallest->size) continue;
+    points[i].baseline = found->second;
+    relate_to_baseline(summary.start(), points[i], points[found->second]);
   }
 }
 
@@ -179,6 +184,54 @@ void find_best_point(Summary& summary) {
       summary.points, {}, [&](const Point& point) { return summary.merit_of(point); });
   if (best != summary.points.end() && summary.headline_of(*best) != nullptr) {
     summary.best = best - summary.points.begin();
+  }
+}
+
+bool is_unfinished(Status status) {
+  return status == Status::lost || status == Status::interrupted || status == Status::skipped;
+}
+
+// Hooks count here, although not in the trial's seconds.
+double end_time_of(const Attempt& attempt) {
+  if (!attempt.end) return attempt.start.time;
+  std::optional<double> latest;
+  for (const ProcessOutcome& process : attempt.end->processes) {
+    latest = std::max(latest, process.ended);
+  }
+  return std::max(attempt.start.time, latest.value_or(attempt.start.time + attempt.end->seconds));
+}
+
+// A search plans its points in the order of its probes; this puts each search's in a row, rising.
+void arrange_searches(Summary& summary) {
+  const std::string& axis = summary.start().searched;
+  if (axis.empty()) return;
+  std::map<std::string, std::size_t> search_by_key;
+  std::vector<std::vector<Point>> searches;
+  for (Point& point : std::exchange(summary.points, {})) {
+    const auto key = point_key(without_parameter(point.parameters(), axis));
+    const auto [entry, is_new] = search_by_key.try_emplace(key, searches.size());
+    (is_new ? searches.emplace_back() : searches[entry->second]).push_back(std::move(point));
+  }
+  for (std::vector<Point>& points : searches) {
+    std::ranges::sort(points, {}, [&](const Point& point) {
+      const Parameter* value = find_parameter(point.parameters(), axis);
+      return value != nullptr ? number_of(*value) : std::nullopt;
+    });
+    Point* largest = nullptr;
+    bool is_settled = true;
+    for (Point& point : points) {
+      bool fits = point.outcome == "ok" || point.outcome == "no_metric";
+      is_settled = is_settled && !point.trials.empty();
+      for (const std::size_t index : point.trials) {
+        const TrialResult& trial = summary.trials[index];
+        const bool is_too_much = trial.attempt->end && is_too_large(*trial.attempt->end);
+        fits = fits && !is_too_much;
+        is_settled = is_settled && (is_too_much || !is_unfinished(trial.status));
+      }
+      if (fits) largest = &point;
+    }
+    if (largest != nullptr && is_settled) largest->is_largest = true;
+    std::ranges::move(points, std::back_inserter(summary.points));
   }
 }
 
@@ -208,6 +261,7 @@ Summary summarize(const Run& run, bool is_live) {
   if (!run.start().metrics.empty()) summary.headline = run.start().metrics.front();
   gather_points(summary);
   for (Point& point : summary.points) measure_point(summary, point);
+  arrange_searches(summary);
   find_baselines(summary);
   find_best_point(summary);
   return summary;
@@ -234,8 +288,7 @@ std::vector<TimedAttempt> timed_attempts(const Summary& summary) {
     const auto trial = trials.find(attempt.start.trial_id);
     const double from = attempt.start.time;
     if (trial == trials.end() || from <= 0) continue;
-    timed.push_back(
-        {&attempt, trial->second, from, from + (attempt.end ? attempt.end->seconds : 0)});
+    timed.push_back({&attempt, trial->second, from, end_time_of(attempt)});
   }
   return timed;
 }
@@ -272,6 +325,11 @@ MetricValues trial_telemetry(const Attempt& attempt, const MetricInfo& headline)
   return whole;
 }
 
+bool is_too_large(const AttemptEnd& end) {
+  return end.status != Status::ok &&
+         (end.cause == "gpu_oom" || end.cause == "host_oom" || end.cause == "pruned");
+}
+
 std::string point_key(const Parameters& parameters) {
   std::vector<std::string> parts;
   for (const Parameter& parameter : parameters) {
@@ -298,6 +356,11 @@ std::optional<double> number_of(const Parameter& parameter) {
   const bool whole_text = error == std::errc() && end == text.data() + text.size();
   if (!parameter.is_number || !whole_text || !std::isfinite(value)) return std::nullopt;
   return value;
+}
+
+Parameters without_parameter(Parameters parameters, std::string_view name) {
+  std::erase_if(parameters, [&](const Parameter& parameter) { return parameter.name == name; });
+  return parameters;
 }
 
 const Parameter* find_parameter(const Parameters& parameters, std::string_view name) {

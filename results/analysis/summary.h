@@ -33,6 +33,8 @@ struct Point {
   int planned = 0;                             // repeats
   std::vector<std::size_t> trials;             // into Summary::trials
   std::map<std::string, PointMetric> metrics;  // over the trials that are ok
+  bool is_estimated = false;                   // one of those was stopped early
+  bool is_largest = false;                     // of those that a search found to fit
   std::string outcome;                  // "ok", or why there is no result: a trial's, or "not_run"
   std::optional<std::size_t> baseline;  // into Summary::points
   std::string scaling;                  // "weak", "strong", or empty where it is neither or unknown
@@ -84,12 +86,16 @@ std::vector<TimedAttempt> timed_attempts(const Summary& summary);
 // averaged. A sum that would lack a host is absent. Adds `per_joule`: a rate per second, per watt.
 MetricValues trial_telemetry(const Attempt& attempt, const MetricInfo& headline);
 
+// Whether it ran out of memory, or was pruned since a smaller batch had.
+bool is_too_large(const AttemptEnd& end);
+
 // Equal for parameters that name the same point, in any order. 3.1 and 3.10 are two points.
 std::string point_key(const Parameters& parameters);
 // The same however a number is spelled.
 std::string point_key_by_value(Parameters parameters);
 // The value of a parameter that is a number.
 std::optional<double> number_of(const Parameter& parameter);
+Parameters without_parameter(Parameters parameters, std::string_view name);
 const Parameter* find_parameter(const Parameters& parameters, std::string_view name);
 
 }  // namespace results

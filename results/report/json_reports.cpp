@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <ostream>
 
+#include "results/analysis/cluster_time.h"
 #include "results/analysis/findings.h"
 #include "results/json.h"
 #include "results/text.h"
@@ -38,7 +39,7 @@ ReportJson failure_json(const Failure& failure, const AttemptStart& start) {
   return json;
 }
 
-ReportJson trial_json(const TrialResult& trial) {
+ReportJson trial_json(const TrialResult& trial, const std::vector<std::string>& overlapped) {
   const AttemptStart& start = trial.attempt->start;
   static const AttemptEnd no_end;
   const AttemptEnd& end = trial.attempt->end ? *trial.attempt->end : no_end;
@@ -56,7 +57,11 @@ ReportJson trial_json(const TrialResult& trial) {
       {"seconds", is_timed && trial.attempt->end ? ReportJson(end.seconds) : ReportJson()},
       {"metrics", end.metrics},
       {"warnings", end.warnings},
-      {"outlier", trial.is_outlier}};
+      {"outlier", trial.is_outlier},
+      {"stopped_early", end.stopped_early},
+      {"overlapped", overlapped}};
+  if (!start.slurm_job.empty()) json["slurm_job"] = start.slurm_job;
+  if (start.queued_seconds) json["queued_seconds"] = *start.queued_seconds;
   if (trial.outcome == "running") json["running"] = true;
   if (end.failure) json["failure"] = failure_json(*end.failure, start);
   for (const auto& [host, values] : end.telemetry) {
@@ -94,6 +99,9 @@ ReportJson point_json(const Summary& summary, const Point& point) {
                                   : ReportJson()},
       {"scaling", point.scaling.empty() ? ReportJson() : ReportJson(point.scaling)},
       {"best", summary.best && &point == &summary.points[*summary.best]}};
+  json["stopped_early"] = point.is_estimated;
+  json["inferred"] = point.outcome == "pruned";
+  if (!summary.start().searched.empty()) json["largest"] = point.is_largest;
   if (!point.telemetry.empty()) json["telemetry"] = point.telemetry;
   return json;
 }
@@ -155,6 +163,7 @@ void trace_attempt(TraceEvents& events, const TimedAttempt& timed) {
                    {"attempt", start.number},
                    {"status", to_string(end ? end->status : Status::interrupted)}};
   if (end) about["metrics"] = end->metrics;
+  if (end && end->stopped_early) about["stopped_early"] = true;
   if (end && end->cause) about["cause"] = *end->cause;
   for (const auto& host : start.hosts)
     events.span(host, "trial", name, timed.from, timed.to, about);
@@ -177,7 +186,11 @@ void trace_attempt(TraceEvents& events, const TimedAttempt& timed) {
 void write_json_report(const Summary& summary, std::ostream& out) {
   const RunStart& start = summary.start();
   ReportJson trials = ReportJson::array();
-  for (const TrialResult& trial : summary.trials) trials.push_back(trial_json(trial));
+  auto beside = overlaps(summary);
+  for (const TrialResult& trial : summary.trials) {
+    trials.push_back(trial_json(trial, beside[trial.attempt]));
+  }
+  const TimeSpent time = time_spent(summary);
   ReportJson points = ReportJson::array();
   for (const Point& point : summary.points) points.push_back(point_json(summary, point));
   ReportJson hosts = ReportJson::object();
@@ -192,6 +205,8 @@ void write_json_report(const Summary& summary, std::ostream& out) {
               {"findings", findings(summary)},
               {"notes", caveats(summary)},
               {"not_started", summary.not_started()},
+              {"node_seconds",
+               {{"measuring", time.measuring}, {"overhead", time.overhead}, {"idle", time.idle}}},
               {"hosts", std::move(hosts)},
               {"trials", std::move(trials)},
               {"points", std::move(points)}},
@@ -241,6 +256,7 @@ void write_pkb_samples(const Summary& summary, std::ostream& out) {
     metadata.update(parameters_json(trial.trial->derived));
     metadata["total_gpus"] = trial.trial->total_gpus();
     metadata["repeat"] = trial.trial->repeat;
+    if (end->stopped_early) metadata["stopped_early"] = true;
     metadata["trial_id"] = trial.trial->id;
     metadata["hosts"] = fmt::format("{}", fmt::join(start.hosts, ","));
     for (const MetricInfo& metric : summary.start().metrics) {

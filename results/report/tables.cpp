@@ -121,6 +121,7 @@ Table old_script_table(const Summary& summary) {
   Table table{.header = {{""}}};
   std::map<int, std::size_t> columns;
   std::map<std::string, std::size_t> rows;
+  std::map<std::size_t, std::vector<std::string>> estimated;
   for (const Point& point : summary.points) {
     if (columns.try_emplace(point.first->num_nodes, table.header.size()).second) {
       table.header.push_back({fmt::format("# GPUs = {}", point.first->total_gpus())});
@@ -134,6 +135,14 @@ Table old_script_table(const Summary& summary) {
       table.rows.back().front().text = "Batch size = " + batch_size;
     }
     table.rows[row->second][columns[point.first->num_nodes]] = headline_or_outcome(summary, point);
+    if (!point.is_estimated) continue;
+    estimated[row->second].push_back(table.header[columns[point.first->num_nodes]].text);
+  }
+  // In a column of its own, so that the cells stay numbers.
+  if (estimated.empty()) return table;
+  table.header.push_back({"estimated (stopped early)"});
+  for (std::size_t i = 0; i < table.rows.size(); ++i) {
+    table.rows[i].push_back({fmt::format("{}", fmt::join(estimated[i], ", "))});
   }
   return table;
 }
@@ -263,7 +272,8 @@ Table data_table(const Summary& summary) {
 
 Table pipe_table(const Summary& summary) {
   const auto& trials = summary.start().trials;
-  const bool is_old_grid = !trials.empty() && std::ranges::all_of(trials, has_old_axes);
+  const bool is_old_grid = !trials.empty() && summary.start().searched.empty() &&
+                           std::ranges::all_of(trials, has_old_axes);
   return is_old_grid ? old_script_table(summary) : data_table(summary);
 }
 

@@ -77,6 +77,9 @@ std::string trial_events(const Attempt& attempt) {
   for (const auto& [name, value] : attempt.end->metrics) {
     events += scalar_event(attempt.start.time + attempt.end->seconds, 0, name, value);
   }
+  if (attempt.end->stopped_early) {
+    events += scalar_event(attempt.start.time + attempt.end->seconds, 0, "stopped_early", 1);
+  }
   return events;
 }
 
@@ -87,6 +90,7 @@ std::string curve_events(const Summary& summary, const Curve& curve) {
     for (const auto& [name, metric] : point->metrics) {
       events += scalar_event(time, point->size, "scaling/" + name, metric.sample.mean);
     }
+    if (point->is_estimated) events += scalar_event(time, point->size, "scaling/stopped_early", 1);
     if (const PointMetric* headline = summary.headline_of(*point);
         headline != nullptr && headline->efficiency) {
       events += scalar_event(time, point->size, "scaling/efficiency", headline->efficiency->value);

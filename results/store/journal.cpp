@@ -32,6 +32,7 @@ void fields(Is<Trial> auto& r, auto&& field) {
   field("repeat", r.repeat);
   field("num_nodes", r.num_nodes);
   field("gpus_per_node", r.gpus_per_node);
+  field("hosts", r.hosts);
 }
 void fields(Is<MetricInfo> auto& r, auto&& field) {
   field("name", r.name);
@@ -55,7 +56,11 @@ void fields(Is<RunStart> auto& r, auto&& field) {
   field("hosts", r.hosts);
   field("trials", r.trials);
   field("experiment", r.experiment);
+  field("searched", r.searched);
+  field("qualify", r.qualify);
 }
+void fields(Is<TrialsAdded> auto& r, auto&& field) { field("trials", r.trials); }
+void fields(Is<HostsSeen> auto& r, auto&& field) { field("hosts", r.hosts); }
 void fields(Is<ProcessRecord> auto& r, auto&& field) {
   field("role", r.role);
   field("rank", r.rank);
@@ -71,6 +76,8 @@ void fields(Is<AttemptStart> auto& r, auto&& field) {
   field("time", r.time);
   field("hosts", r.hosts);
   field("processes", r.processes);
+  field("slurm_job", r.slurm_job);
+  field("queued_seconds", r.queued_seconds);
 }
 void fields(Is<ProcessOutcome> auto& r, auto&& field) {
   field("exit_status", r.exit_status);
@@ -83,6 +90,7 @@ void fields(Is<Failure> auto& r, auto&& field) {
   field("process", r.process);
   field("evidence", r.evidence);
   field("last_lines", r.last_lines);
+  field("host", r.host);
 }
 void fields(Is<HostTelemetry> auto& r, auto&& field) {
   field("host", r.host);
@@ -100,6 +108,8 @@ void fields(Is<AttemptEnd> auto& r, auto&& field) {
   field("processes", r.processes);
   field("rates", r.rates);
   field("telemetry", r.telemetry);
+  field("stopped_early", r.stopped_early);
+  field("steady_within", r.steady_within);
 }
 
 constexpr std::array<std::string_view, 4> kind_names{"main", "service", "helper", "telemetry"};
@@ -200,6 +210,17 @@ std::string line(std::string_view kind, const Json& record) {
                      std::string_view(dump(record)).substr(1));
 }
 
+template <class Record>
+Record with_possible_trials(Record record) {
+  for (const Trial& trial : record.trials) {
+    if (trial.num_nodes < 0 || trial.gpus_per_node < 0 ||
+        1.0 * trial.num_nodes * trial.gpus_per_node > std::numeric_limits<int>::max()) {
+      throw std::invalid_argument("impossible GPU count");
+    }
+  }
+  return record;
+}
+
 void replay(const Json& json, const std::string& file, Run& run) {
   if (const int format = decoded<int>(json.at("format")); format > journal_format) {
     throw std::runtime_error(fmt::format(
@@ -208,14 +229,11 @@ void replay(const Json& json, const std::string& file, Run& run) {
   }
   const auto kind = json.at("record").get<std::string>();
   if (kind == "run_start") {
-    auto start = decoded<RunStart>(json);
-    for (const Trial& trial : start.trials) {
-      if (trial.num_nodes < 0 || trial.gpus_per_node < 0 ||
-          1.0 * trial.num_nodes * trial.gpus_per_node > std::numeric_limits<int>::max()) {
-        throw std::invalid_argument("impossible GPU count");
-      }
-    }
-    run.apply(std::move(start));
+    run.apply(with_possible_trials(decoded<RunStart>(json)));
+  } else if (kind == "trials_added") {
+    run.apply(with_possible_trials(decoded<TrialsAdded>(json)));
+  } else if (kind == "hosts_seen") {
+    run.apply(decoded<HostsSeen>(json));
   } else if (kind == "attempt_start") {
     run.apply(decoded<AttemptStart>(json));
   } else if (kind == "attempt_end") {
@@ -229,6 +247,14 @@ void replay(const Json& json, const std::string& file, Run& run) {
 
 std::string journal_line(const RunStart& record) {
   return journal_codec::line("run_start", journal_codec::encode(record));
+}
+
+std::string journal_line(const TrialsAdded& record) {
+  return journal_codec::line("trials_added", journal_codec::encode(record));
+}
+
+std::string journal_line(const HostsSeen& record) {
+  return journal_codec::line("hosts_seen", journal_codec::encode(record));
 }
 
 std::string journal_line(const AttemptStart& record) {

@@ -9,10 +9,13 @@
 namespace results {
 
 // Goes up only when an older reader would misread a record. New keys and kinds need no new format.
-inline constexpr int journal_format = 1;
+// 2 has all of 1, and adds records and marks that a reader must not overlook.
+inline constexpr int journal_format = 2;
 
 // Each ends in a line feed.
 std::string journal_line(const RunStart& record);
+std::string journal_line(const TrialsAdded& record);
+std::string journal_line(const HostsSeen& record);
 std::string journal_line(const AttemptStart& record);
 std::string journal_line(const AttemptEnd& record);
 

@@ -4,7 +4,24 @@
 
 namespace results {
 
-void Run::apply(RunStart record) { start_ = std::move(record); }
+void Run::apply(RunStart record) {
+  start_ = std::move(record);
+  driver_starts_.insert(std::ranges::upper_bound(driver_starts_, start_.time), start_.time);
+}
+
+void Run::apply(TrialsAdded record) {
+  for (Trial& trial : record.trials) {
+    if (std::ranges::count(start_.trials, trial.id, &Trial::id) > 0) continue;
+    start_.trials.push_back(std::move(trial));
+  }
+}
+
+void Run::apply(HostsSeen record) {
+  for (HostFacts& host : record.hosts) {
+    const auto known = std::ranges::find(start_.hosts, host.host, &HostFacts::host);
+    (known == start_.hosts.end() ? start_.hosts.emplace_back() : *known) = std::move(host);
+  }
+}
 
 void Run::apply(AttemptStart record) {
   Attempt& attempt = attempt_for(record.trial_id, record.number);

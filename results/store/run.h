@@ -18,12 +18,16 @@ struct Attempt {
 class Run {
  public:
   void apply(RunStart record);
+  void apply(TrialsAdded record);
+  void apply(HostsSeen record);
   void apply(AttemptStart record);
   // One with number 0 (skipped) gets an Attempt of its own, whose start has only the trial's id.
   void apply(AttemptEnd record);
 
   // Its run_id is empty where the journal ends before its first record does.
   const RunStart& start() const { return start_; }
+  // When each driver took the folder.
+  const std::vector<double>& driver_starts() const { return driver_starts_; }
   // In starting order.
   const std::vector<Attempt>& attempts() const { return attempts_; }
   // Null for a trial that has not begun.
@@ -39,6 +43,7 @@ class Run {
   Attempt& attempt_for(const std::string& trial_id, int number);
 
   RunStart start_;
+  std::vector<double> driver_starts_;
   std::vector<Attempt> attempts_;
   std::map<std::string, std::vector<std::size_t>> attempts_by_trial_;
   std::vector<std::size_t> damaged_lines_;

@@ -55,6 +55,8 @@ class RunWriter {
   // AttemptStart creates its attempt_folder(); an AttemptEnd writes the old script's
   // batch_size=B/gpus=N.out where the run has those.
   void append(RunStart record);
+  void append(TrialsAdded record);
+  void append(HostsSeen record);
   void append(AttemptStart record);
   void append(AttemptEnd record);
 

@@ -134,6 +134,16 @@ void RunWriter::append(RunStart record) {
   for (const auto& [id, trial] : state_->with_old_file) state_->update_old_file(*trial);
 }
 
+void RunWriter::append(TrialsAdded record) {
+  state_->append(std::move(record));
+  state_->note_trials_with_old_files();
+}
+
+void RunWriter::append(HostsSeen record) {
+  state_->append(std::move(record));
+  store_file(folder().root(), folder().host_facts_file(), {host_facts_json(run().start().hosts)});
+}
+
 void RunWriter::append(AttemptStart record) {
   create_folders(folder().attempt_folder(record.trial_id, record.number));
   state_->append(std::move(record));

@@ -5,6 +5,9 @@
 // Each command lives in the file of its name.
 namespace sweep {
 
+// The first is the default.
+std::vector<Command> all_commands();
+
 Command run_command();
 Command plan_command();
 Command check_command();

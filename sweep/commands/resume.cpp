@@ -2,6 +2,7 @@
 #include "sweep/commands/commands.h"
 #include "sweep/experiment/load.h"
 #include "sweep/session/session.h"
+#include "sweep/study/grid_study.h"
 
 namespace sweep {
 namespace {
@@ -17,7 +18,8 @@ int resume_run(const Arguments& arguments) {
   if (!experiment.gpus_per_node && !run.start().trials.empty()) {
     experiment.gpus_per_node = run.start().trials.front().gpus_per_node;
   }
-  return run_session(experiment, options);
+  GridStudy study(experiment);
+  return run_session(experiment, options, study);
 }
 
 }  // namespace

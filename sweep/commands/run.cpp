@@ -1,3 +1,5 @@
+#include "sweep/commands/run.h"
+
 #include <fmt/chrono.h>
 
 #include <ctime>
@@ -8,6 +10,7 @@
 #include "sweep/errors.h"
 #include "sweep/experiment/load.h"
 #include "sweep/session/session.h"
+#include "sweep/study/grid_study.h"
 
 namespace sweep {
 namespace {
@@ -24,6 +27,14 @@ std::filesystem::path new_run_folder(const std::string& name) {
 
 int start_run(const Arguments& arguments) {
   auto experiment = load_experiment(arguments);
+  const auto options = prepare_run(arguments, experiment);
+  GridStudy study(experiment);
+  return run_session(experiment, options, study);
+}
+
+}  // namespace
+
+SessionOptions prepare_run(const Arguments& arguments, Experiment& experiment) {
   // Bare local processes start where the user stands, also when the run is resumed elsewhere.
   if (experiment.servers.front().is_local && experiment.image.empty() &&
       experiment.upload.empty() && !experiment.workdir.starts_with('~') &&
@@ -41,10 +52,8 @@ int start_run(const Arguments& arguments) {
   auto words = arguments.words;
   std::erase(words, "--resume");
   options.command_line = "sweep " + remote::quote_all(words);
-  return run_session(experiment, options);
+  return options;
 }
-
-}  // namespace
 
 Command run_command() {
   auto flags = experiment_flags();

@@ -78,6 +78,10 @@ void Attempt::create_job(JobPlan plan, double now) {
   const auto open_output = [this](std::size_t process) {
     return context_.recorder.open_output(start_, job_->plan(), process);
   };
+  for (const auto& process : plan) {
+    context_.fleet.ports_handed_out[context_.fleet.nodes[process.node].address].insert(
+        process.port);
+  }
   job_.emplace(std::move(plan), limits_, context_.fleet, open_output, now);
 }
 
@@ -119,6 +123,12 @@ void Attempt::interrupt() {
   }
 }
 
+void Attempt::limit_time(std::optional<Seconds> limit) {
+  const auto& timeout = context_.experiment.timeout;
+  limits_.timeout = limit && timeout ? std::min(*limit, *timeout) : limit ? limit : timeout;
+  if (job_) job_->set_limits(limits_);
+}
+
 double Attempt::advance(double now) {
   double wake_at = std::numeric_limits<double>::infinity();
   if (done_) return wake_at;
@@ -132,6 +142,10 @@ double Attempt::advance(double now) {
 
 void Attempt::begin(double now) {
   const int number = context_.recorder.run().attempt_count(trial_.id) + 1;
+  for (auto& [address, ports] : ports_in_use_) {
+    const auto& handed_out = context_.fleet.ports_handed_out[address];
+    ports.insert(handed_out.begin(), handed_out.end());
+  }
   auto plan = render_trial(context_.experiment, trial_, number, context_.fleet.nodes, nodes_,
                            free_ports(std::move(ports_in_use_)));
   start_ = {.trial_id = trial_.id, .number = number, .time = now};
@@ -165,6 +179,7 @@ void Attempt::finish(double now) {
   if (is_trial_) context_.recorder.append(*end_);
   std::set<std::size_t> released;
   for (const auto& process : plan) {
+    context_.fleet.ports_handed_out[context_.fleet.nodes[process.node].address].erase(process.port);
     auto* host = context_.fleet.hosts[process.node];
     if (host != nullptr && released.insert(process.node).second) host->release(process.spec.group);
   }

@@ -30,11 +30,14 @@ class Attempt {
 
   void handle(const Event& event, double now);
   void interrupt();
+  // The experiment's timeout still holds.
+  void limit_time(std::optional<Seconds> limit);
   // Returns when to call again if nothing happens.
   double advance(double now);
 
   bool is_done() const { return done_; }
   const results::Trial& trial() const { return trial_; }
+  const std::vector<std::size_t>& nodes() const { return nodes_; }
   const results::AttemptStart& start() const { return start_; }
   // Absent until it has its ports, and for good if a host or its setup was lost before that.
   const std::optional<Job>& job() const { return job_; }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "results/text.h"
 #include "sweep/errors.h"
@@ -15,11 +16,24 @@ constexpr double progress_interval = 1;
 // After a signal, hosts out of reach are left to their lease.
 constexpr double patience_after_signal = 10;
 
+results::Failure lack_of_hosts(const results::Trial& trial, const Fleet& fleet) {
+  for (const auto& host : trial.hosts) {
+    const auto node = find_node(fleet.nodes, host);
+    if (node && fleet.health[*node] != Health::down) continue;
+    const bool is_explained = node && fleet.why_set_aside.contains(*node);
+    return {.summary = fmt::format("{} cannot be used{}", host,
+                                   is_explained ? ": " + fleet.why_set_aside.at(*node) : ""),
+            .host = host};
+  }
+  return {.summary = "too few healthy hosts are left; `sweep resume` tries again"};
+}
+
 }  // namespace
 
-Driver::Driver(const Experiment& experiment, Fleet& fleet, EventSource& events, Recorder& recorder,
-               Observer& observer)
+Driver::Driver(const Experiment& experiment, Study& study, Fleet& fleet, EventSource& events,
+               Recorder& recorder, Observer& observer)
     : experiment_(experiment),
+      study_(study),
       fleet_(fleet),
       events_(events),
       recorder_(recorder),
@@ -28,8 +42,11 @@ Driver::Driver(const Experiment& experiment, Fleet& fleet, EventSource& events, 
 
 int Driver::run() {
   attach_to_open_attempts();
-  while (!active_.empty() || (signal_ == 0 && schedule_.waiting() > 0)) {
-    if (active_.empty() && set_up()) start_next();
+  while (true) {
+    if (signal_ == 0 && (std::exchange(may_start_more_, false) || active_.empty())) {
+      start_what_fits();
+    }
+    if (active_.empty() && (signal_ != 0 || schedule_.waiting().empty())) break;
     run_active();
   }
   tear_down();
@@ -41,8 +58,8 @@ std::shared_ptr<const Attempt> Driver::run_hooks(const std::string& name) {
   const bool is_setup = name == "setup";
   std::vector<std::size_t> targets;
   for (std::size_t node = 0; node < fleet_.nodes.size(); ++node) {
-    const bool wanted = is_setup ? !fleet_.nodes[node].is_set_up : !fleet_.link_is_down[node];
-    if (wanted && fleet_.health[node] != Health::down) targets.push_back(node);
+    const bool is_up = !fleet_.link_is_down[node] && fleet_.health[node] != Health::down;
+    if (is_setup ? lacks_setup(node) : is_up) targets.push_back(node);
   }
   const int number = recorder_.unused_number(name);
   const auto render = is_setup ? render_setup : render_teardown;
@@ -64,7 +81,9 @@ bool Driver::set_up() {
   if (signal_ != 0 || !end || !end->failure) return false;
   auto message = "the setup failed: " + end->failure->summary;
   for (const auto& line : end->failure->last_lines) message += "\n  " + line;
-  if (recorder_.run().attempts().empty()) {
+  const bool others_remain =
+      std::ranges::count(fleet_.health, Health::down) + 1 < std::ssize(fleet_.health);
+  if (recorder_.run().attempts().empty() && !(study_.tolerates_broken_hosts() && others_remain)) {
     tear_down();
     throw UsageError(message);
   }
@@ -92,24 +111,60 @@ void Driver::attach_to_open_attempts() {
   }
 }
 
-void Driver::start_next() {
-  const auto trial = *schedule_.take();
-  if (const auto size = schedule_.pruned_by(trial)) {
-    skip(trial, "pruned", fmt::format("batch size {} already ran out of GPU memory", *size));
-  } else if (auto nodes = place(experiment_, trial, fleet_.nodes, fleet_.health)) {
-    active_.push_back(
-        {std::make_shared<Attempt>(context(), trial, std::move(*nodes), contested_ports_)});
-  } else {
-    skip(trial, "too_few_hosts", "too few healthy hosts are left; `sweep resume` tries again");
+bool Driver::lacks_setup(std::size_t node) const {
+  return needs_setup(experiment_) && !fleet_.nodes[node].is_set_up &&
+         fleet_.health[node] != Health::down;
+}
+
+void Driver::add_trials_due() {
+  const bool is_idle = active_.empty() && schedule_.waiting().empty();
+  const results::TrialsAdded added{study_.more_trials(recorder_.run(), is_idle)};
+  if (added.trials.empty()) return;
+  recorder_.append(added);
+  for (const auto& trial : added.trials) schedule_.add(trial);
+}
+
+void Driver::start_what_fits() {
+  add_trials_due();
+  if (active_.empty() && !schedule_.waiting().empty() && !set_up()) return;
+  // A setup runs alone, so the running trials have to end first.
+  bool may_start = true;
+  for (std::size_t node = 0; node < fleet_.nodes.size(); ++node) may_start &= !lacks_setup(node);
+  while (may_start) {
+    NodesHeld held;
+    for (const auto& active : active_) {
+      held.push_back(nodes_involved(experiment_, active.attempt->nodes(), fleet_.nodes));
+    }
+    auto next = next_trial(experiment_, schedule_, fleet_, held);
+    may_start = next.has_value();
+    if (next) start(std::move(*next));
+  }
+  for (const auto& active : active_) {
+    active.attempt->limit_time(study_.time_limit(recorder_.run(), active.attempt->trial()));
   }
 }
 
-void Driver::skip(const results::Trial& trial, const std::string& cause, const std::string& why) {
+void Driver::start(NextTrial next) {
+  const auto trial = schedule_.take(next.position);
+  if (next.nodes) {
+    active_.push_back(
+        {std::make_shared<Attempt>(context(), trial, std::move(*next.nodes), contested_ports_)});
+    return;
+  }
+  if (const auto size = schedule_.pruned_by(trial)) {
+    skip(trial, "pruned", {fmt::format("batch size {} already ran out of GPU memory", *size)});
+  } else {
+    skip(trial, "too_few_hosts", lack_of_hosts(trial, fleet_));
+  }
+  add_trials_due();
+}
+
+void Driver::skip(const results::Trial& trial, const std::string& cause, results::Failure why) {
   const results::AttemptEnd end{.trial_id = trial.id,
                                 .number = 0,
                                 .status = results::Status::skipped,
                                 .cause = cause,
-                                .failure = results::Failure{.summary = why}};
+                                .failure = std::move(why)};
   // Having been lost says more about a trial than that it could not be tried again.
   const auto* last = recorder_.run().last_attempt(trial.id);
   if (last == nullptr || last->end->status != results::Status::lost) recorder_.append(end);
@@ -131,7 +186,10 @@ void Driver::run_active() {
     }
     if (attempt.is_done()) reap(active);
   }
-  active_.remove_if([](const Active& active) { return active.attempt->is_done(); });
+  if (active_.remove_if([](const Active& active) { return active.attempt->is_done(); }) > 0) {
+    may_start_more_ = true;
+    return;
+  }
   if (active_.empty()) return;
 
   const auto out_of_reach = [&](const Active& active) {
@@ -192,6 +250,7 @@ void Driver::watch_host(const HostEvent& event) {
   } else if (std::holds_alternative<remote::HostBack>(event.news)) {
     if (unusable_.contains(node)) return;
     fleet_.health[node] = Health::suspect;
+    may_start_more_ = true;
     observer_.note(name + " is back, and will be used where nothing else fits");
   } else if (const auto* news = std::get_if<remote::ProcessNews>(&event.news)) {
     if (news->stuck) {
@@ -207,7 +266,9 @@ void Driver::watch_host(const HostEvent& event) {
 
 void Driver::set_aside(std::size_t node, Health health, const std::string& why) {
   if (fleet_.health[node] >= health) return;
+  may_start_more_ = true;
   fleet_.health[node] = health;
+  fleet_.why_set_aside[node] = why;
   observer_.warn(fmt::format("{} is set aside: {}", fleet_.nodes[node].name, why));
 }
 
@@ -226,6 +287,7 @@ void Driver::show_progress(const Attempt& attempt, double now) {
   const bool is_trial = !attempt.trial().id.empty();
   progress.activity =
       is_trial ? results::describe(attempt.trial().parameters) : attempt.start().trial_id;
+  if (active_.size() > 1) progress.activity += fmt::format(" and {} more", active_.size() - 1);
   if (job) {
     progress.seconds = now - attempt.start().time;
     progress.rate = job->latest_rate();
@@ -235,8 +297,9 @@ void Driver::show_progress(const Attempt& attempt, double now) {
   }
   if (attempts_timed_ > 0 && is_trial) {
     const double each = seconds_spent_ / attempts_timed_;
-    progress.seconds_left =
-        each * static_cast<double>(schedule_.waiting()) + std::max(0.0, each - progress.seconds);
+    progress.seconds_left = each * static_cast<double>(schedule_.waiting().size()) /
+                                static_cast<double>(active_.size()) +
+                            std::max(0.0, each - progress.seconds);
   }
   observer_.progress(progress);
 }

@@ -18,6 +18,7 @@ struct OutputEvent {
   std::string key;
   bool is_new = false;  // and not just a line that it keeps repeating
   std::optional<double> rate;
+  bool is_steady = false;  // its step rate has settled, as the experiment's `steady` asks
 };
 
 // A process sends a line to another node of its trial.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <set>
 #include <vector>
 
 #include "remote/host.h"
@@ -13,6 +15,10 @@ struct Fleet {
   std::vector<remote::Host*> hosts;  // null for one that a resumed run could not reach
   std::vector<Health> health;
   std::vector<bool> link_is_down;
+
+  // By address. Trials that run side by side may share one, as --local's nodes do.
+  std::map<std::string, std::set<int>> ports_handed_out;
+  std::map<std::size_t, std::string> why_set_aside;
 };
 
 }  // namespace sweep

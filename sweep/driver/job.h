@@ -49,6 +49,7 @@ class Job {
   void handle(const Event& event, double now);
   // The first call ends the work, a later one the last stage too.
   void interrupt();
+  void set_limits(Limits limits) { limits_ = limits; }
   // Does what is due, and returns when to call again if nothing happens.
   double advance(double now);
 

@@ -30,6 +30,7 @@ class Recorder {
   virtual ~Recorder() = default;
 
   virtual const results::Run& run() const = 0;
+  virtual void append(const results::TrialsAdded& record) = 0;
   virtual void append(const results::AttemptStart& record) = 0;
   virtual void append(const results::AttemptEnd& record) = 0;
 

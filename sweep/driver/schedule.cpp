@@ -18,6 +18,10 @@ std::optional<std::pair<std::string, double>> split_off_batch_size(const results
   return std::pair(results::describe(others), size);
 }
 
+bool has_more_nodes(const results::Trial& one, const results::Trial& other) {
+  return one.num_nodes > other.num_nodes;
+}
+
 bool is_infrastructure_failure(const results::AttemptEnd& end) {
   return end.status == results::Status::lost ||
          (end.status == results::Status::failed && end.cause == "address_in_use");
@@ -48,16 +52,27 @@ Schedule::Schedule(const Experiment& experiment, const results::Run& run)
       waiting_.push_back(trial);
     }
   }
+  if (experiment_.pack) std::ranges::stable_sort(waiting_, has_more_nodes);
 }
 
-std::optional<results::Trial> Schedule::take() {
-  if (waiting_.empty()) return std::nullopt;
-  auto trial = std::move(waiting_.front());
-  waiting_.pop_front();
+void Schedule::add(const results::Trial& trial) {
+  ++total_;
+  waiting_.insert(
+      experiment_.pack ? std::ranges::upper_bound(waiting_, trial, has_more_nodes) : waiting_.end(),
+      trial);
+}
+
+results::Trial Schedule::take(std::size_t position) {
+  auto trial = std::move(waiting_.at(position));
+  waiting_.erase(waiting_.begin() + static_cast<std::ptrdiff_t>(position));
   return trial;
 }
 
-void Schedule::put_back(const results::Trial& trial) { waiting_.push_front(trial); }
+void Schedule::put_back(const results::Trial& trial) {
+  waiting_.insert(experiment_.pack ? std::ranges::lower_bound(waiting_, trial, has_more_nodes)
+                                   : waiting_.begin(),
+                  trial);
+}
 
 bool Schedule::settle(const results::Trial& trial, const results::AttemptEnd& end,
                       bool started_here) {

@@ -20,7 +20,8 @@ class Schedule {
   // Trials that are still open in the journal count as taken.
   Schedule(const Experiment& experiment, const results::Run& run);
 
-  std::optional<results::Trial> take();
+  void add(const results::Trial& trial);
+  results::Trial take(std::size_t position = 0);
   void put_back(const results::Trial& trial);
   // Returns whether the trial was put back for another try. One that this driver did not start
   // uses up no retry.
@@ -30,7 +31,8 @@ class Schedule {
 
   std::size_t total() const { return total_; }
   std::size_t done() const { return done_; }
-  std::size_t waiting() const { return waiting_.size(); }
+  // In planned order; with `pack`, those of the most nodes first.
+  const std::deque<results::Trial>& waiting() const { return waiting_; }
 
  private:
   void note_out_of_memory(const results::Trial& trial, const results::AttemptEnd& end);

@@ -61,6 +61,25 @@ struct Role {
 struct Axis {
   std::string name;
   std::vector<results::Parameter> values;
+  bool is_searched = false;  // only the largest value that fits in memory is wanted
+};
+
+// A point is repeated until its mean is known well enough.
+struct MoreRepeats {
+  int max = 10;
+  double within = 0.02;  // half the 95% interval, as a share of the mean
+};
+
+struct Steady {
+  double within = 0.01;  // as a share of the rate
+  Seconds after{30};
+};
+
+struct Slurm {
+  std::string partition;
+  std::string account;
+  std::vector<std::string> options;  // passed on with each request
+  int max_jobs = 8;                  // queued or running at once, with `pack`
 };
 
 // An expression or other text, with the "file:line:column" to name in an error about it.
@@ -109,7 +128,8 @@ struct Experiment {
   std::vector<std::vector<std::string>> zip;
   std::vector<std::pair<std::string, Sourced>> derive;
   std::vector<Sourced> exclude;
-  int repeats = 1;
+  int repeats = 1;  // at the least
+  std::optional<MoreRepeats> more_repeats;
 
   std::vector<results::Metric> metrics;  // presets expanded; the headline first
   results::Parameters baseline;
@@ -118,7 +138,11 @@ struct Experiment {
   std::optional<Seconds> stall = Seconds(3600);
   Seconds lease{300};
   int retries = 1;
+  bool pack = false;
+  bool reuse = false;
   bool prune = true;
+  std::optional<Steady> steady;
+  std::optional<Slurm> slurm;
   bool rotate_placement = false;
   bool telemetry = true;
 };

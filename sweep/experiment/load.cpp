@@ -9,9 +9,11 @@
 #include "sweep/cli/suggest.h"
 #include "sweep/experiment/metric_loader.h"
 #include "sweep/experiment/settings/axes.h"
+#include "sweep/experiment/settings/policy.h"
 #include "sweep/experiment/settings/roles.h"
 #include "sweep/experiment/settings/servers.h"
 #include "sweep/experiment/settings/settings.h"
+#include "sweep/experiment/settings/slurm.h"
 #include "sweep/experiment/text_file.h"
 #include "sweep/plan/placeholders.h"
 
@@ -21,15 +23,6 @@ namespace {
 // A run's own copy lists every host and value, so it may be far larger than what the user wrote.
 constexpr std::size_t max_saved_bytes = std::size_t{64} * 1024 * 1024;
 constexpr std::size_t longest_experiment_name = 200;
-
-std::string choice_setting(const Yaml& node, const std::vector<std::string_view>& choices,
-                           std::string_view what) {
-  for (const auto choice : choices) {
-    if (with_underscores(choice) == with_underscores(node.text())) return std::string(choice);
-  }
-  node.fail(fmt::format("unknown {} {}{}", what, in_quotes(node.text()),
-                        suggest_choice(node.text(), choices)));
-}
 
 // HOST:CONTAINER[:OPTIONS]; a lone path is mounted at the same place.
 std::string mount_setting(const Yaml& node, const std::string& text) {
@@ -61,7 +54,7 @@ class ExperimentLoader {
       : settings_(with_launcher(settings)), checks_paths_(checks_paths) {}
 
   Experiment load(const std::string& default_name, std::vector<std::string>& warnings) {
-    refuse_unavailable();
+    experiment_.slurm = load_slurm(settings_);
     read_name(default_name);
     experiment_.servers = load_nodes(settings_);
     load_axes(settings_, experiment_, warnings);
@@ -90,7 +83,7 @@ class ExperimentLoader {
       check_lasting_folder(*setting(folders, "backup_dir"), !experiment_.upload.empty());
       check_lasting_folder(*setting(folders, "train_dir"), false);
     }
-    read_policy();
+    load_policy(settings_, experiment_);
     const auto metrics = get("metrics");
     experiment_.metrics = metrics ? load_metrics(*metrics, expression_names(experiment_))
                                   : metric_preset("tf_cnn_benchmarks");
@@ -103,14 +96,6 @@ class ExperimentLoader {
 
   std::optional<Yaml> get(std::string_view key) const { return setting(settings_, key); }
   std::vector<Yaml> items(std::string_view key) const { return get(key).value_or(Yaml()).items(); }
-
-  void refuse_unavailable() const {
-    for (const std::string_view key : {"pack", "reuse", "steady", "slurm"}) {
-      if (const auto node = get(key); node && !is_switched_off(*node)) {
-        node->fail(fmt::format("`{}` is not available in this version; leave it out", key));
-      }
-    }
-  }
 
   void read_name(const std::string& default_name) {
     const Yaml name = get("name").value_or(Yaml::string(default_name, settings_.origin()));
@@ -236,28 +221,6 @@ class ExperimentLoader {
     if (const auto folder = get("workdir_if_present");
         folder && experiment_.workdir.empty() && experiment_.upload.empty()) {
       experiment_.workdir_if_present = folder->text();
-    }
-  }
-
-  void read_policy() {
-    const auto limit = [&](std::string_view key, std::optional<Seconds>& value) {
-      const auto node = get(key);
-      if (!node) return;
-      if (node->is_scalar() && decimal_number(node->text()) == 0.0)
-        node->fail("a limit of 0 would stop every trial; for no limit write off");
-      value.reset();
-      if (!is_switched_off(*node)) value = node->duration();
-    };
-    limit("timeout", experiment_.timeout);
-    limit("stall", experiment_.stall);
-    if (const auto lease = get("lease")) experiment_.lease = lease->duration();
-    if (const auto retries = get("retries")) experiment_.retries = retries->integer(0, 1000);
-    if (const auto cpu = get("cpu")) experiment_.cpu = cpu->boolean();
-    if (const auto prune = get("prune")) experiment_.prune = prune->boolean();
-    if (const auto telemetry = get("telemetry")) experiment_.telemetry = telemetry->boolean();
-    if (const auto placement = get("placement")) {
-      experiment_.rotate_placement =
-          choice_setting(*placement, {"first", "rotate"}, "placement") == "rotate";
     }
   }
 

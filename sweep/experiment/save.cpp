@@ -26,6 +26,9 @@ class SavedMap {
   void time(const std::string& key, const std::optional<Seconds>& value) {
     plain(key, value ? fmt::format("{}s", value->count()) : "off");
   }
+  void percent(const std::string& key, double share) {
+    plain(key, fmt::format("{:.15g}%", 100 * share));
+  }
   Yaml yaml() const { return Yaml::map(entries_); }
 
  private:
@@ -120,8 +123,11 @@ void save_processes(const Experiment& experiment, SavedMap& file) {
 
 void save_grid(const Experiment& experiment, SavedMap& file) {
   SavedMap parameters;
-  for (const auto& axis : experiment.axes)
-    parameters.add(axis.name, saved_list(axis.values, saved_value));
+  for (const auto& axis : experiment.axes) {
+    const auto values = saved_list(axis.values, saved_value);
+    const auto search = Yaml::map({{"search", Yaml::plain("largest")}, {"values", values}});
+    parameters.add(axis.name, axis.is_searched ? search : values);
+  }
   file.add("parameters", parameters.yaml());
   file.add("zip", saved_list(experiment.zip, saved_texts));
   SavedMap derive;
@@ -132,7 +138,31 @@ void save_grid(const Experiment& experiment, SavedMap& file) {
   SavedMap baseline;
   for (const auto& value : experiment.baseline) baseline.keep(value.name, saved_value(value));
   file.add("baseline", baseline.yaml());
-  file.plain("repeats", experiment.repeats);
+  if (const auto& more = experiment.more_repeats) {
+    SavedMap repeats;
+    repeats.plain("min", experiment.repeats);
+    repeats.plain("max", more->max);
+    repeats.percent("within", more->within);
+    file.add("repeats", repeats.yaml());
+  } else {
+    file.plain("repeats", experiment.repeats);
+  }
+}
+
+Yaml saved_steady(const Steady& steady) {
+  SavedMap map;
+  map.percent("within", steady.within);
+  map.time("after", steady.after);
+  return map.yaml();
+}
+
+Yaml saved_slurm(const Slurm& slurm) {
+  SavedMap map;
+  map.text("partition", slurm.partition);
+  map.text("account", slurm.account);
+  map.add("options", saved_texts(slurm.options));
+  map.plain("max_jobs", slurm.max_jobs);
+  return map.yaml();
 }
 
 }  // namespace
@@ -140,7 +170,9 @@ void save_grid(const Experiment& experiment, SavedMap& file) {
 std::string to_yaml(const Experiment& experiment) {
   SavedMap file;
   file.text("name", experiment.name);
-  if (!experiment.servers.empty() && experiment.servers.front().is_local) {
+  if (experiment.slurm) {
+    file.add("slurm", saved_slurm(*experiment.slurm));
+  } else if (!experiment.servers.empty() && experiment.servers.front().is_local) {
     file.plain("local", experiment.servers.size());
   } else {
     file.add("servers", saved_list(experiment.servers, saved_server));
@@ -152,7 +184,10 @@ std::string to_yaml(const Experiment& experiment) {
   file.time("stall", experiment.stall);
   file.time("lease", experiment.lease);
   file.plain("retries", experiment.retries);
+  file.plain("pack", experiment.pack);
+  file.plain("reuse", experiment.reuse);
   file.plain("prune", experiment.prune);
+  if (experiment.steady) file.add("steady", saved_steady(*experiment.steady));
   file.plain("placement", experiment.rotate_placement ? "rotate" : "first");
   file.plain("telemetry", experiment.telemetry);
   file.add("metrics", metrics_to_yaml(experiment.metrics));

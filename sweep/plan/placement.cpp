@@ -33,20 +33,32 @@ std::string image_of(const Experiment& experiment, const Role& role) {
 std::optional<std::vector<std::size_t>> place(const Experiment& experiment,
                                               const results::Trial& trial,
                                               const std::vector<Node>& nodes,
-                                              const std::vector<Health>& health) {
+                                              const std::vector<Health>& health,
+                                              const std::vector<bool>& is_taken) {
+  const auto is_free = [&](std::size_t node) {
+    return health[node] != Health::down && (is_taken.empty() || !is_taken[node]);
+  };
   const auto servers = experiment.servers.size();
   const auto wanted = static_cast<std::size_t>(trial.num_nodes);
   const auto first = experiment.rotate_placement ? trial.repeat * wanted : 0;
   std::vector<std::size_t> chosen;
+  for (const auto& host : trial.hosts) {
+    const auto node = find_node(nodes, host);
+    if (!node) return std::nullopt;
+    chosen.push_back(*node);
+  }
+  std::size_t passed = 0;
   for (const auto acceptable : {Health::healthy, Health::suspect}) {
+    if (passed >= wanted) break;  // it is better to wait for healthy ones
     for (std::size_t step = 0; step < servers && chosen.size() < wanted; ++step) {
       const auto node = (first + step) % servers;
-      if (health[node] == acceptable) chosen.push_back(node);
+      if (health[node] != acceptable) continue;
+      ++passed;
+      if (is_free(node)) chosen.push_back(node);
     }
   }
-  const auto is_down = [&](std::size_t node) { return health[node] == Health::down; };
   if (chosen.size() < wanted ||
-      std::ranges::any_of(nodes_involved(experiment, chosen, nodes), is_down)) {
+      !std::ranges::all_of(nodes_involved(experiment, chosen, nodes), is_free)) {
     return std::nullopt;
   }
   return chosen;

@@ -35,11 +35,12 @@ bool runs_on(const Experiment& experiment, const Role& role, const Server& serve
 // Empty for bare processes.
 std::string image_of(const Experiment& experiment, const Role& role);
 
-// The trial's nodes in rank order, or nothing where too few are left.
+// The trial's nodes in rank order, or nothing where too few are left, or too few are free.
 std::optional<std::vector<std::size_t>> place(const Experiment& experiment,
                                               const results::Trial& trial,
                                               const std::vector<Node>& nodes,
-                                              const std::vector<Health>& health);
+                                              const std::vector<Health>& health,
+                                              const std::vector<bool>& is_taken = {});
 
 // The nodes of a role's processes, by rank.
 std::vector<std::size_t> place_role(const Role& role, int gpus_per_node,

@@ -18,7 +18,12 @@ void Findings::add(Level level, const std::string& host, const std::string& text
 void Findings::error(const std::string& host, const std::string& text) {
   add(tolerant_ ? Level::warning : Level::error, host, text);
   const std::lock_guard lock(mutex_);
-  broken_.insert(host);
+  broken_.emplace(host, text);
+}
+
+std::map<std::string, std::string> Findings::problems() const {
+  const std::lock_guard lock(mutex_);
+  return broken_;
 }
 
 bool Findings::is_broken(const std::string& host) const {

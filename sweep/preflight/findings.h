@@ -1,7 +1,7 @@
 #pragma once
 
+#include <map>
 #include <mutex>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -32,11 +32,13 @@ class Findings {
   std::vector<Entry> entries() const;
   bool has_errors() const;
   bool is_broken(const std::string& host) const;
+  // The first error of each broken host.
+  std::map<std::string, std::string> problems() const;
 
  private:
   bool tolerant_;
   mutable std::mutex mutex_;
-  std::set<std::string> broken_;
+  std::map<std::string, std::string> broken_;
   std::vector<Entry> entries_;
 };
 

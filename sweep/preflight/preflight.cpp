@@ -73,7 +73,7 @@ void probe_member(const Experiment& experiment, Cluster& cluster, const Prefligh
 }
 
 // Every host tries the first and the next: each address is tested, at a cost that stays linear.
-void check_network(Cluster& cluster, Findings& findings) {
+void check_network(Cluster& cluster, Findings& findings, bool only_warns) {
   std::vector<const Member*> ring;
   for (const auto& member : cluster.members()) {
     if (member.connection) ring.push_back(&member);
@@ -98,10 +98,15 @@ void check_network(Cluster& cluster, Findings& findings) {
     // A port that trials may use, but that a live one is unlikely to listen on.
     const int port = first_port + 999;
     for (const auto& address : remote::unreachable_addresses(*member.connection, addresses, port)) {
-      findings.error(member.server.name,
-                     fmt::format("cannot reach {} at {}; open the ports from {} between the hosts, "
-                                 "or give its `address` on the data network",
-                                 peers[address], address, first_port));
+      const auto text = fmt::format(
+          "cannot reach {} at {}; open the ports from {} between the hosts, "
+          "or give its `address` on the data network",
+          peers[address], address, first_port);
+      if (only_warns) {
+        findings.warn(member.server.name, text);
+      } else {
+        findings.error(member.server.name, text);
+      }
     }
   });
 }
@@ -147,7 +152,8 @@ int run_preflight(const Experiment& experiment, Cluster& cluster, const Prefligh
   cluster.disconnect_broken(findings);
   const int host_gpus = check_hosts(experiment, cluster.members(), options, findings);
   cluster.disconnect_broken(findings);
-  check_network(cluster, findings);
+  // It cannot tell which of two hosts is at fault, and `qualify` is about to.
+  check_network(cluster, findings, options.tolerates_broken_hosts);
   if (options.change_nothing || !findings.has_errors())
     provide_images(experiment, cluster, options, findings);
   if (!findings.has_errors()) send_uploads(experiment, cluster, options, findings);

@@ -10,6 +10,7 @@ namespace sweep {
 
 struct PreflightOptions {
   std::string run_id;
+  bool tolerates_broken_hosts = false;
   bool share = false;
   bool change_nothing = false;  // fetch no image and send no upload
   bool resumes = false;

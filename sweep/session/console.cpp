@@ -11,6 +11,7 @@
 
 #include "remote/shell.h"
 #include "remote/text.h"
+#include "results/analysis/summary.h"
 #include "results/text.h"
 #include "sweep/experiment/host_list.h"
 
@@ -57,9 +58,10 @@ Console::Console(bool quiet) : quiet_(quiet), is_live_(!quiet && has_capable_ter
 
 Console::~Console() { clear_status(); }
 
-void Console::describe_run(const results::MetricInfo& headline, const std::string& folder,
+void Console::describe_run(const results::RunStart& start, const std::string& folder,
                            bool repeats) {
-  headline_ = headline;
+  headline_ = start.metrics.front();
+  searches_ = !start.searched.empty();
   folder_ = folder;
   repeats_ = repeats;
 }
@@ -106,12 +108,18 @@ std::string Console::title(const results::Trial& trial) const {
 }
 
 void Console::trial_started(const results::Trial& trial, const results::AttemptStart& start) {
+  ++running_;
   if (is_live_) return;
   note(fmt::format("start   {} on {}  [{}/{}]", title(trial), fold_hosts(start.hosts),
-                   progress_.done + 1, progress_.total));
+                   progress_.done + running_, progress_.total));
 }
 
 void Console::trial_ended(const results::Trial& trial, const results::AttemptEnd& end) {
+  if (end.number > 0 && running_ > 0) --running_;
+  if (searches_ && end.failure && results::is_too_large(end)) {
+    note(fmt::format("too big {}: {}", title(trial), end.failure->summary));
+    return;
+  }
   constexpr std::size_t lines_shown = 8;
   const std::string indent = "\n        ";
   auto text = fmt::format("{:<7} {}", to_string(end.status), title(trial));
@@ -119,6 +127,7 @@ void Console::trial_ended(const results::Trial& trial, const results::AttemptEnd
     text += fmt::format(
         ": {} in {}", remote::trimmed(results::format_value(value->second) + " " + headline_.unit),
         results::format_duration(end.seconds));
+    if (end.stopped_early) text += " (stopped early, estimated)";
   }
   if (const auto& failure = end.failure) {
     text += ": " + failure->summary;

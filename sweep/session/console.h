@@ -17,7 +17,7 @@ class Console : public Observer {
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
 
-  void describe_run(const results::MetricInfo& headline, const std::string& folder, bool repeats);
+  void describe_run(const results::RunStart& start, const std::string& folder, bool repeats);
 
   void progress(const Progress& progress) override;
   void trial_started(const results::Trial& trial, const results::AttemptStart& start) override;
@@ -40,6 +40,8 @@ class Console : public Observer {
   results::MetricInfo headline_;
   std::string folder_;
   bool repeats_ = false;
+  bool searches_ = false;
+  std::size_t running_ = 0;
   Progress progress_;
   std::string status_;
   std::chrono::steady_clock::time_point status_drawn_;

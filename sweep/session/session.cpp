@@ -1,14 +1,13 @@
 #include "sweep/session/session.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <iostream>
 
 #include "remote/keeper/host_link.h"
 #include "remote/shell.h"
 #include "remote/text.h"
+#include "results/analysis/cluster_time.h"
 #include "results/report/report.h"
 #include "sweep/driver/driver.h"
 #include "sweep/errors.h"
@@ -25,11 +24,14 @@ namespace {
 
 using Mode = SessionOptions::Mode;
 
+double unix_time() { return Seconds(std::chrono::system_clock::now().time_since_epoch()).count(); }
+
 class RunSession {
  public:
-  RunSession(const Experiment& experiment, const SessionOptions& options)
+  RunSession(const Experiment& experiment, const SessionOptions& options, Study& study)
       : experiment_(experiment),
         options_(options),
+        study_(study),
         folder_(options.folder),
         resumes_(options.mode != Mode::new_run && folder_.has_journal()),
         console_(options.quiet),
@@ -48,15 +50,13 @@ class RunSession {
     if (!host_gpus) return 2;
     open_folder(*host_gpus);
 
-    const auto status = drive();
-    results::print_result(writer_->run(), std::cout, isatty(STDOUT_FILENO) != 0);
-    std::cout.flush();
-    return conclude(status);
+    return conclude(drive());
   }
 
  private:
   std::optional<int> preflight() {
     PreflightOptions options{.run_id = run_id_,
+                             .tolerates_broken_hosts = study_.tolerates_broken_hosts(),
                              .share = options_.share,
                              .resumes = resumes_,
                              .note = [&](const std::string& text) { console_.note(text); }};
@@ -67,10 +67,11 @@ class RunSession {
           options.busy_with_this_run.insert(process.host);
       }
     }
-    Findings findings(resumes_);
+    Findings findings(resumes_ || study_.tolerates_broken_hosts());
     const int host_gpus = run_preflight(experiment_, cluster_, options, findings);
     console_.show(findings);
     if (findings.has_errors()) return std::nullopt;
+    if (study_.tolerates_broken_hosts()) host_problems_ = findings.problems();
     const auto is_connected = [](const Member& member) { return member.connection != nullptr; };
     if (std::ranges::none_of(cluster_.members(), is_connected)) {
       throw UsageError("no host can be used; see to the warnings above, then resume");
@@ -79,28 +80,33 @@ class RunSession {
   }
 
   void open_folder(int host_gpus) {
-    results::RunStart start{
-        .run_id = run_id_,
-        .name = experiment_.name,
-        .version = SWEEP_VERSION,
-        .time = Seconds(std::chrono::system_clock::now().time_since_epoch()).count(),
-        .command_line = options_.command_line,
-        .cpu = experiment_.cpu,
-        .baseline = experiment_.baseline,
-        .experiment = to_yaml(experiment_)};
+    results::RunStart start{.run_id = run_id_,
+                            .name = experiment_.name,
+                            .version = SWEEP_VERSION,
+                            .time = unix_time(),
+                            .command_line = options_.command_line,
+                            .cpu = experiment_.cpu,
+                            .baseline = experiment_.baseline,
+                            .experiment = to_yaml(experiment_)};
     for (const auto& metric : experiment_.metrics) {
       start.metrics.push_back(metric.info());
     }
     for (const auto& member : cluster_.members()) {
       start.hosts.push_back(
           {member.server.name, member.connection ? member.probe.facts : earlier_facts(member)});
+      auto& facts = start.hosts.back().facts;
+      facts.erase("problem");
+      if (host_problems_.contains(member.server.name)) {
+        facts["problem"] = host_problems_.at(member.server.name);
+      }
     }
+    const results::Run no_run;
+    study_.plan(start, host_gpus, resumes_ ? writer_->run() : no_run);
     if (options_.mode == Mode::same_grid) {
       start.trials = writer_->run().start().trials;
       start.command_line = writer_->run().start().command_line;
-    } else {
-      start.trials = expand_grid(experiment_, host_gpus);
-      if (resumes_) keep_finished_trials(start.trials, writer_->run());
+    } else if (resumes_) {
+      keep_finished_trials(start.trials, writer_->run());
     }
 
     if (!writer_) writer_.emplace(folder_);
@@ -110,11 +116,13 @@ class RunSession {
       writer_->set_aside_earlier_run();
     }
     if (options_.mode != Mode::same_grid) writer_->store_experiment(start.experiment);
-    console_.describe_run(start.metrics.front(), folder_.root(), experiment_.repeats > 1);
+    console_.describe_run(start, folder_.root(),
+                          experiment_.repeats > 1 || experiment_.more_repeats);
     writer_->append(std::move(start));
   }
 
   std::map<std::string, std::string> earlier_facts(const Member& member) const {
+    if (!resumes_) return member.probe.facts;
     const auto& hosts = writer_->run().start().hosts;
     const auto found = std::ranges::find(hosts, member.server.name, &results::HostFacts::host);
     return found == hosts.end() ? member.probe.facts : found->facts;
@@ -127,7 +135,7 @@ class RunSession {
         [this, &member](const auto& cancelled) { return cluster_.open(member.server, cancelled); },
         remote::KeeperSettings{member.node.spool, member.probe.runtime,
                                member.images.empty() ? "" : member.images.front(),
-                               remote::this_driver(), experiment_.lease},
+                               remote::this_driver(), experiment_.lease, experiment_.reuse},
         live_groups_,
         [&events, index](remote::HostNews news) {
           events.post(HostEvent{index, std::move(news)});
@@ -150,7 +158,7 @@ class RunSession {
 
     std::optional<int> status;
     try {
-      if (const int signal = Driver(experiment_, fleet, events, recorder, console_).run()) {
+      if (const int signal = Driver(experiment_, study_, fleet, events, recorder, console_).run()) {
         status = 128 + signal;
       }
     } catch (const UsageError& error) {
@@ -160,7 +168,9 @@ class RunSession {
       console_.error(error.what());
       status = 3;
     }
+    const double trials_ended = unix_time();
     close(links);
+    seconds_around_ = writer_->run().start().time - began_ + unix_time() - trials_ended;
     console_.clear_status();
     return status;
   }
@@ -184,30 +194,30 @@ class RunSession {
 
   int conclude(std::optional<int> status) {
     const auto& run = writer_->run();
-    bool all_ok = true;
-    bool can_go_on = false;
-    for (const auto& trial : run.start().trials) {
-      const auto* last = run.last_attempt(trial.id);
-      const bool has_end = last != nullptr && last->end;
-      all_ok = all_ok && has_end && last->end->status == results::Status::ok;
-      can_go_on = can_go_on || is_left_to_do(last);
-    }
+    // With a study that tolerates them, what broken hosts left undone is part of the result.
+    const bool can_go_on = (status || !study_.tolerates_broken_hosts()) &&
+                           std::ranges::any_of(run.start().trials, [&](const auto& trial) {
+                             return is_left_to_do(run.last_attempt(trial.id));
+                           });
     try {
+      status = status.value_or(study_.conclude(folder_, run, console_));
+      console_.note(describe(results::time_spent(results::summarize(run), seconds_around_)));
       results::write_final_report(folder_, run);
       console_.note("report: " + folder_.report_file().string());
     } catch (const std::exception& error) {
       console_.error(error.what());
-      status = status.value_or(3);
+      if (status.value_or(0) < 2) status = 3;
     }
     if (can_go_on)
       console_.warn("not all trials have run; go on with: sweep resume " + folder_word());
-    return status.value_or(all_ok ? 0 : 1);
+    return *status;
   }
 
   std::string folder_word() const { return remote::quote(folder_.root().string()); }
 
   const Experiment& experiment_;
   const SessionOptions& options_;
+  Study& study_;
   results::RunFolder folder_;
   bool resumes_;
   Console console_;
@@ -215,6 +225,9 @@ class RunSession {
   std::optional<results::RunWriter> writer_;
   std::string run_id_;
   std::vector<std::string> live_groups_;
+  std::map<std::string, std::string> host_problems_;
+  double began_ = unix_time();
+  double seconds_around_ = 0;  // the pre-flight and the clean-up
 };
 
 }  // namespace
@@ -241,8 +254,8 @@ SessionOptions session_options(const Arguments& arguments) {
           .accept_new_host_keys = arguments.has("accept-new-host-keys")};
 }
 
-int run_session(const Experiment& experiment, const SessionOptions& options) {
-  return RunSession(experiment, options).run();
+int run_session(const Experiment& experiment, const SessionOptions& options, Study& study) {
+  return RunSession(experiment, options, study).run();
 }
 
 }  // namespace sweep

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "sweep/cli/arguments.h"
-#include "sweep/experiment/experiment.h"
+#include "sweep/study/study.h"
 
 namespace sweep {
 
@@ -33,6 +33,6 @@ Flag share_flag();
 
 // One driver's turn at a run, with the real hosts, folder and terminal: pre-flight, the trials,
 // clean-up, the table. Returns the exit status. Throws only before any trial has started.
-int run_session(const Experiment& experiment, const SessionOptions& options);
+int run_session(const Experiment& experiment, const SessionOptions& options, Study& study);
 
 }  // namespace sweep

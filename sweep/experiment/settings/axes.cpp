@@ -8,7 +8,9 @@
 
 #include "results/expression.h"
 #include "sweep/cli/suggest.h"
+#include "sweep/experiment/host_list.h"
 #include "sweep/experiment/settings/placeholder_check.h"
+#include "sweep/experiment/settings/policy.h"
 #include "sweep/experiment/settings/range.h"
 #include "sweep/experiment/settings/settings.h"
 
@@ -24,6 +26,7 @@ struct WrittenAxis {
   Yaml node;
   std::optional<NumberRange> range;
   double size = 0;
+  bool is_searched = false;
 };
 
 std::vector<std::string_view> views_of(const std::vector<std::string>& names) {
@@ -38,10 +41,15 @@ class AxesLoader {
   void load() {
     read_axes();
     read_zip();
-    read_repeats();
+    load_repeats(settings_, experiment_);
     check_trial_count();
-    for (const auto& axis : written_) experiment_.axes.push_back({axis.name, values_of(axis)});
+    for (const auto& axis : written_)
+      experiment_.axes.push_back({axis.name, values_of(axis), axis.is_searched});
     check_distinct_points();
+    for (auto& axis : experiment_.axes) {
+      if (!axis.is_searched) continue;
+      std::ranges::sort(axis.values, {}, [](const auto& v) { return decimal_number(v.text); });
+    }
     read_expressions();
     read_baseline();
   }
@@ -70,10 +78,30 @@ class AxesLoader {
     return name;
   }
 
+  // Its candidates are a range, or are listed under `values`.
+  void read_search(WrittenAxis& axis) const {
+    const Yaml goal = axis.node.require("search");
+    choice_setting(goal, {"largest"}, "search");
+    const auto other = std::ranges::find_if(written_, &WrittenAxis::is_searched);
+    if (other != written_.end()) {
+      goal.fail(fmt::format("{} is searched already; list the values of one of them", other->name));
+    }
+    axis.is_searched = true;
+    const auto values = setting(axis.node, "values");
+    if (!values) return;
+    axis.node.allow_keys({"search", "values"});
+    for (const auto& value : values->items()) {
+      if (!value.is_plain() || !decimal_number(value.text()))
+        value.fail("only numbers can be searched; write one, without quotes");
+    }
+    axis.node = *values;
+  }
+
   void add_axis(const Yaml& key, const Yaml& node) {
     WrittenAxis axis{.name = new_name(key, true), .node = node};
-    if (node.is_map()) axis.range.emplace(node);
-    axis.size = axis.range ? axis.range->size() : static_cast<double>(node.items().size());
+    if (node.is_map() && setting(node, "search")) read_search(axis);
+    if (axis.node.is_map()) axis.range.emplace(node);
+    axis.size = axis.range ? axis.range->size() : static_cast<double>(axis.node.items().size());
     if (axis.size == 0)
       key.fail(fmt::format("the parameter {} has no values; give it some, or remove it",
                            in_quotes(axis.name)));
@@ -125,6 +153,8 @@ class AxesLoader {
         const auto& first = written_[members.front()];
         if (is_zipped[members.back()])
           item.fail(fmt::format("{} is zipped twice; join the two lists", axis.name));
+        if (axis.is_searched)
+          item.fail(fmt::format("{} is searched, so it cannot be zipped; use `derive`", axis.name));
         is_zipped[members.back()] = true;
         if (axis.size != first.size) {
           item.fail(
@@ -143,17 +173,8 @@ class AxesLoader {
     }
   }
 
-  void read_repeats() {
-    const auto repeats = setting(settings_, "repeats");
-    if (!repeats) return;
-    if (repeats->is_map())
-      repeats->fail(
-          "adaptive repeats ({min, max, within}) are not available in this version; give a number");
-    experiment_.repeats = repeats->integer(1, max_trials);
-  }
-
   void check_trial_count() const {
-    double count = experiment_.repeats;
+    double count = experiment_.more_repeats ? experiment_.more_repeats->max : experiment_.repeats;
     for (const auto& wheel : wheels_) count *= written_[wheel[0]].size;
     const Yaml derive = optional("derive");
     const auto names = written_.size() + derive.entries().size();
@@ -177,8 +198,9 @@ class AxesLoader {
       return {name, std::to_string(node.integer(1, max_gpus_per_node)), true};
     if (name != "num_nodes")
       return {name, node.text(), node.is_plain() && decimal_number(node.text())};
-    const std::size_t count = node.integer(1, max_trials);
-    if (const auto servers = experiment_.servers.size(); count > servers) {
+    const std::size_t count =
+        node.integer(1, experiment_.slurm ? static_cast<int>(max_hosts) : max_trials);
+    if (const auto servers = experiment_.servers.size(); count > servers && !experiment_.slurm) {
       node.fail(fmt::format(
           "{} nodes are asked for, but there {} only {} server{}; add servers, or lower num_nodes",
           count, servers == 1 ? "is" : "are", servers, servers == 1 ? "" : "s"));

@@ -204,9 +204,9 @@ std::vector<Flag> experiment_flags() {
       {"prune", 0, on_or_off, "",
        "after running out of GPU memory, skip larger batch sizes (default: on)"},
       {"telemetry", 0, on_or_off, "", "sample the hosts during trials (default: on)"},
-      {"pack", 0, on_or_off, "", "not available in this version"},
-      {"reuse", 0, on_or_off, "", "not available in this version"},
-      {"slurm", 0, on_or_off, "", "not available in this version"},
+      {"pack", 0, on_or_off, "", "run trials side by side on disjoint hosts"},
+      {"reuse", 0, on_or_off, "", "keep containers between trials"},
+      {"slurm", 0, on_or_off, "", "get the nodes from Slurm instead of over SSH"},
   };
 }
 

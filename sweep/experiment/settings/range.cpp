@@ -24,9 +24,7 @@ double range_number(const Yaml& node) {
 }  // namespace
 
 NumberRange::NumberRange(const Yaml& node) {
-  if (const auto search = node.find("search"))
-    search->fail("`search` is not available in this version; list the values, or give a range");
-  node.allow_keys({"from", "to", "step", "times"});
+  node.allow_keys({"from", "to", "step", "times", "search"});
   from_ = range_number(node.require("from"));
   const double to = range_number(node.require("to"));
   const auto step = setting(node, "step");

@@ -166,6 +166,11 @@ Yaml merge_settings(const Yaml& base, const Yaml& over) {
       without_replaced_gpus(names_hosts ? without_keys(base, is_hosts_key) : base, over);
   return merge_maps(kept, over, [](const std::string& key, const Yaml& old, const Yaml& value) {
     if (key == "roles") return merge_roles(old, value);
+    // --slurm switches it on, with the file's partition and account.
+    if (key == "slurm" && old.is_map() && value.is_scalar() && !is_switched_off(value) &&
+        value.boolean()) {
+      return old;
+    }
     const bool merges =
         key == "parameters" || key == "env" || key == "derive" || key == "checkpoints";
     return merges ? merge_maps(old, value, take_upper_value) : value;
@@ -185,6 +190,24 @@ bool is_switched_off(const Yaml& node) {
   std::string word = node.text();
   for (char& c : word) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   return word == "false" || word == "off" || word == "no" || word == "none";
+}
+
+std::optional<Yaml> switch_or_map(const Yaml& settings, std::string_view key,
+                                  const std::vector<std::string_view>& keys) {
+  auto node = setting(settings, key);
+  if (!node || is_switched_off(*node)) return std::nullopt;
+  if (node->is_scalar() && node->boolean()) return Yaml::map({}, node->origin());
+  node->allow_keys(keys);
+  return node;
+}
+
+std::string choice_setting(const Yaml& node, const std::vector<std::string_view>& choices,
+                           std::string_view what) {
+  for (const auto choice : choices) {
+    if (with_underscores(choice) == with_underscores(node.text())) return std::string(choice);
+  }
+  node.fail(fmt::format("unknown {} {}{}", what, in_quotes(node.text()),
+                        suggest_choice(node.text(), choices)));
 }
 
 std::filesystem::path path_setting(const Yaml& node) {

@@ -25,6 +25,11 @@ Yaml merge_roles(const Yaml& base, const Yaml& over);
 
 // The value under a key, unless it is absent or null, which both ask for the default.
 std::optional<Yaml> setting(const Yaml& map, std::string_view key);
+// A key that is off, or else a map of these keys; `true` is an empty one.
+std::optional<Yaml> switch_or_map(const Yaml& settings, std::string_view key,
+                                  const std::vector<std::string_view>& keys);
+std::string choice_setting(const Yaml& node, const std::vector<std::string_view>& choices,
+                           std::string_view what);
 // Absolute. A relative path starts at the file that names it; in a flag, at the current folder.
 std::filesystem::path path_setting(const Yaml& node);
 bool is_from_flag(const Yaml& node);

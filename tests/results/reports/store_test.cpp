@@ -82,8 +82,7 @@ TEST(Journal, KeepsEveryFieldOfEveryRecord) {
                        {{"h1", {{"gpu_power_w", 7}}}}};
   const results::Run run =
       replayed(journal_line(start) + journal_line(attempt) + journal_line(end));
-  EXPECT_EQ(
-      journal_of(run),
+  const results::Run of_format_1 = replayed(
       R"({"format":1,"record":"run_start","baseline":[{"is_number":false,"name":"model","text":"a"}],)"
       R"("command_line":"sweep x","cpu":true,"experiment":"y","hosts":[{"facts":{"kernel":"6"},"host":"h1"}],)"
       R"("metrics":[{"is_per_worker":true,"lower_is_better":true,"name":"loss","unit":"nats"}],"name":"name",)"
@@ -101,6 +100,27 @@ TEST(Journal, KeepsEveryFieldOfEveryRecord) {
       R"("exit_status":-9,"started":1.5}],"rates":[[1.0,2.0]],"seconds":0.1,"status":"stalled",)"
       R"("telemetry":[{"host":"h1","values":{"gpu_power_w":7.0}}],"trial_id":"t","warnings":["w"]})"
       "\n");
+  EXPECT_EQ(journal_of(of_format_1),
+            journal_line(start) + journal_line(attempt) + journal_line(end));
+  EXPECT_EQ(journal_of(run), journal_of(of_format_1));
+}
+
+TEST(Journal, KeepsWhatFormat2AddsUnderKeysThatNeverChange) {
+  const results::Run run = replayed(
+      R"({"format":2,"record":"run_start","searched":"b","qualify":"pairs","trials":[{"id":"s"}]}
+{"format":2,"record":"trials_added","trials":[{"id":"t","hosts":["h2","h1"]}]}
+{"format":2,"record":"trials_added","trials":[{"id":"t","hosts":["h2","h1"]}]}
+{"format":2,"record":"attempt_start","trial_id":"t","slurm_job":"17","queued_seconds":2.5}
+{"format":2,"record":"attempt_end","trial_id":"t","status":"ok","stopped_early":true})");
+  for (const results::Run& each : {run, replayed(journal_of(run))}) {
+    EXPECT_EQ(each.start().searched, "b");
+    EXPECT_EQ(each.start().qualify, "pairs");
+    ASSERT_EQ(each.start().trials.size(), 2);
+    EXPECT_THAT(each.start().trials[1].hosts, ElementsAre("h2", "h1"));
+    EXPECT_EQ(each.last_attempt("t")->start.slurm_job, "17");
+    EXPECT_EQ(each.last_attempt("t")->start.queued_seconds, 2.5);
+    EXPECT_TRUE(each.last_attempt("t")->end->stopped_early);
+  }
 }
 
 TEST(Journal, CutAtAnyByteOpensWithTheRecordsThatAreWhole) {
@@ -121,9 +141,9 @@ TEST(Journal, PassesOverWhatALaterVersionAddsButRefusesItsFormat) {
 {"format":1,"record":"attempt_end","trial_id":"t","status":"melted","mood":{"a":1}})");
   EXPECT_EQ(run.last_attempt("t")->end->status, Status::failed);
   EXPECT_THAT(run.damaged_lines(), ElementsAre());
-  EXPECT_THAT([] { replayed(R"({"format":2})"); },
+  EXPECT_THAT([] { replayed(R"({"format":3})"); },
               ThrowsMessage<std::runtime_error>(
-                  AllOf(HasSubstr("journal.jsonl"), HasSubstr("format 2"), HasSubstr("newer"))));
+                  AllOf(HasSubstr("journal.jsonl"), HasSubstr("format 3"), HasSubstr("newer"))));
 }
 
 TEST(Journal, NamesDamagedLinesAndReadsTheRest) {

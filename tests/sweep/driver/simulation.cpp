@@ -7,6 +7,7 @@
 #include "remote/keeper/follower.h"
 #include "sweep/driver/driver.h"
 #include "sweep/plan/render.h"
+#include "sweep/study/grid_study.h"
 #include "tests/sweep/driver/simulated_host.h"
 
 namespace simulation {
@@ -147,7 +148,8 @@ class Simulation : sweep::EventSource, sweep::Recorder, sweep::Observer {
 
     absence_ = 1;
     try {
-      sweep::Driver(experiment_, fleet, *this, *this, *this).run();
+      sweep::GridStudy study(experiment_);
+      sweep::Driver(experiment_, study, fleet, *this, *this, *this).run();
       check_nothing_runs(fleet);
       close_hosts();
     } catch (const DriverKilled&) {
@@ -302,6 +304,7 @@ class Simulation : sweep::EventSource, sweep::Recorder, sweep::Observer {
   }
 
   const results::Run& run() const override { return run_; }
+  void append(const results::TrialsAdded& record) override { write(record); }
   void append(const results::AttemptStart& record) override { write(record); }
   void append(const results::AttemptEnd& record) override { write(record); }
   std::shared_ptr<remote::Output> open_output(const results::AttemptStart&,

@@ -158,10 +158,17 @@ TEST(Load, MistakesInAFileGivePlaceCauseAndRemedy) {
            {"parameters: {p: {from: 0, to: 2, times: 2}}", "must be above 0"},
            {"parameters: {p: {from: 1, to: 1e12}}", "more than the limit of 1,000,000"},
            {"parameters: {p: {from: 1, to: 1001}}\nrepeats: 1000", "1001000 trials"},
-           {"parameters: {p: {search: largest}}", "`search` is not available"},
-           {"repeats: {min: 1}", "not available"},
-           {"pack: true", "`pack` is not available"},
-           {"slurm: {}", "`slurm` is not available"},
+           {"parameters: {p: {search: largest}}", "from"},
+           {"parameters: {p: {search: best, from: 1, to: 2}}", "unknown search"},
+           {"parameters: {p: {search: largest, values: [a]}}", "only numbers can be searched"},
+           {"parameters: {p: &s {search: largest, values: [1]}, q: *s}", "p is searched already"},
+           {"parameters: {p: {search: largest, values: [1]}, q: 1}\nzip: [p, q]",
+            "cannot be zipped"},
+           {"repeats: {min: 5, max: 4}", "`max` is below `min`"},
+           {"repeats: {within: 2}", "no percentage"},
+           {"steady: {within: 0%}", "no percentage"},
+           {"steady: {afer: 3s}", "did you mean \"after\""},
+           {"slurm: {queue: a}", "unknown key"},
            {"gpus_per_node: 1\nparameters: {gpus_per_node: 1}", "keep one"},
            {"parameters: {p: [1, 2], q: 1}\nzip: [p, q]",
             ":4:10: zipped parameters need equally many"},
@@ -239,8 +246,7 @@ TEST(Load, MistakesInFlagsNameTheFlag) {
            {{"--set", "batch_size=1", "-b", "2"}, "given twice"},
            {{"--set", "p=\xE9"}, "--set: the value is not valid UTF-8"},
            {{"-c", " "}, "--command: the command is empty"},
-           {{"-c", "x {{command}}"}, "cannot hold {{command}}"},
-           {{"--slurm"}, "--slurm: `slurm` is not available"}}) {
+           {{"-c", "x {{command}}"}, "cannot hold {{command}}"}}) {
     row.first.insert(row.first.end(), {"-s", "a"});
     EXPECT_THAT(loading::refusal([&] { loading::from_flags(row.first); }), HasSubstr(row.second));
   }
@@ -288,6 +294,10 @@ auto comparable(const Experiment& e) {
   std::vector<std::string> formulas;
   for (const auto& [name, formula] : e.derive) formulas.push_back(name + "=" + formula.text);
   for (const auto& rule : e.exclude) formulas.push_back(rule.text);
+  for (const auto& axis : e.axes) formulas.emplace_back(axis.is_searched ? "searched" : "listed");
+  if (const auto& more = e.more_repeats)
+    formulas.push_back(fmt::format("{} {}", more->max, more->within));
+  if (e.steady) formulas.push_back(fmt::format("{} {}", e.steady->within, e.steady->after.count()));
   results::Parameters values;
   for (const auto& axis : e.axes)
     values.insert(values.end(), axis.values.begin(), axis.values.end());
@@ -297,11 +307,12 @@ auto comparable(const Experiment& e) {
                     e.hooks.teardown, e.hooks.before_trial, e.hooks.after_trial,
                     e.checkpoints.train_dir, e.checkpoints.backup_dir, e.checkpoints.interval,
                     values, e.zip, formulas, e.repeats, e.metrics, e.baseline, e.timeout, e.stall,
-                    e.lease, e.retries, e.prune, e.rotate_placement, e.telemetry);
+                    e.lease, e.retries, e.pack, e.reuse, e.prune, e.rotate_placement, e.telemetry);
 }
 
 TEST(Save, AnyExperimentLoadsBackTheSame) {
   const std::vector<std::vector<std::string>> choices{
+      {"", "  s: {search: largest, from: 8, to: 2, step: -3}"},
       {"local: 2",
        "servers: [a, 'u@[::1]:22', {host: 'b:1', address: x, gpus: [], slots: 2}, 'b:2']"},
       {"", "launcher: mpi", "launcher: dmlc",
@@ -314,7 +325,9 @@ TEST(Save, AnyExperimentLoadsBackTheSame) {
        "workdir: /w"},
       {"", "setup: a\nteardown: b\nbefore_trial: \"c\\nd\"\nafter_trial: e"},
       {"", "checkpoints: {train_dir: /t, backup_dir: /b, interval: 0.1}"},
-      {"", "zip: [p, q]\nderive: {d: q * 2}\nexclude: d > 9\nbaseline: {q: 0.1}\nrepeats: 3"},
+      {"", "zip: [p, q]\nderive: {d: q * 2}\nexclude: d > 9\nbaseline: {q: 0.1}\nrepeats: 3",
+       "repeats: {min: 2, max: 7, within: 0.7%}"},
+      {"", "pack: yes\nsteady: true", "reuse: on\nsteady: {within: 2.5%, after: 1m}"},
       {"",
        "metrics: [{name: l, regex: 'l=(\\d+)', better: lower, across: mean}, {name: k, from: l * "
        "q}]"},
