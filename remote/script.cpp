@@ -1,6 +1,6 @@
 #include "remote/script.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "remote/embedded.h"
 #include "remote/shell.h"

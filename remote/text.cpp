@@ -1,6 +1,6 @@
 #include "remote/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/crc.hpp>
 #include <random>

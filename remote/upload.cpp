@@ -1,6 +1,7 @@
 #include "remote/upload.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "remote/local/local_connection.h"
 #include "remote/script.h"

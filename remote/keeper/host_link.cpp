@@ -1,6 +1,6 @@
 #include "remote/keeper/host_link.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>

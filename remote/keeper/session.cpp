@@ -1,6 +1,6 @@
 #include "remote/keeper/session.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

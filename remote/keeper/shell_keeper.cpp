@@ -1,6 +1,6 @@
 #include "remote/keeper/shell_keeper.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <cstdlib>

@@ -1,6 +1,7 @@
 #include "results/analysis/summary.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>

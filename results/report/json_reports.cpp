@@ -1,6 +1,7 @@
 #include "results/report/json_reports.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>

@@ -1,6 +1,6 @@
 #include "sweep/driver/attempt.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

@@ -1,6 +1,6 @@
 #include "sweep/driver/verdict.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <tuple>

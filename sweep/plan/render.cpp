@@ -1,6 +1,7 @@
 #include "sweep/plan/render.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>

@@ -1,6 +1,7 @@
 #include "sweep/preflight/host_checks.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstdlib>

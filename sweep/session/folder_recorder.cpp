@@ -1,6 +1,6 @@
 #include "sweep/session/folder_recorder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sweep/experiment/metric_loader.h"
 

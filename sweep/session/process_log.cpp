@@ -1,7 +1,7 @@
 #include "sweep/session/process_log.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <fstream>

@@ -1,6 +1,7 @@
 #include "tests/sweep/driver/simulation.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include <random>
