@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
-project(sweep VERSION 0.1.0 LANGUAGES CXX)
+project(sweep VERSION 0.2.0 LANGUAGES CXX
+  DESCRIPTION "Benchmark distributed training over a grid of settings")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -51,6 +52,7 @@ include(scripts/library.cmake)
 add_subdirectory(remote)
 add_subdirectory(results)
 add_subdirectory(sweep)
+include(scripts/install.cmake)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -1,10 +1,12 @@
-#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <iostream>
 
+#include "sweep/cli/completion.h"
+#include "sweep/cli/help.h"
+#include "sweep/cli/man_page.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/commands/commands.h"
 #include "sweep/errors.h"
@@ -13,14 +15,6 @@
 
 namespace sweep {
 namespace {
-
-std::string overview(const std::vector<Command>& commands) {
-  std::string text =
-      help_text(commands.front()) + "\ncommands (sweep COMMAND --help; run is the default):\n";
-  for (const auto& command : commands)
-    text += fmt::format("  {:<9}{}\n", command.name, command.summary);
-  return text;
-}
 
 // Takes the command's name off the words. Flags or a file in its place mean `run`.
 const Command& take_command(const std::vector<Command>& commands, std::vector<std::string>& words) {
@@ -40,25 +34,36 @@ const Command& take_command(const std::vector<Command>& commands, std::vector<st
                    suggest_choice(first, names));
 }
 
+std::string generate(const std::vector<Command>& commands, const std::vector<std::string>& words) {
+  const std::string kind = words.size() == 2 ? words[1] : "";
+  if (kind == "man") return man_page(commands, SWEEP_VERSION);
+  if (kind == "bash") return bash_completion(commands);
+  if (kind == "zsh") return zsh_completion(commands);
+  throw UsageError("--generate takes one word: man, bash or zsh");
+}
+
+int print_text(const std::string& text) {
+  if (!(std::cout << text).flush()) throw std::runtime_error("cannot write to standard output");
+  return 0;
+}
+
 int dispatch(std::vector<std::string> words) {
   const auto commands = all_commands();
   if (words.empty()) {
-    std::cerr << overview(commands);
+    std::cerr << overview_text(commands);
     return 2;
   }
-  if (words.front() == "--help" || words.front() == "-h" || words.front() == "help") {
-    std::cout << overview(commands);
-    return 0;
-  }
-  if (words.front() == "--version") {
-    std::cout << "sweep " SWEEP_VERSION "\n";
-    return 0;
+  const std::string first = words.front();
+  if (first == "--version") return print_text("sweep " SWEEP_VERSION "\n");
+  if (first == "--generate") return print_text(generate(commands, words));
+  if (first == "--help" || first == "-h" || first == "help") {
+    words.erase(words.begin());
+    return print_text(words.empty() ? overview_text(commands)
+                                    : help_text(take_command(commands, words)));
   }
   const auto& command = take_command(commands, words);
   const auto arguments = parse_arguments(command, words);
-  if (!arguments.has("help")) return command.run(arguments);
-  std::cout << help_text(command);
-  return 0;
+  return arguments.has("help") ? print_text(help_text(command)) : command.run(arguments);
 }
 
 // Each host takes a few descriptors, and the usual soft limit is 1024.

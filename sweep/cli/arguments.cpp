@@ -7,7 +7,6 @@
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
 #include <cctype>
-#include <sstream>
 
 #include "sweep/cli/suggest.h"
 #include "sweep/errors.h"
@@ -16,16 +15,6 @@ namespace sweep {
 namespace {
 
 namespace po = boost::program_options;
-
-std::vector<Flag> flags_with_help(const Command& command) {
-  auto flags = command.flags;
-  flags.push_back({.name = "help", .letter = 'h', .help = "print this text"});
-  return flags;
-}
-
-bool takes_a_value(const Flag& flag) {
-  return flag.takes != Flag::Takes::nothing && flag.takes != Flag::Takes::on_or_off;
-}
 
 // "--batch_size=32" gives "batch-size".
 std::string long_flag_name(const std::string& word) {
@@ -74,7 +63,7 @@ std::vector<std::string> split_flag_list(const std::string& word) {
 class ArgumentParser {
  public:
   explicit ArgumentParser(const Command& command)
-      : command_(command), flags_(flags_with_help(command)) {
+      : command_(command), flags_(command.flags_with_help()) {
     std::string letters;
     for (const auto& flag : flags_) {
       std::string names = flag.name;
@@ -85,7 +74,7 @@ class ArgumentParser {
       by_name_[flag.name] = &flag;
       if (flag.takes == Flag::Takes::list) {
         options_.add_options()(names.c_str(), po::value<std::vector<std::string>>()->multitoken());
-      } else if (takes_a_value(flag)) {
+      } else if (flag.takes_a_value()) {
         options_.add_options()(names.c_str(), po::value<std::string>());
       } else {
         options_.add_options()(names.c_str(), "");
@@ -150,7 +139,7 @@ class ArgumentParser {
     auto& values = arguments_.flags[flag.name];
     if (flag.takes == Flag::Takes::on_or_off)
       values = {option.string_key == flag.name ? "true" : "false"};
-    if (!takes_a_value(flag)) return;
+    if (!flag.takes_a_value()) return;
 
     std::vector<std::string> given = option.value;
     std::string& first = given.at(0);
@@ -197,27 +186,6 @@ class ArgumentParser {
   Arguments arguments_;
 };
 
-std::string flag_help(const Flag& flag) {
-  constexpr std::size_t help_column = 34;
-  constexpr std::size_t width = 100;
-  std::string line = flag.letter != 0 ? fmt::format("  -{}, ", flag.letter) : "      ";
-  line += (flag.takes == Flag::Takes::on_or_off ? "--[no-]" : "--") + flag.name;
-  if (takes_a_value(flag)) line += " " + flag.value_name;
-  if (flag.takes == Flag::Takes::list && !line.ends_with("...")) line += "...";
-  std::string text;
-  std::istringstream words(flag.help);
-  bool is_first = true;
-  for (std::string word; words >> word; is_first = false) {
-    if (is_first ? line.size() >= help_column : line.size() + 1 + word.size() > width) {
-      text += line + '\n';
-      line.clear();
-    }
-    line.resize(std::max(line.size(), help_column), ' ');
-    line += " " + word;
-  }
-  return text + line + '\n';
-}
-
 }  // namespace
 
 std::optional<std::string> Arguments::value(const std::string& flag) const {
@@ -230,18 +198,16 @@ std::vector<std::string> Arguments::values(const std::string& flag) const {
   return has(flag) ? flags.at(flag) : std::vector<std::string>{};
 }
 
+std::vector<Flag> Command::flags_with_help() const {
+  auto all = flags;
+  all.push_back({.name = "help", .letter = 'h', .help = "print this text"});
+  return all;
+}
+
 Arguments parse_arguments(const Command& command, const std::vector<std::string>& words) {
   auto arguments = ArgumentParser(command).parse(words);
   arguments.words = words;
   return arguments;
-}
-
-std::string help_text(const Command& command) {
-  std::string text = fmt::format("usage: sweep {} {}\n\n{}\n\nflags:\n", command.name,
-                                 command.synopsis, command.summary);
-  for (const auto& flag : flags_with_help(command)) text += flag_help(flag);
-  if (!command.example.empty()) text += "\nexample:\n  " + command.example + "\n";
-  return text;
 }
 
 }  // namespace sweep

@@ -21,6 +21,9 @@ struct Flag {
   Takes takes = Takes::nothing;
   std::string value_name;
   std::string help;
+  std::vector<std::string> choices;  // what a shell offers as its value
+
+  bool takes_a_value() const { return takes != Takes::nothing && takes != Takes::on_or_off; }
 };
 
 struct Arguments {
@@ -42,10 +45,12 @@ struct Command {
   std::size_t max_positionals = 0;
   std::string example;
   int (*run)(const Arguments&) = nullptr;  // returns the exit status; an exception makes it 2
+  std::vector<std::string> choices;        // what a shell offers as a positional
+
+  std::vector<Flag> flags_with_help() const;
 };
 
 // Throws UsageError. Every command also takes --help, and then needs no positionals.
 Arguments parse_arguments(const Command& command, const std::vector<std::string>& words);
-std::string help_text(const Command& command);
 
 }  // namespace sweep

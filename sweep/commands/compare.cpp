@@ -93,18 +93,22 @@ int compare_folders(const Arguments& arguments) {
 }  // namespace
 
 Command compare_command() {
-  return {
-      "compare",
-      "OLD NEW [--threshold 3%] [--json]",
-      "Compare two runs point by point; exit 1 on a regression",
-      with_reparse_flags({{"threshold", 0, Flag::Takes::value, "PERCENT",
-                           "the smallest change that matters (default: 3%)"},
-                          {"format", 'f', Flag::Takes::value, "F", "table (default), md or json"},
-                          {"json", 0, Flag::Takes::nothing, "", "as --format json"}}),
-      2,
-      2,
-      "sweep compare runs/last-week runs/today --format md",
-      compare_folders};
+  return {"compare",
+          "OLD NEW [--threshold 3%] [--json]",
+          "Compare two runs point by point; exit 1 on a regression",
+          with_reparse_flags({{"threshold", 0, Flag::Takes::value, "PERCENT",
+                               "the smallest change that matters (default: 3%)"},
+                              {"format",
+                               'f',
+                               Flag::Takes::value,
+                               "F",
+                               "table (default), md or json",
+                               {"table", "md", "json"}},
+                              {"json", 0, Flag::Takes::nothing, "", "as --format json"}}),
+          2,
+          2,
+          "sweep compare runs/last-week runs/today --format md",
+          compare_folders};
 }
 
 }  // namespace sweep

@@ -44,7 +44,7 @@ int write_starter(const Arguments& arguments) {
 Command init_command() {
   return {.name = "init",
           .synopsis = "[FILE.yaml]",
-          .summary = "write a starter experiment (default: experiment.yaml; - prints it)",
+          .summary = "Write a starter experiment (default: experiment.yaml; - prints it)",
           .max_positionals = 1,
           .example = "sweep init resnet.yaml",
           .run = write_starter};

@@ -46,21 +46,25 @@ void list_preset_group(std::string_view heading, const std::vector<BuiltinPreset
   }
 }
 
-int show_presets(const Arguments& arguments) {
+std::vector<BuiltinPreset> all_presets() {
   auto presets = presets_in("launchers", launcher_names());
   const auto metrics = presets_in("metrics", metric_preset_names());
+  presets.insert(presets.end(), metrics.begin(), metrics.end());
+  presets.push_back({"causes", "causes.yaml"});
+  presets.push_back({"schema", "experiment.schema.json"});
+  return presets;
+}
+
+int show_presets(const Arguments& arguments) {
   if (arguments.positionals.empty()) {
-    list_preset_group("launchers (--launcher NAME)", presets);
-    list_preset_group("\nmetrics (--metrics NAME)", metrics);
+    list_preset_group("launchers (--launcher NAME)", presets_in("launchers", launcher_names()));
+    list_preset_group("\nmetrics (--metrics NAME)", presets_in("metrics", metric_preset_names()));
     fmt::print("\nothers\n  {:<20} {}\n  {:<20} {}\n", "causes",
                "why trials fail, and the log lines that show it", "schema",
                "the JSON Schema of experiment files, for editors");
     return 0;
   }
-  presets.insert(presets.end(), metrics.begin(), metrics.end());
-  presets.push_back({"causes", "causes.yaml"});
-  presets.push_back({"schema", "experiment.schema.json"});
-
+  const auto presets = all_presets();
   const std::string wanted = with_underscores(arguments.positionals[0]);
   std::vector<std::string_view> names;
   std::vector<std::string> files;
@@ -84,12 +88,15 @@ int show_presets(const Arguments& arguments) {
 }  // namespace
 
 Command presets_command() {
+  std::vector<std::string> names;
+  for (auto& preset : all_presets()) names.push_back(std::move(preset.name));
   return {.name = "presets",
           .synopsis = "[NAME]",
-          .summary = "list the built-in launchers and metrics, or print one",
+          .summary = "List the built-in launchers and metrics, or print one",
           .max_positionals = 1,
           .example = "sweep presets torchrun",
-          .run = show_presets};
+          .run = show_presets,
+          .choices = std::move(names)};
 }
 
 }  // namespace sweep

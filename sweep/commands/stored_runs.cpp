@@ -11,7 +11,7 @@ std::vector<Flag> with_reparse_flags(std::vector<Flag> flags) {
   flags.push_back({"reparse", 0, Flag::Takes::nothing, "",
                    "read the numbers from the stored logs again; the journal stays as it is"});
   flags.push_back({"metrics", 0, Flag::Takes::value, "PRESET|FILE.yaml",
-                   "with --reparse: read these instead of the run's own"});
+                   "with --reparse: read these instead of the run's own", metric_preset_names()});
   return flags;
 }
 

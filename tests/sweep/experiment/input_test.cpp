@@ -4,6 +4,7 @@
 #include <random>
 #include <set>
 
+#include "sweep/cli/help.h"
 #include "sweep/experiment/host_list.h"
 #include "sweep/experiment/settings/servers.h"
 #include "sweep/experiment/yaml.h"

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sweep/cli/arguments.h"
+
+// Scripts that complete commands, flags and values. A value is completed from its `choices`, and by
+// what its name in the help says that it is: FILE, PATH, DIR or HOST.
+namespace sweep {
+
+std::string bash_completion(const std::vector<Command>& commands);
+std::string zsh_completion(const std::vector<Command>& commands);
+
+}  // namespace sweep

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sweep/cli/arguments.h"
+
+namespace sweep {
+
+// sweep(1), in roff.
+std::string man_page(const std::vector<Command>& commands, std::string_view version);
+
+}  // namespace sweep
