@@ -26,6 +26,10 @@ struct ProcessSpec {
   std::vector<std::string> collect;
   std::optional<std::vector<int>> gpus;  // absent: whatever the host shows
   Leftovers leftovers = Leftovers::ended_with_process;
+  // With `reuse`, the processes that have this slot on a host share a container, one after another.
+  std::string slot;
+  bool follows_last_trial = false;  // kept containers are removed first
+  bool output_can_wait = false;     // it is fetched in large pieces
 
   std::string key() const { return group + "/" + name; }
 };

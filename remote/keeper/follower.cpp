@@ -7,6 +7,7 @@ namespace remote {
 namespace {
 
 constexpr std::uint64_t largest_read = 4 << 20;
+constexpr std::uint64_t most_left_waiting = 64 << 10;
 constexpr std::uint64_t most_kept_after_fetching = 16 << 20;
 
 ProcessNews vanished(const std::string& key) {
@@ -55,6 +56,7 @@ void Follower::give_up(const std::string& reason) {
 
 bool Follower::exchange(Keeper& keeper) {
   more_to_do_ = false;
+  is_quiet_ = true;
   if (live_groups_) keeper.stop_all_but(*live_groups_);
   std::vector<std::string> keys;
   // First, since what starts next waits until they are cleared away.
@@ -63,6 +65,7 @@ bool Follower::exchange(Keeper& keeper) {
   for (const auto& group : released) keeper.release(group);
   for (auto& [key, process] : followed_) {
     keys.push_back(key);
+    is_quiet_ = is_quiet_ && process.phase == Followed::Phase::present && !process.stop_wanted;
     // What has not started by now must not: its trial may have been given up meanwhile.
     if (process.phase == Followed::Phase::to_start && !process.stop_wanted) {
       keeper.start(process.spec);
@@ -135,6 +138,11 @@ bool Follower::fetch_logs(Followed& process, const KeeperReport::Process& report
     const auto have = process.output->size(stream);
     const auto size = report.log_sizes.at(index);
     if (size <= have) continue;
+    if (!process.spec.output_can_wait) {
+      is_quiet_ = false;
+    } else if (!report.news.gone && size - have < most_left_waiting) {
+      continue;
+    }
     if (have - process.forgotten.at(index) > most_kept_after_fetching) {
       keeper.forget(report.news.key, stream, process.forgotten.at(index) = have);
     }

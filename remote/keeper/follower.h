@@ -32,6 +32,8 @@ class Follower {
   void give_up(const std::string& reason);
 
   bool is_idle() const { return followed_.empty(); }
+  // Whether the last round had no output to fetch and no process to start or stop.
+  bool is_quiet() const { return is_quiet_; }
   bool is_lost() const { return lost_; }
 
  private:
@@ -58,6 +60,7 @@ class Follower {
   std::optional<bool> is_set_up_;
   bool ports_wanted_ = false;
   bool more_to_do_ = false;
+  bool is_quiet_ = false;
   bool found_no_spool_ = false;
   bool connected_before_ = false;
   bool link_down_ = false;

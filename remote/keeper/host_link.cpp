@@ -97,8 +97,10 @@ void HostLink::serve() {
     while (!leaving_) {
       try {
         converse();
+      } catch (const HostGone& error) {
+        drop_link(error.what(), true);
       } catch (const ConnectionError& error) {
-        drop_link(error.what());
+        drop_link(error.what(), false);
       }
     }
   } catch (const std::exception& error) {
@@ -119,19 +121,29 @@ void HostLink::converse() {
   if (follower_.is_lost()) collections_.clear();
   bool is_due = true;
   while (!leaving_) {
-    const std::chrono::duration<double> usual(follower_.is_idle() ? 3 : 1);
-    const auto interval = std::min(usual, settings_.lease / 4);
-    if (apply_changes() || is_due || Clock::now() >= last_contact_ + interval) {
+    if (apply_changes() || is_due || Clock::now() >= last_contact_ + poll_interval()) {
       is_due = follower_.exchange(*keeper_);
       last_contact_ = Clock::now();
+      if (!follower_.is_quiet()) last_activity_ = last_contact_;
     }
     pump_collection();
     is_due = keeper_->bell_rang() || is_due;
     if (is_due || leaving_) continue;
-    const auto left = last_contact_ + interval - Clock::now();
+    const auto left = last_contact_ + poll_interval() - Clock::now();
     connection_->wait(wake_fd_, std::max(std::chrono::ceil<std::chrono::milliseconds>(left),
                                          std::chrono::milliseconds(1)));
   }
+}
+
+// Output that ends a silence is late by at most a quarter of it. With the session's 10 s of
+// patience, a cut link still shows within 15 s.
+std::chrono::duration<double> HostLink::poll_interval() const {
+  using Interval = std::chrono::duration<double>;
+  constexpr Interval shortest(1);
+  constexpr Interval longest(4);
+  const auto silence = Interval(last_contact_ - last_activity_);
+  const auto usual = follower_.is_idle() ? longest : std::clamp(silence / 4, shortest, longest);
+  return std::min(usual, settings_.lease / 4);
 }
 
 void HostLink::pump_collection() {
@@ -160,12 +172,12 @@ void HostLink::pump_collection() {
   pump_collection();
 }
 
-void HostLink::drop_link(const std::string& reason) {
+void HostLink::drop_link(const std::string& reason, bool is_gone) {
   for (auto& collection : collections_) collection.run.reset();
   keeper_.reset();
   connection_.reset();
-  if (follower_.disconnected(reason)) return;
-  if (Clock::now() - last_contact_ > settings_.lease + time_to_expire) {
+  if (follower_.disconnected(reason) && !is_gone) return;
+  if (is_gone || Clock::now() - last_contact_ > settings_.lease + time_to_expire) {
     collections_.clear();
     follower_.give_up(reason);
   }
@@ -177,9 +189,16 @@ void HostLink::drop_link(const std::string& reason) {
 void HostLink::finish() {
   apply_changes();
   collections_.clear();
-  keeper_.reset();
+  auto keeper = std::move(keeper_);
   if (!keep_logs_on_close_) return;
   const bool keep_logs = *keep_logs_on_close_ || !follower_.is_idle();
+  try {
+    if (keeper && keeper->close(keep_logs)) return;
+    keeper.reset();
+  } catch (const std::exception&) {
+    keeper.reset();
+    connection_.reset();
+  }
   const std::atomic<bool> never_cancelled = false;
   // The link may have died unnoticed since the last poll.
   for (int tries_left = connection_ ? 2 : 1; tries_left > 0; --tries_left) {

@@ -54,8 +54,9 @@ class HostLink : public Host {
   bool apply_changes();
   void serve();
   void converse();
+  std::chrono::duration<double> poll_interval() const;
   void pump_collection();
-  void drop_link(const std::string& reason);
+  void drop_link(const std::string& reason, bool is_gone);
   void finish();
 
   Connect reconnect_;
@@ -72,6 +73,7 @@ class HostLink : public Host {
   Follower follower_;
   std::deque<Collection> collections_;
   Clock::time_point last_contact_ = Clock::now();
+  Clock::time_point last_activity_ = last_contact_;
   std::optional<bool> keep_logs_on_close_;
   std::string close_problem_;
 

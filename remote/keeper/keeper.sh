@@ -1,10 +1,13 @@
 #!/bin/sh
+# shellcheck disable=SC2034 # variables that the other two files read
 # The keeper runs a sweep's processes on one host, detached from the connection, and removes them
 # when the driver stops renewing its lease. The driver loads these functions into a shell and
-# calls those named keeper_*; each of them may be called twice without harm.
+# calls those named keeper_*; each of them may be called twice without harm. stop.sh and kept.sh
+# are loaded with it. Its cost is the programs it starts, so it prefers the shell's built-ins.
 #
 #   $spool/jobs/GROUP/NAME/   a process: its scripts, stdout, stderr and marks
 #   $spool/files/GROUP/       what a trial's processes may write
+#   $spool/kept/SLOT/         a container that is kept between trials
 #   $spool/work               the upload
 #
 # A mark is an empty file named KEY+VALUE+...: it appears at once, and on a full disk too.
@@ -12,6 +15,9 @@
 
 grace=500
 patience=3000
+newline='
+'
+bell='' seen_out='' removal='' next_check=0 # not the login's variables of these names
 
 clock() {
   read -r now _ </proc/uptime
@@ -27,6 +33,12 @@ marked() {
     value=${value#"$1"+}
     return 0
   done
+}
+
+# slurp FILE: sets $text.
+slurp() {
+  text=''
+  while IFS= read -r line || [ -n "$line" ]; do text=$text$line$newline; done 2>/dev/null <"$1"
 }
 
 # inspect PID: fails unless it runs. $born tells it from a later process with the same id.
@@ -65,7 +77,8 @@ ring() { [ -p "$spool/bell" ] && echo 1<>"$spool/bell"; }
 disk_is_full() {
   free=$(stat -f -c '%a*%S' "$spool") || return 1
   # shellcheck disable=SC2004
-  [ $(($free)) -lt 1048576 ]
+  free=$(($free))
+  [ "$free" -lt 1048576 ]
 }
 
 # signal_bare SIGNAL LABEL [GROUP]: signals, once each, the process group and those of all
@@ -108,7 +121,7 @@ end_leftovers() {
 # A bare process gets pipes, since `echo >/dev/stdout` would empty a file.
 launch() {
   if [ -s "$1/remove" ]; then
-    setsid sh "$1/run" >>"$1/stdout" 2>>"$1/stderr" &
+    setsid sh "$1/run" >>"$1/stdout" 2>>"$1/stderr" 8>&- 9>&- &
   else
     mkfifo "$1/stdout.pipe" "$1/stderr.pipe"
     for stream in stdout stderr; do
@@ -132,23 +145,33 @@ supervise() {
   status=0 child='' how=exited
   # The trial before may still be being cleared away.
   while alive "$spool/janitor" && ! marked "$1/stop"; do sleep 0.05; done
+  if marked "$1/last"; then dismiss_kept stopped && await_kept; fi
+  if marked "$1/slot" && run_in_kept "$1"; then return; fi
+  [ ! -s "$1/remove" ] || open_stop_pipe "$1"
   if ! marked "$1/stop"; then
     launch "$1"
     wait "$child"
     status=$?
   fi
+  conclude "$1" "$1/diagnose"
+  # An engine's client that has passed on these has seen its container to the end.
+  case $how+$status in *+0 | stopped+143) seen_out=yes ;; esac
+  ring
+  clear_away "$1" "$child" "$since"
+}
+
+# conclude FOLDER [DIAGNOSE]: marks $how and with what $status the process has ended.
+conclude() {
   clock
   since=$now
   if marked "$1/stop"; then
     how=${value%+*} since=${value#*+}
   elif disk_is_full; then
     how=disk_full
-  elif [ "$status" -ne 0 ] && [ -s "$1/diagnose" ]; then
-    how=$(timeout 20 sh "$1/diagnose" "$status" "$1/stderr") || how=engine_lost
+  elif [ "$status" -ne 0 ] && [ -s "$2" ]; then
+    how=$(timeout 20 sh "$2" "$status" "$1/stderr") || how=engine_lost
   fi
   mark "$1/ended+$how+$status+$now"
-  ring
-  clear_away "$1" "$child" "$since"
 }
 
 # Takes over from a supervisor that was killed, or lost to a reboot.
@@ -163,9 +186,12 @@ recover() {
 # clear_away FOLDER GROUP SINCE
 clear_away() {
   state=clean
-  if [ -s "$1/remove" ]; then
-    removal=$(cat "$1/remove")
-    until timeout 20 sh -c "$removal"; do
+  if marked "$1/kept"; then
+    retire "$spool/kept/$value" || state=stuck
+  elif [ -s "$1/remove" ]; then
+    slurp "$1/remove"
+    removal=$text
+    until timeout 20 sh -c "$removal" sh "$seen_out"; do
       clock
       [ "$now" -lt $(($3 + patience)) ] || state=stuck
       [ "$state" = clean ] || break
@@ -180,6 +206,7 @@ clear_away() {
     drain "$1" "$grace"
   fi
   mark "$1/gone+$state"
+  exec 8>&- 9>&-
   ring
   # An engine that is down may come back with the container.
   while [ "$state" = stuck ] && [ -n "$removal" ] && clock && [ "$now" -lt $(($3 + 360000)) ]; do
@@ -188,80 +215,9 @@ clear_away() {
   done
 }
 
-terminate() {
-  if [ -s "$1/terminate" ]; then
-    timeout 3 sh "$1/terminate"
-  else
-    alive "$1/child" && mark "$1/terminated+1" && signal_bare TERM "SWEEP_PROCESS=$1" "$pid"
-  fi
-}
-
-# The engine's client is killed only as a last resort: a container that it was creating could
-# appear after the check that it is gone.
-stop_process() {
-  clock
-  since=$now asked=''
-  while [ -d "$1" ] && ! marked "$1/ended" && alive "$1/supervisor"; do
-    clock
-    if [ "$now" -lt $((since + grace)) ]; then
-      [ -n "$asked" ] || { terminate "$1" && asked=yes; }
-    elif [ "$now" -ge $((since + patience)) ]; then
-      alive "$1/child" && kill -KILL "-$pid"
-      sleep 1
-      marked "$1/ended" || { mark "$1/ended+stopped+0+$now" && mark "$1/gone+stuck"; }
-    elif [ -s "$1/remove" ]; then
-      timeout 20 sh "$1/remove"
-    else
-      alive "$1/child" && signal_bare KILL "SWEEP_PROCESS=$1" "$pid"
-    fi
-    sleep 0.05
-  done
-}
-
-# keeper_stop HOW GROUP/NAME...
-keeper_stop() {
-  how=$1
-  shift
-  for folder; do
-    folder=$spool/jobs/$folder
-    [ -d "$folder" ] || continue
-    revive "$folder"
-    marked "$folder/ended" || alive "$folder/stopper" && continue
-    clock
-    marked "$folder/stop" || mark "$folder/stop+$how+$now"
-    detach "$folder/stopper" stop_process "$folder"
-  done
-}
-
-# keeper_stop_all HOW [GROUP_TO_SPARE...]
-keeper_stop_all() {
-  reason=$1
-  shift
-  for each in "$spool"/jobs/*/*; do
-    each=${each#"$spool"/jobs/}
-    case " $* " in
-      *" ${each%/*} "*) ;;
-      *) keeper_stop "$reason" "$each" ;;
-    esac
-  done
-}
-
 # The supervisor is checked first: it may write its last mark and exit at any moment.
 revive() {
   alive "$1/supervisor" || marked "$1/gone" || detach "$1/supervisor" recover "$1"
-}
-
-stop_everything() {
-  keeper_stop_all "$1"
-  clock
-  began=$now
-  end_leftovers "$spool"
-  for each in "$spool"/jobs/*/*; do
-    while [ -d "$each" ] && ! marked "$each/gone" && clock &&
-      [ "$now" -lt $((began + patience + grace)) ]; do
-      sleep 0.05
-    done
-  done
 }
 
 # After a silent link cut the earlier shell is still there, waiting for its next request.
@@ -290,8 +246,10 @@ discard() {
 }
 
 load_settings() {
-  reclaim=$(cat "$spool/reclaim" 2>/dev/null)
-  remove_all=$(cat "$spool/remove_all" 2>/dev/null)
+  slurp "$spool/reclaim"
+  reclaim=$text
+  slurp "$spool/remove_all"
+  remove_all=$text
 }
 
 tidy_group() {
@@ -304,13 +262,13 @@ tidy_group() {
 watch_lease() {
   load_settings
   seen=''
-  clock
-  renewed=$now
-  while read -r counter seconds _ <"$spool/lease"; do
+  while read -r counter seconds renewed _ <"$spool/lease"; do
     clock
-    if [ "$counter" != "$seen" ]; then
-      seen=$counter renewed=$now
-    elif [ "$now" -ge $((renewed + seconds * 100)) ]; then
+    left=$((${renewed:-$now} + seconds * 100 - now))
+    # A line that was read while it was being written is not seen twice.
+    if [ "$counter $renewed" != "$seen" ]; then
+      seen="$counter $renewed"
+    elif [ "$left" -le 0 ]; then
       evict_session
       rm -f "$spool/ready"
       stop_everything expired
@@ -319,7 +277,9 @@ watch_lease() {
       return
     fi
     disk_is_full && keeper_stop_all disk_full
-    sleep 1
+    press_stops
+    # Less often while the lease is long, and the disk too large to fill meanwhile.
+    if [ "$left" -gt 500 ] && [ $((${free:-0} >> 30)) -ge 5 ]; then sleep 4; else sleep 1; fi
   done
   # Someone removed the spool.
   sh -c "$remove_all"
@@ -328,7 +288,11 @@ watch_lease() {
 
 # Writes in place, which needs no free block.
 renew() {
-  printf '%s %s \n' "$1" "$lease_seconds" 1<>"$spool/lease" || return
+  clock
+  printf '%s %s %s \n' "$1" "$lease_seconds" "$now" 1<>"$spool/lease"
+}
+
+keep_watch() {
   alive "$spool/watcher" ||
     detach "$spool/watcher" watch_lease "$owner" "$driver"
 }
@@ -336,63 +300,97 @@ renew() {
 # store NAME TEXT
 store() { printf '%s\n' "$2" >"$spool/$1.new" && mv "$spool/$1.new" "$spool/$1"; }
 
+# settle NAME TEXT: as store, for a file that nothing reads before it is there.
+settle() {
+  if [ -e "$spool/$1" ]; then
+    store "$@"
+  elif ! printf '%s\n' "$2" >"$spool/$1"; then
+    rm -f "$spool/$1"
+    return 1
+  fi
+}
+
+# take_over OWNER_AND_DRIVER: a spool that is there already.
+take_over() {
+  if [ -L "$spool" ] || [ "$(stat -c %u "$spool")" != "$(id -u)" ]; then
+    echo "cannot create the private folder $spool"
+    return 1
+  fi
+  evict_session
+  if [ "$(cat "$spool/owner" 2>/dev/null)" != "$1" ] && alive "$spool/watcher"; then
+    kill -KILL "$pid"
+    rm -f "$spool"/watcher+*
+  fi
+}
+
 # keeper_open KEEPER_TEXT LEASE_SECONDS OWNER DRIVER REMOVE_ALL RECLAIM
 keeper_open() {
   lease_seconds=$2 owner=$3 driver=$4
   if mkdir -m 700 "$spool" 2>/dev/null; then
     echo created
-  elif [ -L "$spool" ] || [ "$(stat -c %u "$spool")" != "$(id -u)" ]; then
-    echo "cannot create the private folder $spool"
-    return 1
+  else
+    take_over "$3 $4" || return
   fi
-  evict_session
   remember "$spool/session" $$
-  if [ "$(cat "$spool/owner" 2>/dev/null)" != "$3 $4" ] && alive "$spool/watcher"; then
-    kill -KILL "$pid"
-    rm -f "$spool"/watcher+*
-  fi
   mkdir -p "$spool/jobs" "$spool/files" || return
   # On a full disk, what an earlier session stored has to do.
-  store keeper.sh "$1" && store owner "$3 $4" && store remove_all "$5" && store reclaim "$6"
+  settle keeper.sh "$1" && settle owner "$3 $4" && settle remove_all "$5" && settle reclaim "$6"
   [ -s "$spool/keeper.sh" ] && mkfifo "$spool/bell" || return
   cat 0<>"$spool/bell" >&3 2>/dev/null &
   bell=$!
   remember "$spool/bell" "$bell"
   trap 'kill "$bell" 2>/dev/null' EXIT
   trap exit HUP PIPE TERM
-  renew "$4.$$"
+  own_umask=$(umask)
+  renew 0 && keep_watch
 }
 
-# keeper_start GROUP/NAME RUN TERMINATE REMOVE DIAGNOSE LINGER
-keeper_start() {
+# prepare GROUP/NAME RUN TERMINATE REMOVE DIAGNOSE LINGER FOLLOWS_LAST_TRIAL
+# Fails unless the process is now to be started.
+prepare() {
   folder=$spool/jobs/$1 files=$spool/files/${1%/*}
-  [ ! -d "$folder" ] || return 0
-  mkdir -p "$folder" "$files/trial" "$files/collected" || return
-  chmod 777 "$files" "$files/trial" "$files/collected"
+  [ ! -d "$folder" ] || return
+  # shellcheck disable=SC2174
+  mkdir -p -m 777 "$folder" "$files" "$files/trial" "$files/collected" || return
   clock
   mark "$folder/stdout" && mark "$folder/stderr" && mark "$folder/started+$now" || return
   [ -z "$6" ] || mark "$folder/linger+$6"
-  if printf %s "$2" >"$folder/run" && printf %s "$3" >"$folder/terminate" &&
-    printf %s "$4" >"$folder/remove" && printf %s "$5" >"$folder/diagnose"; then
-    detach "$folder/supervisor" supervise "$folder"
-  else
-    mark "$folder/ended+disk_full+0+$now" && mark "$folder/gone+clean"
-  fi
+  [ -z "${7-}" ] || mark "$folder/last+1"
+  write_scripts "$folder" "$2" "$3" "$4" "$5" && return
+  mark "$folder/ended+disk_full+0+$now" && mark "$folder/gone+clean"
+  return 1
 }
 
-# keeper_poll COUNTER GROUP/NAME...: renews the lease and prints marks, then sizes. In this order
-# the sizes of a process that is gone are final.
+# write_scripts FOLDER RUN TERMINATE REMOVE DIAGNOSE
+write_scripts() {
+  printf %s "$2" >"$1/run" && printf %s "$3" >"$1/terminate" &&
+    printf %s "$4" >"$1/remove" && printf %s "$5" >"$1/diagnose"
+}
+
+# keeper_start takes what prepare does.
+keeper_start() {
+  if prepare "$@"; then detach "$folder/supervisor" supervise "$folder"; fi
+}
+
+# keeper_poll COUNTER GROUP/NAME...: renews the lease and prints marks, then the sizes of logs that
+# are not empty. In this order the sizes of a process that is gone are final.
 keeper_poll() {
   renew "$1" || return
   shift
+  if [ "$now" -ge "$next_check" ]; then
+    next_check=$((now + 250))
+    keep_watch
+    for name; do [ ! -d "$spool/jobs/$name" ] || revive "$spool/jobs/$name"; done
+  fi
+  press_stops
   logs=''
   for name; do
     [ -d "$spool/jobs/$name" ] || continue
-    revive "$spool/jobs/$name"
     for entry in "$spool/jobs/$name"/*+*; do
       echo "${entry#"$spool"/jobs/}"
     done
-    logs="$logs $name/stdout $name/stderr"
+    [ ! -s "$spool/jobs/$name/stdout" ] || logs="$logs $name/stdout"
+    [ ! -s "$spool/jobs/$name/stderr" ] || logs="$logs $name/stderr"
   done
   [ ! -e "$spool/ready" ] || echo ready
   clock
@@ -402,12 +400,21 @@ keeper_poll() {
 }
 
 # keeper_read FILE OFFSET COUNT
-keeper_read() { tail -c "+$(($2 + 1))" "$spool/jobs/$1" | head -c "$3"; } 2>/dev/null
+keeper_read() {
+  if [ "$2" -eq 0 ]; then
+    head -c "$3" "$spool/jobs/$1"
+  elif [ -n "${dd_counts_bytes=$(dd if=/dev/null iflag=skip_bytes,count_bytes && echo yes)}" ]; then
+    dd if="$spool/jobs/$1" iflag=skip_bytes,count_bytes bs=65536 skip="$2" count="$3"
+  else
+    tail -c "+$(($2 + 1))" "$spool/jobs/$1" | head -c "$3"
+  fi
+} 2>/dev/null
 
 # keeper_forget FILE COUNT: frees the blocks of bytes that the driver has, where the host can.
 keeper_forget() { fallocate -p -o 0 -l "$2" "$spool/jobs/$1" || true; }
 
-keeper_ports() { cat /proc/net/tcp /proc/net/tcp6 2>/dev/null || true; }
+# Reading these files takes several times as long as ss does.
+keeper_ports() { ss -Htan || cat /proc/net/tcp /proc/net/tcp6 || true; } 2>/dev/null
 
 # keeper_deliver GROUP TEXT
 keeper_deliver() {
@@ -421,7 +428,7 @@ keeper_release() {
   for entry in "$spool/jobs/$1"/*/linger+group; do
     [ ! -e "$entry" ] || lingering=yes
   done
-  rm -rf "${spool:?}/jobs/$1"
+  rm -rf "${spool:?}/jobs/$1" "$spool/files/$1"/*.keeper.*
   [ -d "$spool/files/$1" ] || return 0
   if [ -n "$lingering" ] || ! rmdir "$spool/files/$1"/* "$spool/files/$1" 2>/dev/null; then
     alive "$spool/janitor" || rm -f "$spool"/janitor+*
@@ -433,15 +440,16 @@ keeper_release() {
 keeper_close() {
   [ -d "$spool" ] || return 0
   load_settings
-  evict_session
+  [ -n "$bell" ] || evict_session # unless this is the session
   stop_everything stopped
   while alive "$spool/janitor"; do sleep 0.05; done
-  rm -f "$spool/ready"
+  [ ! -e "$spool/ready" ] || rm -f "$spool/ready"
   outcome=0
-  timeout 60 sh -c "$remove_all" || outcome=1
+  case $remove_all in true*) ;; *) timeout 60 sh -c "$remove_all" || outcome=1 ;; esac
   alive "$spool/watcher" && kill -KILL "-$pid"
-  [ "$1" = keep ] || rm -rf "${spool:?}/jobs"
-  if [ ! -d "$spool/jobs" ] || rmdir "$spool/jobs" 2>/dev/null; then
+  set -- "$1" "$spool"/jobs/*
+  [ "$1" = keep ] || [ ! -e "$2" ] || rm -rf "${spool:?}/jobs"
+  if [ ! -e "$2" ]; then
     discard "$spool" || outcome=1
   else
     echo kept

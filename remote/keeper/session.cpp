@@ -23,9 +23,8 @@ bool Session::receive() {
   return false;
 }
 
-std::string Session::ask(const std::string& request) {
+std::string Session::ask(const std::string& request, std::chrono::seconds silence_limit) {
   using Clock = std::chrono::steady_clock;
-  constexpr std::chrono::seconds silence_limit(10);
 
   // In braces, a request that a dying link cuts short is a syntax error and not another command.
   // Descriptor 3 is the bell's way to the driver.

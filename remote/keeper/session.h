@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <string>
 
@@ -14,8 +15,9 @@ class Session {
   explicit Session(Connection& connection);
 
   // Returns what the shell text printed. Throws ConnectionError if it fails, or if the host is
-  // silent for 10 s: a cut link shows in no other way.
-  std::string ask(const std::string& request);
+  // silent for that long: a cut link shows in no other way.
+  std::string ask(const std::string& request,
+                  std::chrono::seconds silence_limit = std::chrono::seconds(10));
   // Whether the keeper has rung since the last call, as it does when a process ends.
   bool bell_rang();
 

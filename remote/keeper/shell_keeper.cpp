@@ -12,7 +12,25 @@
 namespace remote {
 namespace {
 
-constexpr std::string_view keeper_path = "keeper/keeper.sh";
+constexpr std::chrono::seconds time_to_close(120);
+
+// Every supervisor reads it anew, so it goes without comments and indentation.
+const std::string& keeper_text() {
+  static const auto text = [] {
+    std::string code;
+    for (const auto* path : {"keeper/stop.sh", "keeper/kept.sh", "keeper/keeper.sh"}) {
+      for (const auto& line : split(embedded_script(path), '\n')) {
+        if (const auto bare = trimmed(line); !bare.starts_with('#')) code += bare + '\n';
+      }
+    }
+    return code;
+  }();
+  return text;
+}
+
+std::string close_request(bool keep_unfetched_logs) {
+  return keep_unfetched_logs ? "keeper_close keep" : "keeper_close remove";
+}
 
 std::string log_name(const std::string& key, Stream stream) {
   return key + (stream == Stream::out ? "/stdout" : "/stderr");
@@ -80,7 +98,7 @@ ShellKeeper::ShellKeeper(Connection& connection, KeeperSettings settings)
                  reclaim_script(engine, spool, settings_.any_image)});
   is_new_ = session_
                 .ask(fmt::format(R"(spool={} keeper={}; eval "$keeper"; keeper_open "$keeper" {})",
-                                 quote(spool.path), quote(embedded_script(keeper_path)), arguments))
+                                 quote(spool.path), quote(keeper_text()), arguments))
                 .starts_with("created");
 }
 
@@ -90,15 +108,31 @@ void ShellKeeper::queue(const std::vector<std::string>& words) {
 
 void ShellKeeper::start(const ProcessSpec& process) {
   const auto scripts = process_scripts(settings_.runtime, settings_.spool, process);
+  std::vector<std::string> request{"keeper_start"};
+  if (const auto kept = settings_.reuse ? kept_scripts(settings_.runtime, settings_.spool, process)
+                                        : std::nullopt) {
+    // A container has the secrets of the driver that created it.
+    const auto shape =
+        scripts.secrets.empty() ? kept->shape : digest(kept->shape + settings_.driver);
+    const auto& container = kept->container;
+    request = {"keeper_start_kept", process.slot,      shape,
+               kept->order,         container.run,     container.terminate,
+               container.remove,    container.diagnose};
+  }
   static const std::vector<std::string> lingering{"", "group", "run"};
+  request.insert(request.end(),
+                 {process.key(), scripts.run, scripts.terminate, scripts.remove, scripts.diagnose,
+                  lingering.at(static_cast<std::size_t>(process.leftovers)),
+                  process.follows_last_trial ? "yes" : ""});
+  if (scripts.secrets.empty()) return queue(request);
+
   // `export` is built into the shell, so a secret reaches no command line and no file.
   queued_ += "(\n";
   for (const auto& [name, source] : scripts.secrets) {
     const char* value = std::getenv(source.c_str());
     queue({"export", name + "=" + (value == nullptr ? "" : value)});
   }
-  queue({"keeper_start", process.key(), scripts.run, scripts.terminate, scripts.remove,
-         scripts.diagnose, lingering.at(static_cast<std::size_t>(process.leftovers))});
+  queue(request);
   queued_ += ")\n";
 }
 
@@ -122,7 +156,7 @@ void ShellKeeper::forget(const std::string& key, Stream stream, std::uint64_t by
 KeeperReport ShellKeeper::poll(const std::vector<std::string>& keys) {
   const auto before = fmt::format("{{ true\n{}}} >/dev/null 2>&1", std::exchange(queued_, ""));
   return parse_report(
-      session_.ask(fmt::format("{}; keeper_poll {} {}", before, random_hex(8), quote_all(keys))));
+      session_.ask(fmt::format("{}; keeper_poll {} {}", before, ++polls_, quote_all(keys))));
 }
 
 std::string ShellKeeper::read(const std::string& key, Stream stream, std::uint64_t offset,
@@ -133,23 +167,35 @@ std::string ShellKeeper::read(const std::string& key, Stream stream, std::uint64
   return bytes;
 }
 
-PortsListed ShellKeeper::list_ports() {
-  constexpr std::string_view listen_state = "0A";
+PortsListed ShellKeeper::list_ports() { return parse_ports(session_.ask("keeper_ports")); }
+
+bool ShellKeeper::close(bool keep_unfetched_logs) {
+  session_.ask("true");  // a dead link is not waited for as long as a slow engine
+  return session_.ask(close_request(keep_unfetched_logs) + " >/dev/null 2>&1; echo $?",
+                      time_to_close) == "0\n";
+}
+
+PortsListed parse_ports(const std::string& text) {
   PortsListed ports;
-  for (const auto& line : split(session_.ask("keeper_ports"), '\n')) {
+  for (const auto& line : split(text, '\n')) {
     const auto fields = split(line, ' ');
-    if (fields.size() < 4 || fields[1].find(':') == std::string::npos) continue;
-    const auto port = static_cast<int>(whole_number(fields[1].substr(fields[1].find(':') + 1), 16));
+    if (fields.size() < 4) continue;
+    const bool is_from_proc = fields[0].ends_with(':');
+    const auto& address = fields[is_from_proc ? 1 : 3];
+    const auto colon = address.rfind(':');
+    if (colon == std::string::npos) continue;
+    const auto port =
+        static_cast<int>(whole_number(address.substr(colon + 1), is_from_proc ? 16 : 10));
     ports.in_use.insert(port);
-    if (fields[3] == listen_state) ports.listening.insert(port);
+    if (is_from_proc ? fields[3] == "0A" : fields[0] == "LISTEN") ports.listening.insert(port);
   }
   return ports;
 }
 
 Script close_script(const std::string& spool_path, bool keep_unfetched_logs) {
-  return {.text = embedded_script(keeper_path, {{"spool", spool_path}}) + "keeper_close " +
-                  (keep_unfetched_logs ? "keep" : "remove"),
-          .silence_limit = std::chrono::seconds(120)};
+  return {.text = fmt::format("spool={}\n{}{}", quote(spool_path), keeper_text(),
+                              close_request(keep_unfetched_logs)),
+          .silence_limit = time_to_close};
 }
 
 }  // namespace remote

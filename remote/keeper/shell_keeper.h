@@ -24,6 +24,9 @@ class ShellKeeper : public Keeper {
   ShellKeeper(Connection& connection, KeeperSettings settings);
 
   bool bell_rang() { return session_.bell_rang(); }
+  // As close_script, without another login. Returns whether that went well, and throws
+  // ConnectionError if the link is dead.
+  bool close(bool keep_unfetched_logs);
 
   bool is_new() const override { return is_new_; }
   void start(const ProcessSpec& process) override;
@@ -43,8 +46,12 @@ class ShellKeeper : public Keeper {
   Session session_;
   KeeperSettings settings_;
   bool is_new_ = false;
+  std::uint64_t polls_ = 0;
   std::string queued_;
 };
+
+// From the lines of `ss -Htan`, or of /proc/net/tcp.
+PortsListed parse_ports(const std::string& text);
 
 // Ends all that a run has on the host. It prints "kept" if unfetched logs remain.
 Script close_script(const std::string& spool_path, bool keep_unfetched_logs);

@@ -3,53 +3,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-#include <vector>
-
-#include "remote/script.h"
+#include "remote/runtime/container.h"
+#include "remote/runtime/entry.h"
 #include "remote/shell.h"
+#include "remote/slurm/pyxis.h"
 
 namespace remote {
 namespace {
-
-using Words = std::vector<std::string>;
-
-void add(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
-
-std::string quote_path(const std::string& path) {
-  if (path == "~") return path;
-  return path.starts_with("~/") ? "~/" + quote(path.substr(2)) : quote(path);
-}
-
-// What runs inside the container, or bare: enters the working directory and finds a shell.
-Words entry_command(const Spool& spool, const ProcessSpec& process) {
-  std::string text;
-  if (!process.workdir.empty()) {
-    text += fmt::format("cd -- {} || exit; ", quote_path(process.workdir));
-  }
-  if (!process.workdir_if_present.empty()) {
-    text += fmt::format("cd -- {} 2>/dev/null; ", quote_path(process.workdir_if_present));
-  }
-  text += "shell=/bin/bash; [ -x $shell ] || shell=sh; ";
-  if (process.collect.empty()) {
-    return {"sh", "-c", text + R"(exec $shell -c "$1")", "sweep", process.command};
-  }
-  Words words{"sh",
-              "-c",
-              text + R"(exec $shell -c "$0" sweep $shell "$@")",
-              embedded_script("runtime/collect.sh"),
-              process.command,
-              spool.trial_folder(process) + "/../collected/" + process.name};
-  add(words, process.collect);
-  return words;
-}
-
-Words all_mounts(const Spool& spool, const ProcessSpec& process) {
-  Words mounts = process.mounts;
-  mounts.push_back(spool.group_files(process.group) + ":/sweep/files");
-  if (process.sees_upload) mounts.push_back(spool.path + "/work:" + spool.upload_folder(process));
-  return mounts;
-}
 
 // The environment of a process that sees the host's devices, with the label that the keeper finds
 // it by.
@@ -110,80 +70,15 @@ ProcessScripts apptainer_scripts(const Spool& spool, const ProcessSpec& process)
   return scripts;
 }
 
-Words label_options(const Spool& spool) {
-  return {"--label", "sweep.run=" + spool.run_id,  "--label", "sweep.owner=" + spool.owner,
-          "--label", "sweep.spool=" + spool.name()};
-}
-
-// The words up to and including `run`, and those that hand out the GPUs.
-Words run_with_gpus(const Runtime& runtime, const std::vector<int>& gpus) {
-  const auto program = to_string(runtime.engine);
-  const auto list = fmt::to_string(fmt::join(gpus, ","));
-  // CUDA images ask for every GPU, and get them where nvidia is the default runtime.
-  const std::string hide_others = "NVIDIA_VISIBLE_DEVICES=void";
-  switch (gpus.empty() ? GpuAccess::none : runtime.gpu_access) {
-    case GpuAccess::gpus_flag:
-      return {program, "run", "--gpus", "\"device=" + list + "\""};
-    case GpuAccess::cdi: {
-      Words words{program, "run", "-e", hide_others};
-      for (const int gpu : gpus) add(words, {"--device", fmt::format("nvidia.com/gpu={}", gpu)});
-      return words;
-    }
-    case GpuAccess::nvidia_runtime:
-      return {program, "run", "--runtime=nvidia", "-e", "NVIDIA_VISIBLE_DEVICES=" + list};
-    case GpuAccess::nvidia_docker:
-      return {"env", "NV_GPU=" + list, "nvidia-docker", "run"};
-    case GpuAccess::none:
-      break;
-  }
-  return {program, "run", "-e", hide_others};
-}
-
-// Settings that NCCL and data loaders need, unless the user has made their own.
-Words container_defaults(const Runtime& runtime, const ProcessSpec& process) {
-  const auto given = [&](std::string_view text) {
-    return std::ranges::any_of(process.container_options, [&](const std::string& option) {
-      return option.starts_with(text) || option.starts_with(fmt::format("--ulimit={}", text));
-    });
-  };
-  Words words{"--init"};
-  if (!given("--net")) words.emplace_back("--network=host");
-  if (!given("--shm-size") && !given("--ipc")) words.emplace_back("--shm-size=16g");
-  if (!given("--log-driver")) words.emplace_back("--log-driver=none");  // the spool has the output
-  if (!given("memlock") && !runtime.has_fixed_limits) words.emplace_back("--ulimit=memlock=-1:-1");
-  if (runtime.has_infiniband) add(words, {"--device=/dev/infiniband", "--cap-add=IPC_LOCK"});
-  return words;
-}
-
-std::string list_labelled(Engine engine, const std::string& label) {
-  return fmt::format("{} ps -aq --filter {}", to_string(engine), quote("label=" + label));
-}
-
-ProcessScripts container_scripts(const Runtime& runtime, const Spool& spool,
-                                 const ProcessSpec& process) {
-  const auto program = to_string(runtime.engine);
-  const auto name = spool.container_name(process);
-  Words words = run_with_gpus(runtime, process.gpus.value_or(std::vector<int>{}));
-  add(words, {"--name", name, "--label", "sweep.process=" + name});
-  add(words, label_options(spool));
-  add(words, container_defaults(runtime, process));
-  for (const auto& mount : all_mounts(spool, process)) add(words, {"-v", mount});
-  for (const auto& [key, value] : process.env) add(words, {"-e", fmt::format("{}={}", key, value)});
-  for (const auto& secret : process.secrets) add(words, {"-e", secret.first});
-  add(words, process.container_options);
-  words.push_back(process.image);
-  add(words, entry_command(spool, process));
-
-  const auto* force = runtime.engine == Engine::podman ? "-f -t 0" : "-f";
-  return {
-      .run = "exec " + quote_all(words),
-      .terminate = fmt::format("{} kill -s TERM {}", program, name),
-      .remove = fmt::format(R"({} rm {} -v {} || {{ left=$({}) && [ -z "$left" ]; }})", program,
-                            force, name, list_labelled(runtime.engine, "sweep.process=" + name)),
-      .diagnose =
-          embedded_script("runtime/diagnose.sh", {{"engine", program}, {"container", name}}),
-      .secrets = process.secrets,
-  };
+ProcessScripts pyxis_scripts(const Spool& spool, const ProcessSpec& process) {
+  const PyxisContainer container{.image = process.image,
+                                 .env = unconfined_env(spool, process),
+                                 .secrets = process.secrets,
+                                 .mounts = all_mounts(spool, process),
+                                 .options = process.container_options,
+                                 .has_gpus = process.gpus && !process.gpus->empty()};
+  return {.run = pyxis_script(container, entry_command(spool, process)),
+          .secrets = process.secrets};
 }
 
 bool has_containers(Engine engine) { return engine == Engine::docker || engine == Engine::podman; }
@@ -191,7 +86,7 @@ bool has_containers(Engine engine) { return engine == Engine::docker || engine =
 }  // namespace
 
 std::string to_string(Engine engine) {
-  static const Words names{"none", "docker", "podman", "apptainer"};
+  static const Words names{"none", "docker", "podman", "apptainer", "pyxis"};
   return names.at(static_cast<std::size_t>(engine));
 }
 
@@ -204,7 +99,14 @@ ProcessScripts process_scripts(const Runtime& runtime, const Spool& spool,
                                const ProcessSpec& process) {
   if (process.image.empty()) return bare_scripts(spool, process);
   if (runtime.engine == Engine::apptainer) return apptainer_scripts(spool, process);
+  if (runtime.engine == Engine::pyxis) return pyxis_scripts(spool, process);
   return container_scripts(runtime, spool, process);
+}
+
+std::optional<KeptScripts> kept_scripts(const Runtime& runtime, const Spool& spool,
+                                        const ProcessSpec& process) {
+  if (process.image.empty() || process.slot.empty() || !has_containers(runtime.engine)) return {};
+  return kept_container_scripts(runtime, spool, process);
 }
 
 std::string remove_labelled_script(Engine engine, const std::string& label) {
@@ -219,7 +121,8 @@ std::string reclaim_script(Engine engine, const Spool& spool, const std::string&
   Words words{to_string(engine), "run", "--rm", "--network=none", "--user=0", "--entrypoint=chmod"};
   add(words, label_options(spool));
   // The spool itself stays private.
-  add(words, {"-v", spool.path + ":/spool", image, "-R", "a+rwX", "/spool/files", "/spool/work"});
+  add(words, {"-v", spool.path + ":/spool", image, "-R", "a+rwX", "/spool/files", "/spool/work",
+              "/spool/kept"});
   return quote_all(words);
 }
 
@@ -233,7 +136,8 @@ ImageScripts image_scripts(Engine engine, const std::string& image) {
             .save = fmt::format("{} save {}", program, word),
             .load = program + " load"};
   }
-  if (is_apptainer_file(image)) {
+  const bool is_pyxis = engine == Engine::pyxis;
+  if (is_pyxis ? is_pyxis_file(image) : is_apptainer_file(image)) {
     // A SIF file's header holds its id, so there is no need to read gigabytes.
     return {.identify = fmt::format("[ -d {0} ] && echo folder || {{ [ -f {0} ] && head -c 65536 "
                                     "{0} | cksum | tr ' ' -; }}",
@@ -244,7 +148,9 @@ ImageScripts image_scripts(Engine engine, const std::string& image) {
 cat >"$part" && mv "$part" {0})sh",
                                 word)};
   }
-  const auto fetch = fmt::format("apptainer --silent exec {} true", quote(apptainer_image(image)));
+  const auto fetch =
+      is_pyxis ? "(" + pyxis_script({.image = image}, {"true"}) + ")"
+               : fmt::format("apptainer --silent exec {} true", quote(apptainer_image(image)));
   return {.identify = fetch + " && echo cached", .pull = fetch, .save = "false", .load = "false"};
 }
 

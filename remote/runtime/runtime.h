@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "remote/spool.h"
@@ -8,7 +9,7 @@
 // A runtime only builds shell text; the keeper and the pre-flight run it.
 namespace remote {
 
-enum class Engine { none, docker, podman, apptainer };
+enum class Engine { none, docker, podman, apptainer, pyxis };
 enum class GpuAccess { none, gpus_flag, cdi, nvidia_runtime, nvidia_docker };
 
 struct Runtime {
@@ -16,6 +17,7 @@ struct Runtime {
   GpuAccess gpu_access = GpuAccess::none;
   bool has_infiniband = false;
   bool has_fixed_limits = false;  // rootless or sandboxed: asking for more memlock would fail
+  std::map<int, std::string> gpu_uuids;  // in a Slurm job, whose GPU numbers are not the engine's
 };
 
 std::string to_string(Engine engine);
@@ -25,7 +27,7 @@ std::string to_string(GpuAccess access);
 struct ProcessScripts {
   std::string run;
   std::string terminate;
-  std::string remove;    // succeeds only if it is gone afterwards
+  std::string remove;  // succeeds only if it is gone; its argument is empty unless `run` saw it end
   std::string diagnose;  // given exit status and stderr file, prints the Ending
   // To be exported around `run` and stored nowhere: variable -> the driver's variable.
   std::map<std::string, std::string> secrets;
@@ -33,6 +35,17 @@ struct ProcessScripts {
 
 ProcessScripts process_scripts(const Runtime& runtime, const Spool& spool,
                                const ProcessSpec& process);
+
+// How a process runs in a container that is kept between trials.
+struct KeptScripts {
+  std::string shape;  // the same for processes that can have the same container
+  std::string order;  // starts the process in there
+  ProcessScripts container;
+};
+
+// Nothing where its runtime or its options rule that out.
+std::optional<KeptScripts> kept_scripts(const Runtime& runtime, const Spool& spool,
+                                        const ProcessSpec& process);
 
 // Removes every container with the label NAME=VALUE; succeeds only if none is left.
 std::string remove_labelled_script(Engine engine, const std::string& label);

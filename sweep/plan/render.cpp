@@ -11,6 +11,7 @@
 #include "remote/upload.h"
 #include "results/telemetry/telemetry.h"
 #include "sweep/errors.h"
+#include "sweep/experiment/mount.h"
 #include "sweep/plan/placeholders.h"
 
 namespace sweep {
@@ -195,6 +196,7 @@ class TrialRenderer {
       const int local_rank = next_local_rank[{role.name, process.node}]++;
       auto& spec = process.spec;
       spec.image = image_of(experiment_, role);
+      spec.slot = fmt::format("{}-{}", role.name, local_rank);
       spec.gpus = hand_out_gpus(role, node, local_rank);
 
       auto names = name_node(process);
@@ -235,9 +237,7 @@ class TrialRenderer {
 
   static void mount_if_missing(remote::ProcessSpec& spec, const std::string& folder) {
     const auto covers = [&](const std::string& mount) {
-      const auto start = mount.find(':') + 1;
-      const auto target = mount.substr(start, mount.find(':', start) - start);
-      return (folder + "/").starts_with((std::filesystem::path(target) / "").string());
+      return (folder + "/").starts_with(mount_target(mount));
     };
     if (!folder.starts_with('/') || folder.starts_with("/sweep/")) return;
     if (std::ranges::none_of(spec.mounts, covers)) spec.mounts.push_back(folder + ":" + folder);
@@ -266,6 +266,7 @@ class TrialRenderer {
           new_process(group_, is_final ? "final_backup" : "backup", 0, stage, model.node);
       auto& spec = process.spec;
       spec.image = model.spec.image;
+      spec.slot = "backup";
       spec.workdir = model.spec.workdir;
       spec.workdir_if_present = model.spec.workdir_if_present;
       spec.sees_upload = model.spec.sees_upload;
@@ -291,6 +292,7 @@ class TrialRenderer {
     for (std::size_t rank = 0; rank < involved_.size(); ++rank) {
       auto process = new_process(group_, "telemetry", rank, Stage::work, involved_[rank]);
       process.kind = results::ProcessKind::telemetry;
+      process.spec.output_can_wait = true;
       const auto& used = gpus[process.node];
       process.spec.command = results::telemetry_command({used.begin(), used.end()});
       plan_.push_back(std::move(process));
@@ -382,6 +384,7 @@ JobPlan render_teardown(const Experiment& experiment, const std::string& group,
     plan.push_back(
         host_hook(experiment, group, "teardown", experiment.hooks.teardown, index, nodes[index]));
     plan.back().stage = Stage::after;
+    plan.back().spec.follows_last_trial = true;
   }
   return plan;
 }

@@ -1,0 +1,118 @@
+#!/bin/sh
+# shellcheck disable=SC2034,SC2154 # variables shared with keeper.sh
+# Part of the keeper: containers that are kept between trials. One is supervised like any process,
+# in $spool/kept/SLOT, and runs resident.sh, which starts one process at a time. Its folder `door`
+# is /sweep in the container:
+#
+#   orders, answers        pipes to and from the resident
+#   stdout, stderr, stop   pipes of the current process
+#   files                  a link to that process's folder in groups/, which is $spool/files
+
+# keeper_start_kept SLOT SHAPE ORDER RUN TERMINATE REMOVE DIAGNOSE, then what keeper_start takes.
+# The scripts are those of a container of that shape. ORDER starts the process in it.
+keeper_start_kept() {
+  prepare "$8" "$9" "${10}" "${11}" "${12}" "${13}" || return 0
+  umask 022 # the container's user may be anyone
+  printf %s "$3" >"$spool/files/$8.keeper.order" &&
+    printf %s "$4" >"$folder/kept.run" && printf %s "$5" >"$folder/kept.terminate" &&
+    printf %s "$6" >"$folder/kept.remove" && printf %s "$7" >"$folder/kept.diagnose" &&
+    mark "$folder/slot+$1+$2"
+  umask "$own_umask"
+  detach "$folder/supervisor" supervise "$folder"
+}
+
+# retire FOLDER: succeeds once that kept container is gone.
+retire() {
+  [ -d "$1" ] || return 0
+  load_settings
+  ask_to_stop "$1" stopped
+  clock
+  await_gone "$now" "$1"
+  [ -e "$1/gone+clean" ] || timeout 20 sh "$1/remove" && discard "$1"
+}
+
+# A resident finishes its process first.
+dismiss_kept() {
+  for box in "$spool"/kept/*; do ask_to_stop "$box" "$1"; done
+  return 0
+}
+
+await_kept() {
+  clock
+  await_gone "$now" "$spool"/kept/*
+}
+
+# create_kept FOLDER: $box, from the scripts of the process there.
+create_kept() {
+  (umask 022 && mkdir -p "$door/groups" "$door/work") &&
+    mkfifo -m 666 "$door/orders" "$door/answers" "$door/stdout" "$door/stderr" "$door/stop" || return
+  for script in remove terminate diagnose run; do mv "$1/kept.$script" "$box/$script" || return; done
+  mark "$box/shape+$shape" || return
+  # The answers end when its supervisor has seen it gone.
+  detach "$box/supervisor" supervise "$box" 9<>"$door/answers"
+}
+
+# move_in FOLDER: sets $box and $door to a container that is the process's alone.
+move_in() {
+  marked "$1/slot"
+  slot=${value%+*} shape=${value#*+} is_new=''
+  box=$spool/kept/$slot door=$spool/kept/$slot/door
+  [ ! -e "$spool/unfit+$shape" ] || return
+  if read -r tenant <"$box/tenant" && [ -d "$spool/jobs/$tenant" ]; then
+    marked "$spool/jobs/$tenant/gone" || return
+  fi
+  if [ ! -e "$box/shape+$shape" ] || marked "$box/stop" || marked "$box/ended"; then
+    retire "$box" && create_kept "$1" || return
+    is_new=yes
+  fi
+  echo "$key" >"$box/tenant" && ln -sfn "groups/${key%/*}" "$door/files" && mark "$1/kept+$slot"
+}
+
+# give_order FOLDER: succeeds if the process has started. Opens the answers as descriptor 5.
+# Pipes are opened for both directions, which never blocks, until their other ends are open.
+# shellcheck disable=SC2094
+give_order() {
+  open_stop_pipe "$1" && ! marked "$1/stop" &&
+    command exec 9<>"$door/answers" 5<"$door/answers" 9>&- \
+      4<>"$door/orders" 6<>"$door/stdout" 7<>"$door/stderr" &&
+    echo "${key#*/}" >&4 && read -r _ <&5 || return
+  { cat <&3 3<&- 4>&- 5<&- 6>&- 7>&- 8>&- >>"$1/stdout" & } 3<"$door/stdout"
+  { cat <&3 3<&- 4>&- 5<&- 6>&- 7>&- 8>&- >>"$1/stderr" & } 3<"$door/stderr"
+}
+
+# run_in_kept FOLDER: sees the process to its end, or fails before it has started. It then gets a
+# container of its own, which also reports what the engine has to say against it.
+run_in_kept() {
+  key=${1#"$spool"/jobs/}
+  marked "$1/stop" && return 1
+  move_in "$1" || return
+  if ! give_order "$1"; then
+    exec 4>&- 5<&- 6>&- 7>&- 8>&-
+    # 125 is the engine's own failure, which may pass.
+    if [ -n "$is_new" ] && marked "$box/ended+exited" && [ "${value%+*}" != 125 ]; then
+      mark "$spool/unfit+$shape"
+    fi
+    rm -f "$1"/kept+*
+    return 1
+  fi
+  exec 4>&- 6>&- 7>&-
+  if ! read -r how status <&5; then
+    how=vanished status=0
+    if marked "$box/ended" && value=${value%+*} && [ "$value" != exited+0 ]; then
+      how=${value%+*} status=${value#*+}
+    fi
+  fi
+  conclude "$1"
+  [ "$status" -eq 0 ] || marked "$1/stop" || ring
+  # The next answer says that nothing runs there any more. Without it, the container ends.
+  if read -r _ <&5 || retire "$box"; then
+    wait
+    state=clean
+  else
+    state=stuck
+  fi
+  exec 8>&-
+  mark "$1/gone+$state"
+  ring
+  return 0
+}

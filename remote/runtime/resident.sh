@@ -1,0 +1,74 @@
+#!/bin/sh
+# Runs in a kept container: starts one process at a time, and afterwards ends all else in there.
+# The keeper's kept.sh is the other side. $1: the image's entrypoint, as shell words.
+# The processes inherit its environment, so it sets only variables named sweep_*.
+
+# Only below the container's own init does `kill -1` reach nothing but this container.
+[ "$PPID" -eq 1 ] || exit 1
+eval "set -- $1"
+# In a session of its own, a process can signal its whole group.
+sweep_setsid=$(command -v setsid) && set -- "$sweep_setsid" "$@"
+
+sweep_oom_file=/dev/null
+IFS=: read -r _ _ sweep_cgroup </proc/self/cgroup
+for sweep_file in memory/memory.oom_control memory.events "$sweep_cgroup/memory.events"; do
+  [ ! -r "/sys/fs/cgroup/$sweep_file" ] || sweep_oom_file=/sys/fs/cgroup/$sweep_file
+done
+
+count_oom_kills() {
+  sweep_kills=0
+  while read -r sweep_name sweep_count; do
+    [ "$sweep_name" != oom_kill ] || sweep_kills=$sweep_count
+  done <"$sweep_oom_file"
+}
+
+shm_is_empty() {
+  set -- /dev/shm/*
+  [ ! -e "$1" ]
+}
+
+is_alone() {
+  set -- /proc/[0-9]*
+  [ $# -le 2 ]
+}
+
+# Fails for a process that is another user's, or slow to die.
+end_all_others() {
+  sweep_tries=0
+  until is_alone; do
+    kill -KILL -1
+    sweep_tries=$((sweep_tries + 1))
+    [ "$sweep_tries" -lt 110 ] || return
+    # A subshell is the cheapest way to let them run.
+    if [ "$sweep_tries" -lt 10 ]; then (true); else sleep 0.01 || return; fi
+  done
+}
+
+count_oom_kills
+sweep_kills_before=$sweep_kills
+if shm_is_empty; then sweep_shm=own; else sweep_shm=shared; fi
+
+# In a sandbox whose pipes do not reach the host, the first order never arrives.
+( (sleep 10 && kill $$) & )
+exec 3</sweep/orders 4>/sweep/answers
+
+while read -r sweep_order <&3 && [ -n "$sweep_order" ] && end_all_others; do
+  # In the foreground, since a shell makes what it runs in the background ignore INT and QUIT.
+  (
+    exec </dev/null >/sweep/stdout 2>/sweep/stderr
+    echo started >&4
+    exec 3<&- 4>&-
+    # shellcheck source=/dev/null
+    . "/sweep/files/$sweep_order.keeper.order"
+  )
+  sweep_status=$? sweep_how=exited
+  count_oom_kills
+  [ "$sweep_status" -eq 0 ] || [ "$sweep_kills" = "$sweep_kills_before" ] || sweep_how=oom_killed
+  echo "$sweep_how $sweep_status" >&4
+  end_all_others || break
+  [ "$sweep_kills" = "$sweep_kills_before" ] || break
+  # Shared memory that was left behind would take memory from the next trial.
+  [ "$sweep_shm" = shared ] || shm_is_empty || break
+  echo alone >&4
+done
+exit 0

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace sweep {
+
+// Where SOURCE:TARGET[:OPTIONS] appears in the container: a normal path that ends in a slash.
+inline std::string mount_target(const std::string& mount) {
+  const auto start = mount.find(':') + 1;
+  return (std::filesystem::path(mount.substr(start, mount.find(':', start) - start)) / "")
+      .lexically_normal();
+}
+
+}  // namespace sweep
