@@ -29,10 +29,8 @@ bool add_host_patterns(const std::string& line, std::vector<std::string>& patter
   const auto is = [&](std::size_t word, const char* text) {
     return ::strcasecmp(words[word].c_str(), text) == 0;
   };
-  if (is(0, "match")) {
-    return (words.size() == 2 || (words.size() == 3 && is(1, "final"))) &&
-           is(words.size() - 1, "all");
-  }
+  // Even `Match final all`, after which the patterns are matched against HostName too.
+  if (is(0, "match")) return false;
   if (is(0, "include")) return line.find('%') == std::string::npos;
   if (is(0, "canonicalizehostname")) return words.size() == 2 && is(1, "no");
   if ((is(0, "host") ? line : words[0]).find_first_of("\"'\\") != std::string::npos) return false;
