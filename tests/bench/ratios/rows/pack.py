@@ -1,4 +1,4 @@
-"""pack: 8 hosts, nodes 1 2 4 8 x 4 batch sizes, equal trials"""
+"""8 hosts, nodes 1 2 4 8 x 4 batch sizes, equal trials"""
 
 import math
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from ..lab import Lab, old_flags
 HOSTS = 8
 NODES = [1, 2, 4, 8]
 BATCH_SIZES = [16, 32, 64, 128]
-SECONDS = 3
+SECONDS = 6
 
 
 def measure(lab: Lab) -> Iterator[Figure]:
@@ -22,6 +22,6 @@ def measure(lab: Lab) -> Iterator[Figure]:
     rounds = math.ceil(sum(NODES) * len(BATCH_SIZES) / HOSTS)
     shortest = rounds * mean(trial["seconds"] for trial in trials)
     yield Figure(f"{rounds} times the workload alone", float(rounds * SECONDS), " s")
-    yield Figure(f"shortest schedule: {rounds} times a trial, with its containers", shortest, " s")
+    yield Figure(f"shortest schedule: {rounds} times a trial's seconds", shortest, " s")
     yield Figure("sweep, from the first start to the last end", span, " s")
     yield Figure("longer than the shortest", 100 * (span / shortest - 1), "%", ("at most", 10))

@@ -13,8 +13,8 @@ from ..lab import Lab, Sweep
 from ..processes import Process
 
 PRINTING = 10
-SETTLING = 5
-SILENT = 10
+SETTLING = 16  # by then the polls have slowed down
+SILENT = 12
 
 
 @contextmanager
