@@ -6,6 +6,8 @@ metrics:
       - 'RunningAvgSamplesPerSec=%{NUMBER}'
       - '\bSamplesPerSec=%{NUMBER}'  # the same average, in older releases
     per: job
+    running_mean: true
+    step: 'global_step=(\d+)'
   - name: step_throughput
     unit: samples/s
     regex: 'CurrSamplesPerSec=%{NUMBER}'

@@ -3,6 +3,7 @@ metrics:
   - name: throughput
     unit: samples/s
     per: job
+    estimate_from: step_throughput
     regex:
       - regex: '\btrain_throughput"?\s*:\s*"?%{NUMBER}(?: (?P<unit>[a-z]+/s[a-z]*))?'
         unit: images/s
@@ -22,3 +23,4 @@ metrics:
     over_time: harmonic
     per: job
     steps: true
+    step: 'Iteration: (\d+)|\(\d+, (\d+)\)'

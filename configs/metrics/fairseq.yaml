@@ -6,6 +6,7 @@ metrics:
       - 'epoch \d+ \| (?:\S+ \S+ \| )*wps %{NUMBER}'  # a validation line has "valid on ..." here
       - '"train_wps":\s*"?%{NUMBER}'
     per: job
+    estimate_from: step_throughput
   - name: step_throughput
     unit: words/s
     regex: [', wps=%{NUMBER}', '"wps":\s*"?%{NUMBER}']

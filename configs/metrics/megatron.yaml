@@ -9,6 +9,7 @@ metrics:
     skip: 1
     over_time: mean
     per: job
+    step: &step 'iteration\s+(\d+)/'
   - name: throughput
     unit: samples/s
     from: mean_global_batch / iteration_time * 1000
@@ -18,9 +19,11 @@ metrics:
     skip: 1
     over_time: mean
     per: job
+    step: *step
   - name: tflops_per_gpu
     unit: TFLOP/s
     regex: ['\(TFLOP/s/GPU\):\s*%{NUMBER}', '\| TFLOPs:\s*%{NUMBER}']
     skip: 1
     over_time: harmonic
     per: gpu
+    step: *step

@@ -5,8 +5,10 @@ metrics:
     regex: 'total images/sec:\s*%{NUMBER}'
     per: job
     sum_of: step_throughput
-  - name: step_throughput  # one worker's running mean
+  - name: step_throughput
     unit: images/s
     regex: '\d\s+images/sec:\s*%{NUMBER}'
     per: process
     steps: true
+    running_mean: true
+    step: '(\d+)\s+images/sec:'

@@ -4,6 +4,8 @@ metrics:
     unit: images/s
     regex: 'Train: \d+ \[.*Time: [\d.]+s,\s*\S+/s\s+\([\d.]+s,\s*%{NUMBER}/s\)'
     per: job
+    running_mean: true
+    step: 'Train: \d+ \[\s*(\d+)/'
   - name: step_throughput
     unit: images/s
     regex: 'Train: \d+ \[.*Time: [\d.]+s,\s*%{NUMBER}/s\s+\('

@@ -7,7 +7,9 @@ metrics:
     regex: 'step:\s*\d+.*\b[tw]ps:\s*%{NUMBER}'  # wps in older releases
     unless: 'validate step'
     per: gpu
+    step: &step 'step:\s*(\d+)'
   - name: mfu
     unit: '%'
     regex: '\bmfu:\s*%{NUMBER}%'
     per: gpu
+    step: *step

@@ -7,6 +7,7 @@
 #include "results/metrics/literal_finder.h"
 #include "results/metrics/log_rules.h"
 #include "results/metrics/pattern.h"
+#include "results/metrics/steady/step_plan.h"
 
 namespace results {
 
@@ -19,6 +20,7 @@ struct LogRules::Compiled {
     std::optional<Pattern> after;
     std::optional<Pattern> until;
     std::optional<Pattern> since;
+    std::optional<Pattern> step;
     bool needs_last_line_only = false;
   };
 
@@ -38,6 +40,7 @@ struct LogRules::Compiled {
   std::vector<std::vector<std::size_t>> caveats;  // by metric: indices into signs
   std::size_t socket_sign = 0;
   std::size_t epilogue_sign = 0;
+  StepPlan steps;
 
   LiteralFinder finder;
   std::vector<bool> tries_every_line;  // by search: one of its patterns has no literal

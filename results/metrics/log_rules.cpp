@@ -36,6 +36,7 @@ class RuleCompiler {
     std::vector<std::size_t> path;
     for (std::size_t index = 0; index < rules_.metrics().size(); ++index) put_in_order(index, path);
     choose_step_metric();
+    compiled_.steps = plan_steps(rules_, compiled_);
   }
 
  private:
@@ -66,7 +67,8 @@ class RuleCompiler {
                                         pattern_if_given(source.unless),
                                         pattern_if_given(source.after),
                                         pattern_if_given(source.until),
-                                        pattern_if_given(source.since)};
+                                        pattern_if_given(source.since),
+                                        pattern_if_given(metric.step)};
       std::vector<Pattern> patterns{format.regex};
       for (const auto& other : {format.after, format.until, format.since})
         if (other) patterns.push_back(*other);
@@ -87,7 +89,7 @@ class RuleCompiler {
     if (std::ranges::find(path, index) != path.end())
       throw std::runtime_error(fmt::format("metric \"{}\" is computed from itself", metric.name));
     path.push_back(index);
-    for (const std::string& name : {metric.total_of, metric.sum_of}) {
+    for (const std::string& name : {metric.total_of, metric.sum_of, metric.estimate_from}) {
       const auto other = rules_.index_of(name);
       if (!name.empty() && (!other || rules_.metrics()[*other].formats.empty()))
         throw std::runtime_error(fmt::format(

@@ -50,6 +50,15 @@ bool matches_any(const std::vector<Pattern>& patterns, std::string_view line) {
   return std::ranges::any_of(patterns, [&](const Pattern& each) { return each.matches(line); });
 }
 
+std::optional<double> step_number(std::string_view line, const LogRules::Compiled::Format& format) {
+  std::optional<double> step;
+  if (!format.step) return step;
+  format.step->for_each_match(line, [&](Pattern::Capture capture) {
+    if (!step) step = parse_printed_number(capture.value.value_or(""));
+  });
+  return step && std::isfinite(*step) ? step : std::nullopt;
+}
+
 enum class Direction { forwards, backwards };
 
 }  // namespace
@@ -126,12 +135,12 @@ struct LogScanner::State {
     const double scale = rules->metrics()[metric].formats[index].scale;
     FormatReading& reading = readings.formats[metric][index];
     const std::uint64_t printed_before = reading.tally.printed();
+    const bool last_line_only = format.needs_last_line_only && !reading.steps;
 
-    visit_lines(format.search,
-                format.needs_last_line_only ? Direction::backwards : Direction::forwards,
+    visit_lines(format.search, last_line_only ? Direction::backwards : Direction::forwards,
                 [&](std::string_view line) {
                   read_line(line, format, scale, reading);
-                  return format.needs_last_line_only && reading.tally.printed() > printed_before;
+                  return last_line_only && reading.tally.printed() > printed_before;
                 });
     if (arrival && rules->compiled().step_metric == metric &&
         reading.tally.printed() > printed_before && std::isfinite(reading.latest))
@@ -163,6 +172,10 @@ struct LogScanner::State {
       reading.origin_is_used = true;
       reading.latest = (*number - reading.origin.value_or(0)) * scale;
       reading.tally.add(reading.latest);
+      reading.value_end = end_of(line);
+      if (reading.steps)
+        reading.steps->add({reading.latest, step_number(line, format),
+                            rounding_of_printed_number(*capture.value) * std::abs(scale)});
       reading.unit = capture.unit.empty() ? reading.section_unit : shortened_line(capture.unit);
       readings.last_value_end = std::max(readings.last_value_end, end_of(line));
     });
@@ -195,13 +208,16 @@ struct LogScanner::State {
   }
 };
 
-LogScanner::LogScanner(std::shared_ptr<const LogRules> rules, Source source)
+LogScanner::LogScanner(std::shared_ptr<const LogRules> rules, Source source,
+                       std::optional<StepWatch> watch)
     : state_(std::make_unique<State>()) {
   for (const Metric& metric : rules->metrics()) {
+    const auto& series = rules->compiled().steps.metrics[state_->readings.formats.size()].series;
     auto& readings = state_->readings.formats.emplace_back();
     for (const LineFormat& format : metric.formats) {
       readings.push_back({Tally(metric.over_time, metric.skip)});
       readings.back().is_in_section = format.after.empty();
+      if (watch && series) readings.back().steps.emplace(*series, watch->within, watch->ranks);
     }
   }
   state_->readings.signs.resize(rules->compiled().signs.size());
@@ -262,7 +278,8 @@ std::optional<Finding> LogScanner::cause() const {
 const LogRules& LogScanner::rules() const { return *state_->rules; }
 const Readings& LogScanner::readings() const { return state_->readings; }
 
-LogScanner scan_file(std::shared_ptr<const LogRules> rules, const std::filesystem::path& file) {
+LogScanner scan_file(std::shared_ptr<const LogRules> rules, const std::filesystem::path& file,
+                     std::optional<StepWatch> watch) {
   const auto failure = [&] {
     return std::system_error(errno, std::generic_category(), "cannot read " + file.string());
   };
@@ -270,7 +287,7 @@ LogScanner scan_file(std::shared_ptr<const LogRules> rules, const std::filesyste
   const std::unique_ptr<std::FILE, decltype(close)> input(std::fopen(file.c_str(), "rbe"));
   if (!input) throw failure();
 
-  LogScanner scanner(std::move(rules), LogScanner::Source::stored);
+  LogScanner scanner(std::move(rules), LogScanner::Source::stored, watch);
   // Some AMD processors copy several times more slowly to an address just past a page's start,
   // which is where malloc puts a large block.
   struct alignas(4096) Block : std::array<char, std::size_t{64} << 10> {};

@@ -15,6 +15,12 @@ namespace results {
 
 struct Readings;
 
+// For `steady`, which watches the metrics' values step by step.
+struct StepWatch {
+  double within = 0.01;  // as a share of a value
+  int ranks = 1;         // that print into the stream
+};
+
 // Reads one stream of one process, in bounded memory. How the bytes are split changes nothing.
 // Not safe for use by two threads at once.
 class LogScanner {
@@ -22,7 +28,8 @@ class LogScanner {
   // Of a stored log nobody asks new_lines(), which costs more than all the rest.
   enum class Source { live, stored };
 
-  explicit LogScanner(std::shared_ptr<const LogRules> rules, Source source = Source::live);
+  explicit LogScanner(std::shared_ptr<const LogRules> rules, Source source = Source::live,
+                      std::optional<StepWatch> watch = {});
   ~LogScanner();
   LogScanner(LogScanner&& other) noexcept;
   LogScanner& operator=(LogScanner&& other) noexcept;
@@ -50,6 +57,7 @@ class LogScanner {
 };
 
 // The finished scanner of a whole file, or pipe. Throws an error that names file and cause.
-LogScanner scan_file(std::shared_ptr<const LogRules> rules, const std::filesystem::path& file);
+LogScanner scan_file(std::shared_ptr<const LogRules> rules, const std::filesystem::path& file,
+                     std::optional<StepWatch> watch = {});
 
 }  // namespace results

@@ -10,6 +10,7 @@
 #include "results/metrics/compiled_rules.h"
 #include "results/metrics/doubts.h"
 #include "results/metrics/printed.h"
+#include "results/metrics/steady/settled.h"
 #include "results/text.h"
 
 namespace results {
@@ -29,7 +30,24 @@ struct MetricOutcome {
   std::string unit;
   std::string problem;
   bool is_unprinted = false;  // no fault: a preset knows more metrics than one program prints
+  double error = 0;           // of an estimate, as a share of it
 };
+
+enum class Extent { whole_run, stopped_early };
+
+double largest_error(const std::vector<Printed>& all) {
+  return std::ranges::max_element(all, {}, &Printed::error)->error;
+}
+
+Parameters known_of(const Trial& trial) {
+  Parameters known = trial.parameters;
+  known.insert(known.end(), trial.derived.begin(), trial.derived.end());
+  known.push_back({"num_nodes", std::to_string(trial.num_nodes), true});
+  known.push_back({"gpus_per_node", std::to_string(trial.gpus_per_node), true});
+  known.push_back({"total_gpus", std::to_string(trial.total_gpus()), true});
+  known.push_back({"repeat", std::to_string(trial.repeat), true});
+  return known;
+}
 
 MetricOutcome without_value(std::string problem, bool is_unprinted = false) {
   return {{}, "", std::move(problem), is_unprinted};
@@ -38,11 +56,12 @@ MetricOutcome without_value(std::string problem, bool is_unprinted = false) {
 class Measurer {
  public:
   Measurer(const LogRules& rules, const std::vector<ProcessLogs>& processes, Parameters known,
-           const Trial* trial)
+           const Trial* trial, Extent extent = Extent::whole_run)
       : rules_(rules),
         processes_(processes),
         known_(std::move(known)),
         trial_(trial),
+        extent_(extent),
         outcomes_(rules.metrics().size()) {}
 
   Measurement run() {
@@ -51,6 +70,7 @@ class Measurer {
     for (std::string& doubt : doubts_about(result_.values, rules_, processes_, trial_))
       result_.warnings.push_back(std::move(doubt));
     take_rates();
+    if (!outcomes_.empty()) result_.error = outcomes_[0].error;
     return std::move(result_);
   }
 
@@ -61,7 +81,9 @@ class Measurer {
     if (const auto& expression = rules_.compiled().from[index]) {
       outcome = compute(metric, *expression);
     } else if (const auto part = rules_.index_of(metric.total_of)) {
-      outcome = total(*part);
+      outcome = total(*part, outcomes_[*part]);
+    } else if (extent_ == Extent::stopped_early) {
+      outcome = read_settled(index);
     } else {
       outcome = read(index);
     }
@@ -69,9 +91,29 @@ class Measurer {
     return outcome;
   }
 
+  // Each process's value of a metric that has a regex.
+  std::vector<Printed> values_of(std::size_t index) const {
+    const StepPlan::Entry& entry = rules_.compiled().steps.metrics[index];
+    if (extent_ == Extent::whole_run || (!entry.series && !entry.stand_in))
+      return printed_values(rules_, index, processes_);
+    return settled_values(rules_, entry.stand_in.value_or(index), processes_);
+  }
+
+  MetricOutcome read_settled(std::size_t index) {
+    const Metric& metric = rules_.metrics()[index];
+    const StepPlan::Entry& entry = rules_.compiled().steps.metrics[index];
+    if (metric.over_time == OverTime::first && !entry.stand_in) return read(index);
+    std::string obstacle = why_unsettled(rules_, entry.stand_in.value_or(index), processes_);
+    if (obstacle.empty() && entry.is_total)
+      obstacle = why_no_total(values_of(index), processes_, *trial_);
+    if (!obstacle.empty()) return without_value(std::move(obstacle), true);
+    if (!entry.is_total || values_of(index)[0].per == Per::job) return read(index);
+    return total(index, {values_of(index)[0].value, metric.unit});
+  }
+
   MetricOutcome read(std::size_t index) {
     const Metric& metric = rules_.metrics()[index];
-    const std::vector<Printed> all = printed_values(rules_, index, processes_);
+    const std::vector<Printed> all = values_of(index);
     if (all.empty()) return explain_silence(index);
 
     std::optional<Across> across = metric.across;
@@ -104,7 +146,9 @@ class Measurer {
       result_.warnings.push_back(
           fmt::format("the log gives {0} in {1}, not {2}: add {{name: {0}, unit: {1}}} to metrics",
                       metric.name, all[0].unit, unit));
-    return {combine_processes(across.value_or(Across::max), values), unit};
+    return {.value = combine_processes(across.value_or(Across::max), values),
+            .unit = unit,
+            .error = largest_error(all)};
   }
 
   // Why a sum of these would be too low, or nothing.
@@ -115,9 +159,11 @@ class Measurer {
     if (std::ssize(all) < peers)
       return fmt::format("only {} of {} processes printed their share of the sum", all.size(),
                          peers);
-    if (peers > 1 || trial_->num_nodes == 1) return "";
-    return "all nodes print into one log, so their shares cannot be summed; use `per: gpu` and "
-           "`total_of`";
+    const bool has_all_nodes = peers == 1 && trial_->num_nodes > 1;
+    if (!has_all_nodes && all[0].process->ranks == 1) return "";
+    return fmt::format(
+        "{} print into one log, so their shares cannot be summed; use `per: gpu` and `total_of`",
+        has_all_nodes ? "all nodes" : fmt::format("{} ranks", all[0].process->ranks));
   }
 
   static std::string describe_gap(const Metric& metric, const Printed& printed) {
@@ -144,10 +190,11 @@ class Measurer {
         true);
   }
 
-  MetricOutcome total(std::size_t part) const {
-    MetricOutcome outcome = outcomes_[part];
+  // The whole job's figure of a metric that has this outcome.
+  MetricOutcome total(std::size_t part, MetricOutcome outcome) const {
     if (!outcome.value) return outcome;
-    const std::vector<Printed> all = printed_values(rules_, part, processes_);
+    const std::vector<Printed> all = values_of(part);
+    outcome.error = largest_error(all);
     if (all[0].per == Per::job) return outcome;
 
     double sum = 0;
@@ -161,17 +208,32 @@ class Measurer {
         return without_value("it takes the logs of all workers", true);
       if (auto missing = missing_shares(all); !missing.empty())
         return without_value(std::move(missing));
-      return {sum, outcome.unit};
+      outcome.value = sum;
+      return outcome;
     }
     // Often only some ranks print, so the mean stands for each GPU.
     const auto gpus = std::ranges::find(known_, "total_gpus", &Parameter::name);
     const auto count = gpus == known_.end() ? std::nullopt : parse_printed_number(gpus->text);
     if (!count || *count < 1)
       return without_value("the number of GPUs is not known (--set total_gpus=N)", true);
-    return {sum / static_cast<double>(all.size()) * *count, outcome.unit};
+    outcome.value = sum / static_cast<double>(all.size()) * *count;
+    return outcome;
   }
 
+  // An expression may magnify the errors of its inputs, so each is moved by its own in turn.
   MetricOutcome compute(const Metric& metric, const Expression& expression) const {
+    MetricOutcome outcome = compute_with(metric, expression, "");
+    for (const std::string& name : expression.names()) {
+      const auto input = rules_.index_of(name);
+      if (!outcome.value || !input || outcomes_[*input].error == 0) continue;
+      const double moved = compute_with(metric, expression, name).value.value_or(HUGE_VAL);
+      if (moved != *outcome.value) outcome.error += std::abs(moved / *outcome.value - 1);
+    }
+    return outcome;
+  }
+
+  MetricOutcome compute_with(const Metric& metric, const Expression& expression,
+                             const std::string& moved) const {
     Parameters inputs;
     for (const std::string& name : expression.names()) {
       const auto other = rules_.index_of(name);
@@ -179,7 +241,8 @@ class Measurer {
       const MetricOutcome& input = outcomes_[*other];
       if (!input.value)
         return without_value(fmt::format("it needs {}: {}", name, input.problem), true);
-      inputs.push_back({name, fmt::format("{}", *input.value), true});
+      const double value = name == moved ? *input.value * (1 + input.error) : *input.value;
+      inputs.push_back({name, fmt::format("{}", value), true});
     }
     inputs.insert(inputs.end(), known_.begin(), known_.end());
     try {
@@ -199,7 +262,9 @@ class Measurer {
       result_.units[metric.name] = outcome.unit;
       return;
     }
-    const std::string text = fmt::format("no {}: {}", metric.name, outcome.problem);
+    const std::string text =
+        fmt::format("no {}{}: {}", extent_ == Extent::whole_run ? "" : "estimate of ", metric.name,
+                    outcome.problem);
     const auto part = rules_.index_of(metric.total_of);
     const bool has_stand_in = trial_ == nullptr && part && outcomes_[*part].value;
     if (index == 0 && !has_stand_in) {
@@ -223,6 +288,7 @@ class Measurer {
   const std::vector<ProcessLogs>& processes_;
   Parameters known_;
   const Trial* trial_;
+  Extent extent_;
   std::vector<MetricOutcome> outcomes_;
   Measurement result_;
 };
@@ -231,13 +297,18 @@ class Measurer {
 
 Measurement measure(const LogRules& rules, const std::vector<ProcessLogs>& processes,
                     const Trial& trial) {
-  Parameters known = trial.parameters;
-  known.insert(known.end(), trial.derived.begin(), trial.derived.end());
-  known.push_back({"num_nodes", std::to_string(trial.num_nodes), true});
-  known.push_back({"gpus_per_node", std::to_string(trial.gpus_per_node), true});
-  known.push_back({"total_gpus", std::to_string(trial.total_gpus()), true});
-  known.push_back({"repeat", std::to_string(trial.repeat), true});
-  return Measurer(rules, processes, std::move(known), &trial).run();
+  return Measurer(rules, processes, known_of(trial), &trial).run();
+}
+
+Measurement estimate(const LogRules& rules, const std::vector<ProcessLogs>& processes,
+                     const Trial& trial) {
+  if (const std::string& obstacle = obstacle_to_stopping(rules); !obstacle.empty())
+    return {.problem = fmt::format("no estimate of {}: {}", rules.metrics()[0].name, obstacle)};
+  Measurement result =
+      Measurer(rules, processes, known_of(trial), &trial, Extent::stopped_early).run();
+  for (std::string& doubt : doubts_about_estimate(rules, processes))
+    result.warnings.push_back(std::move(doubt));
+  return result;
 }
 
 Measurement measure_foreign(const LogRules& rules, const std::vector<ProcessLogs>& processes,

@@ -49,6 +49,11 @@ struct Metric {
   std::string sum_of;            // a metric whose sum over the processes this should equal
   std::vector<Caveat> caveats;
 
+  // What `steady` needs to know.
+  std::string step;  // a pattern for the number of the step that a line is about
+  bool is_running_mean = false;
+  std::string estimate_from;  // a metric that gives the same quantity step after step
+
   std::string from;      // an expression over parameters and other metrics
   std::string total_of;  // a metric per GPU or per process, to give for the whole job
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <numeric>
 #include <stdexcept>
 
@@ -146,6 +147,17 @@ std::optional<double> parse_printed_number(std::string_view text) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc() || end != text.data() + text.size()) return {};
   return value;
+}
+
+double rounding_of_printed_number(std::string_view text) {
+  const std::size_t exponent = std::min(text.find_first_of("eE"), text.size());
+  const std::string_view fraction =
+      text.substr(0, exponent).substr(std::min(text.find('.'), exponent));
+  const auto decimals =
+      std::ranges::count_if(fraction, [](char c) { return c >= '0' && c <= '9'; });
+  const double power =
+      exponent < text.size() ? parse_printed_number(text.substr(exponent + 1)).value_or(0) : 0;
+  return std::pow(10, power - static_cast<double>(decimals)) / 2;
 }
 
 }  // namespace results

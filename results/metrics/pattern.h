@@ -41,5 +41,7 @@ class Pattern {
 
 // Reads `6,785`, `1.2E+01` or `nan`; nothing where the text as a whole is no number.
 std::optional<double> parse_printed_number(std::string_view text);
+// Half a unit of the last digit of such a number: 0.05 for `161.4`, 5 for `1.2E+02`.
+double rounding_of_printed_number(std::string_view text);
 
 }  // namespace results

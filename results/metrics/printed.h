@@ -16,6 +16,7 @@ struct Printed {
   std::optional<Per> per;
   std::string unit;
   std::optional<double> value;  // absent where `skip` took all; NaN where it is no number
+  double error = 0;             // of an estimated value, as a share of it
 };
 
 // The streams that a process has, standard output first.

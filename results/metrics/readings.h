@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "results/metrics/metric.h"
+#include "results/metrics/steady/step_series.h"
 #include "results/record.h"
 
 namespace results {
@@ -56,8 +57,10 @@ struct FormatReading {
   Tally tally;
   double latest = 0;
   std::string unit;
-  Sighting unreadable;  // the last captured text that is no number
+  Sighting unreadable;          // the last captured text that is no number
+  std::uint64_t value_end = 0;  // of the last value's line
   RateRecorder rates;
+  std::optional<StepSeries> steps;  // where `steady` watches them
 
   bool is_in_section = false;
   std::string section_unit;

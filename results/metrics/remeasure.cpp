@@ -2,6 +2,7 @@
 #include <deque>
 
 #include "results/metrics/measure.h"
+#include "results/metrics/ranks.h"
 
 namespace results {
 namespace {
@@ -25,19 +26,23 @@ AttemptEnd remeasure(const std::shared_ptr<const LogRules>& rules, const RunFold
   std::vector<ProcessLogs> processes;
   for (const ProcessRecord& process : attempt.start.processes) {
     if (process.kind != ProcessKind::main && process.kind != ProcessKind::service) continue;
+    const int ranks = ranks_started_by(process.command);
+    std::optional<StepWatch> watch;
+    if (end.stopped_early) watch = {end.steady_within, ranks};
     const auto scan = [&](Stream stream) -> const LogScanner* {
       const std::filesystem::path file = folder.log_file(attempt.start, process, stream);
       // A service may have been stopped before it began.
       if (process.kind == ProcessKind::service && !exists(file)) return nullptr;
-      return &scanners.emplace_back(scan_file(rules, file));
+      return &scanners.emplace_back(scan_file(rules, file, watch));
     };
-    processes.push_back({process.role + " " + std::to_string(process.rank) + " on " + process.host,
-                         scan(Stream::out), scan(Stream::err), has_infiniband(hosts, process.host),
-                         process.role});
+    processes.push_back({process.label(), scan(Stream::out), scan(Stream::err),
+                         has_infiniband(hosts, process.host), process.role, ranks});
   }
 
   // The rates over time stay: a stored log does not say when its lines came.
-  Measurement measured = measure(*rules, processes, trial);
+  Measurement measured = (end.stopped_early ? estimate : measure)(*rules, processes, trial);
+  if (end.stopped_early && !measured.problem.empty())
+    measured.problem += " (the trial was stopped early)";
   end.metrics = std::move(measured.values);
   end.warnings = std::move(measured.warnings);
   if (measured.problem.empty()) {

@@ -83,6 +83,9 @@ void Attempt::create_job(JobPlan plan, double now) {
         process.port);
   }
   job_.emplace(std::move(plan), limits_, context_.fleet, open_output, now);
+  if (is_trial_ && context_.experiment.steady) {
+    job_->stop_when([this] { return context_.recorder.has_settled(start_, job_->plan(), trial_); });
+  }
 }
 
 void Attempt::handle(const Event& event, double now) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 namespace sweep {
 namespace {
@@ -12,6 +13,8 @@ constexpr double never = std::numeric_limits<double>::infinity();
 // The process that failed first may be slower to exit than those it took down.
 constexpr double time_to_settle = 1.0;
 constexpr double port_check_interval = 0.1;
+// It takes a second to learn anything, so it need not compete with the start of a trial.
+constexpr double telemetry_delay = 0.5;
 
 }  // namespace
 
@@ -46,6 +49,7 @@ void Job::handle(const Event& event, double now) {
     const auto& process = plan_[found->second];
     if (output->is_new && (process.is_workload() || process.ends_stage())) last_new_output_ = now;
     if (output->rate) latest_rate_ = output->rate;
+    has_steady_news_ = has_steady_news_ || output->is_steady;
   }
 }
 
@@ -153,8 +157,19 @@ bool Job::stage_is_over(double now) {
   if (failure_seen_) {
     return !any_essential_runs || interrupts_ > 0 || reached(*failure_seen_ + time_to_settle, now);
   }
-  if (cutoff_ == Cutoff::none) cutoff_ = interrupts_ > 0 ? Cutoff::interrupted : limit_reached(now);
+  if (cutoff_ == Cutoff::none) {
+    cutoff_ = reason_to_cut_off(now);
+    cutoff_time_ = now;
+  }
   return cutoff_ != Cutoff::none;
+}
+
+Cutoff Job::reason_to_cut_off(double now) {
+  if (interrupts_ > 0) return Cutoff::interrupted;
+  // Behind a broken link a process may have failed.
+  const bool may_have_settled = std::exchange(has_steady_news_, false) && has_settled_ &&
+                                stage_ == Stage::work && !any_link_is_down();
+  return may_have_settled && has_settled_() ? Cutoff::steady : limit_reached(now);
 }
 
 Cutoff Job::limit_reached(double now) {
@@ -181,6 +196,9 @@ void Job::start_what_is_ready(double now) {
 }
 
 bool Job::is_ready(const PlannedProcess& process, double now) {
+  if (process.kind == results::ProcessKind::telemetry) {
+    return reached(stage_began_ + telemetry_delay, now);
+  }
   if (process.after.empty()) return true;
   bool ready = true;
   for (std::size_t i = 0; i < plan_.size(); ++i) {

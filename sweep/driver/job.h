@@ -29,7 +29,7 @@ struct ProcessState {
 };
 
 // Why a job's work was ended from outside.
-enum class Cutoff { none, timeout, stalled, interrupted };
+enum class Cutoff { none, timeout, stalled, interrupted, steady };
 
 // Runs a plan's processes stage by stage until all are gone. It does no I/O, and decides from the
 // processes' states alone, so a later driver that attaches to them comes to the same end.
@@ -39,6 +39,7 @@ class Job {
   struct Limits {
     std::optional<Seconds> timeout;
     std::optional<Seconds> stall;
+    bool timeout_is_a_studys = false;  // and so not the user's to raise
   };
   using OpenOutput = std::function<std::shared_ptr<remote::Output>(std::size_t process)>;
 
@@ -46,6 +47,8 @@ class Job {
 
   // For a job that an earlier driver began. Call it before advance().
   void attach();
+  // Ends the work early once this says so. It is asked when a process reports steady steps.
+  void stop_when(std::function<bool()> has_settled) { has_settled_ = std::move(has_settled); }
   void handle(const Event& event, double now);
   // The first call ends the work, a later one the last stage too.
   void interrupt();
@@ -58,6 +61,7 @@ class Job {
   const JobPlan& plan() const { return plan_; }
   const std::vector<ProcessState>& states() const { return states_; }
   Cutoff cutoff() const { return cutoff_; }
+  double cutoff_time() const { return cutoff_time_; }
   const std::map<std::size_t, std::string>& lost_nodes() const { return lost_nodes_; }
   double last_new_output() const { return last_new_output_; }
   std::optional<double> latest_rate() const { return latest_rate_; }
@@ -68,6 +72,7 @@ class Job {
   void lose(std::size_t node, const std::string& reason, double now);
   bool advance_stage(double now);
   bool stage_is_over(double now);
+  Cutoff reason_to_cut_off(double now);
   Cutoff limit_reached(double now);
   void start_what_is_ready(double now);
   bool is_ready(const PlannedProcess& process, double now);
@@ -78,6 +83,7 @@ class Job {
   Limits limits_;
   Fleet& fleet_;
   OpenOutput open_output_;
+  std::function<bool()> has_settled_;
   std::vector<ProcessState> states_;
   std::map<std::string, std::size_t> by_key_;
   std::map<std::size_t, std::string> lost_nodes_;
@@ -87,6 +93,8 @@ class Job {
   bool done_ = false;
   int interrupts_ = 0;
   Cutoff cutoff_ = Cutoff::none;
+  double cutoff_time_ = 0;
+  bool has_steady_news_ = false;
   double stage_began_;
   double last_new_output_;
   double wake_at_ = 0;

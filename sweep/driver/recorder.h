@@ -20,6 +20,8 @@ struct LogDigest {
   };
 
   results::Measurement measurement;
+  results::Measurement estimate;  // with `steady`: what counts if the job was stopped early
+  double steady_within = 0;
   std::vector<Process> processes;  // parallel to the plan
   std::vector<results::HostTelemetry> telemetry;
 };
@@ -37,6 +39,11 @@ class Recorder {
   // Goes on where an earlier driver stopped.
   virtual std::shared_ptr<remote::Output> open_output(const results::AttemptStart& attempt,
                                                       const JobPlan& plan, std::size_t process) = 0;
+  // Whether the running attempt's steps give its headline as well as `steady` asks.
+  virtual bool has_settled(const results::AttemptStart& /*attempt*/, const JobPlan& /*plan*/,
+                           const results::Trial& /*trial*/) {
+    return false;
+  }
   // Once for each attempt, when its processes are gone.
   virtual LogDigest read_logs(const results::AttemptStart& attempt, const JobPlan& plan,
                               const results::Trial& trial) = 0;

@@ -56,13 +56,22 @@ class Judge {
     const auto finished = work_finished();
 
     if (finished && !(failed && states_[*failed].ended < *finished)) {
-      accept();
+      accept(logs_.measurement);
+    } else if (job_.cutoff() == Cutoff::steady && !ended_before_cutoff(failed) &&
+               !ended_before_cutoff(lost)) {
+      end_.stopped_early = true;
+      end_.steady_within = logs_.steady_within;
+      accept(logs_.estimate);
     } else if (lost) {
       blame_infrastructure(*lost);
     } else if (job_.cutoff() == Cutoff::timeout) {
-      blame_slowness(Status::timeout, "not finished after", *limits.timeout, "timeout");
+      blame_slowness(Status::timeout, "not finished after", *limits.timeout,
+                     limits.timeout_is_a_studys
+                         ? "the others took far less; see what holds this one up"
+                         : "if it only needs more time, raise --timeout");
     } else if (job_.cutoff() == Cutoff::stalled) {
-      blame_slowness(Status::stalled, "no new output for", *limits.stall, "stall");
+      blame_slowness(Status::stalled, "no new output for", *limits.stall,
+                     "if it only needs more time, raise --stall");
     } else if (failed) {
       blame_process(*failed);
     } else {
@@ -83,8 +92,11 @@ class Judge {
     return found;
   }
 
-  std::string label(std::size_t i) const {
-    return fmt::format("{} {} on {}", plan_[i].role, plan_[i].rank, attempt_.processes[i].host);
+  std::string label(std::size_t i) const { return attempt_.processes[i].label(); }
+
+  // Stopping one process of a job may well make the others fail.
+  bool ended_before_cutoff(std::optional<std::size_t> process) const {
+    return process && states_[*process].ended < job_.cutoff_time();
   }
 
   // When the last main process ended, if all did so well and all their output is here.
@@ -137,11 +149,11 @@ class Judge {
            plan_.begin();
   }
 
-  void accept() {
-    end_.metrics = logs_.measurement.values;
-    end_.warnings = logs_.measurement.warnings;
-    if (logs_.measurement.problem.empty()) return;
-    set_failure(Status::no_metric, first_main(), logs_.measurement.problem, "");
+  void accept(const results::Measurement& measurement) {
+    end_.metrics = measurement.values;
+    end_.warnings = measurement.warnings;
+    if (measurement.problem.empty()) return;
+    set_failure(Status::no_metric, first_main(), measurement.problem, "");
   }
 
   void blame_infrastructure(std::size_t process) {
@@ -154,7 +166,8 @@ class Judge {
     end_.cause = loss.cause;
   }
 
-  void blame_slowness(Status status, std::string_view what, Seconds limit, std::string_view key) {
+  void blame_slowness(Status status, std::string_view what, Seconds limit,
+                      const std::string& remedy) {
     const auto was_stopped = [&](std::size_t i) { return states_[i].how == Ending::stopped; };
     const auto process = first([&](auto i) {
                            return was_stopped(i) && plan_[i].is_workload() && weight(i) == 2;
@@ -164,7 +177,7 @@ class Judge {
     set_failure(
         status, process,
         fmt::format("{} {} in {}", what, results::format_duration(limit.count()), label(process)),
-        fmt::format("if it only needs more time, raise --{}", key));
+        remedy);
     // Stopping a job breaks its connections, which says nothing about why it hung.
     if (weight(process) == 2) explain(logs_.processes[process].cause);
   }

@@ -100,6 +100,9 @@ void read_metric_source(const Yaml& node, results::Metric& metric) {
   } else {
     metric.formats.clear();
     metric.sum_of.clear();
+    metric.step.clear();
+    metric.is_running_mean = false;
+    metric.estimate_from.clear();
     metric.from = from ? from->text() : "";
     metric.total_of = total_of ? total_of->text() : "";
     for (const Yaml& item : regex.value_or(Yaml()).items())
@@ -110,8 +113,9 @@ void read_metric_source(const Yaml& node, results::Metric& metric) {
   if (metric.from.empty() && metric.total_of.empty())
     node.fail(
         fmt::format("metric {} needs a regex, or `from:` an expression", in_quotes(metric.name)));
-  for (const char* name : {"skip", "over_time", "across", "steps", "sum_of", "unless", "after",
-                           "until", "since", "per", "scale"})
+  for (const char* name :
+       {"skip", "over_time", "across", "steps", "sum_of", "unless", "after", "until", "since",
+        "per", "scale", "step", "running_mean", "estimate_from"})
     if (const auto key = node.find(name))
       key->fail(fmt::format("{} is computed from other values, so {} has no effect on it",
                             in_quotes(metric.name), name));
@@ -130,6 +134,10 @@ void read_metric_keys(const Yaml& node, results::Metric& metric) {
     metric.across = read_metric_word<results::Across>(*key, across_words);
   if (const auto key = node.find("steps")) metric.is_step_rate = key->boolean();
   if (const auto key = node.find("sum_of")) metric.sum_of = key->text();
+  if (const auto key = node.find("step")) metric.step = read_log_pattern(*key, Capturing::required);
+  if (const auto key = node.find("running_mean")) metric.is_running_mean = key->boolean();
+  if (const auto key = node.find("estimate_from"))
+    metric.estimate_from = key->is_null() ? "" : key->text();
   for (const Yaml& item : node.find("warn").value_or(Yaml()).items()) {
     item.allow_keys({"regex", "text"});
     metric.caveats.push_back(
@@ -194,9 +202,10 @@ class MetricListLoader {
   }
 
   void add_map(const Yaml& node, const std::string& preset) {
-    node.allow_keys({"name", "unit", "better", "regex", "from", "total_of", "skip", "over_time",
-                     "across", "steps", "sum_of", "warn", "unless", "after", "until", "since",
-                     "per", "scale"});
+    node.allow_keys({"name",   "unit",         "better",       "regex", "from",   "total_of",
+                     "skip",   "over_time",    "across",       "steps", "sum_of", "warn",
+                     "unless", "after",        "until",        "since", "per",    "scale",
+                     "step",   "running_mean", "estimate_from"});
     const Yaml name = node.require("name");
     if (name.text().empty()) name.fail("a metric's name cannot be empty");
     Entry* entry = find(name.text());
@@ -218,8 +227,9 @@ class MetricListLoader {
       if (std::ranges::find(known, name) == known.end())
         place.fail(fmt::format("unknown name {}{}", in_quotes(name), suggest_choice(name, known)));
     };
-    for (const char* name : {"total_of", "sum_of"})
-      if (const auto key = node.find(name)) require_known(*key, key->text());
+    for (const char* name : {"total_of", "sum_of", "estimate_from"})
+      if (const auto key = node.find(name); key && !key->is_null())
+        require_known(*key, key->text());
 
     const auto from = node.find("from");
     if (!from) return;
@@ -272,6 +282,9 @@ Yaml metric_to_yaml(const results::Metric& metric) {
     if (metric.across) entries.emplace_back("across", metric_word(*metric.across, across_words));
     if (metric.is_step_rate) entries.emplace_back("steps", Yaml::plain("true"));
     add_unless_empty(entries, "sum_of", metric.sum_of);
+    add_unless_empty(entries, "step", metric.step);
+    if (metric.is_running_mean) entries.emplace_back("running_mean", Yaml::plain("true"));
+    add_unless_empty(entries, "estimate_from", metric.estimate_from);
   }
   std::vector<Yaml> caveats;
   for (const results::Caveat& caveat : metric.caveats)

@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
+#include "results/metrics/ranks.h"
+#include "results/text.h"
 #include "sweep/experiment/metric_loader.h"
 
 namespace sweep {
@@ -30,7 +34,19 @@ FolderRecorder::FolderRecorder(results::RunWriter& writer, const Experiment& exp
       events_(events),
       observer_(observer),
       verbose_(verbose),
-      rules_(std::make_shared<const results::LogRules>(experiment.metrics, builtin_causes())) {}
+      rules_(std::make_shared<const results::LogRules>(experiment.metrics, builtin_causes())),
+      steady_(experiment.steady) {
+  const std::string& obstacle = results::obstacle_to_stopping(*rules_);
+  if (!steady_ || obstacle.empty()) return;
+  observer_.warn("steady: every trial will run to its end, since " + obstacle);
+  steady_.reset();
+}
+
+void FolderRecorder::append(const results::AttemptEnd& record) {
+  writer_.append(record);
+  if (!steady_ || record.status != results::Status::ok || record.stopped_early) return;
+  if (!std::exchange(has_told_why_, true)) observer_.warn(why_not_stopped_);
+}
 
 std::shared_ptr<remote::Output> FolderRecorder::open_output(const results::AttemptStart& attempt,
                                                             const JobPlan& plan,
@@ -43,8 +59,58 @@ std::shared_ptr<remote::Output> FolderRecorder::open_output(const results::Attem
                                  folder.log_file(attempt, record, results::Stream::err)},
                                 fmt::format("{}-{} {}", record.role, record.rank, record.host),
                                 verbose_};
+  if (steady_ && plan[process].is_workload()) {
+    settings.steady = steady_;
+    settings.ranks = results::ranks_started_by(record.command);
+  }
   log = std::make_shared<ProcessLog>(plan[process], std::move(settings), rules_, events_);
   return log;
+}
+
+results::ProcessLogs FolderRecorder::logs_of(const ProcessLog& log,
+                                             const results::ProcessRecord& record,
+                                             std::size_t node) const {
+  return {record.label(),
+          &log.scanner(remote::Stream::out),
+          &log.scanner(remote::Stream::err),
+          nodes_[node].has_infiniband,
+          record.role,
+          results::ranks_started_by(record.command)};
+}
+
+bool FolderRecorder::has_settled(const results::AttemptStart& attempt, const JobPlan& plan,
+                                 const results::Trial& trial) {
+  if (!steady_) return false;
+  std::map<std::size_t, const ProcessLog*> logs;
+  for (std::size_t i = 0; i < plan.size(); ++i) {
+    if (!plan[i].is_workload()) continue;
+    const auto found = open_logs_.find(plan[i].spec.key());
+    if (found == open_logs_.end() || found->second->objects_to_stopping(events_.now()))
+      return false;
+    logs[i] = found->second.get();
+  }
+  std::vector<std::unique_lock<std::mutex>> pauses;
+  std::vector<results::ProcessLogs> workload;
+  for (const auto& [i, log] : logs) {
+    pauses.push_back(log->pause());
+    workload.push_back(logs_of(*log, attempt.processes[i], plan[i].node));
+  }
+  const results::Measurement estimate = results::estimate(*rules_, workload, trial);
+  return estimate.problem.empty() && estimate.error <= steady_->within;
+}
+
+std::string FolderRecorder::why_not_stopped(const results::Trial& trial,
+                                            const results::Measurement& estimate) const {
+  std::string reason = estimate.problem;
+  if (reason.empty() && estimate.error > steady_->within) {
+    reason = fmt::format("its steps give {} only to {:.3g}%", rules_->metrics()[0].name,
+                         100 * estimate.error);
+  } else if (reason.empty()) {
+    reason = fmt::format("it was never steady once its steps had come for {} (`after`)",
+                         results::format_duration(steady_->after.count()));
+  }
+  return fmt::format("steady: {} ran to its end, as others may: {}",
+                     results::describe(trial.parameters), reason);
 }
 
 LogDigest FolderRecorder::read_logs(const results::AttemptStart& attempt, const JobPlan& plan,
@@ -58,10 +124,7 @@ LogDigest FolderRecorder::read_logs(const results::AttemptStart& attempt, const 
     auto& log = *keep_alive.emplace_back(entry.mapped());
     if (const auto rest = log.finish(); !rest.empty()) observer_.echo(rest);
     const auto& record = attempt.processes[i];
-    const results::ProcessLogs logs{
-        fmt::format("{} {} on {}", record.role, record.rank, record.host),
-        &log.scanner(remote::Stream::out), &log.scanner(remote::Stream::err),
-        nodes_[plan[i].node].has_infiniband, record.role};
+    const results::ProcessLogs logs = logs_of(log, record, plan[i].node);
     digest.processes[i] = {results::find_cause(logs), last_words(log)};
     if (plan[i].is_workload()) workload.push_back(logs);
     if (auto values = log.telemetry(); !values.empty()) {
@@ -69,6 +132,11 @@ LogDigest FolderRecorder::read_logs(const results::AttemptStart& attempt, const 
     }
   }
   digest.measurement = results::measure(*rules_, workload, trial);
+  if (steady_) {
+    digest.estimate = results::estimate(*rules_, workload, trial);
+    digest.steady_within = steady_->within;
+    why_not_stopped_ = why_not_stopped(trial, digest.estimate);
+  }
   return digest;
 }
 

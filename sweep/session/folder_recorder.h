@@ -20,15 +20,22 @@ class FolderRecorder : public Recorder {
   const results::Run& run() const override { return writer_.run(); }
   void append(const results::TrialsAdded& record) override { writer_.append(record); }
   void append(const results::AttemptStart& record) override { writer_.append(record); }
-  void append(const results::AttemptEnd& record) override { writer_.append(record); }
+  void append(const results::AttemptEnd& record) override;
   std::shared_ptr<remote::Output> open_output(const results::AttemptStart& attempt,
                                               const JobPlan& plan, std::size_t process) override;
+  bool has_settled(const results::AttemptStart& attempt, const JobPlan& plan,
+                   const results::Trial& trial) override;
   LogDigest read_logs(const results::AttemptStart& attempt, const JobPlan& plan,
                       const results::Trial& trial) override;
   std::filesystem::path collected_folder(const results::AttemptStart& attempt) const override;
   int unused_number(const std::string& name) const override;
 
  private:
+  results::ProcessLogs logs_of(const ProcessLog& log, const results::ProcessRecord& record,
+                               std::size_t node) const;
+  std::string why_not_stopped(const results::Trial& trial,
+                              const results::Measurement& estimate) const;
+
   results::RunWriter& writer_;
   const std::vector<Node>& nodes_;
   EventQueue& events_;
@@ -36,6 +43,9 @@ class FolderRecorder : public Recorder {
   bool verbose_;
   std::shared_ptr<const results::LogRules> rules_;
   std::map<std::string, std::shared_ptr<ProcessLog>> open_logs_;
+  std::optional<Steady> steady_;  // absent also where no trial could be stopped
+  std::string why_not_stopped_;   // of the attempt whose logs were read last
+  bool has_told_why_ = false;
 };
 
 }  // namespace sweep

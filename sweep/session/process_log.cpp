@@ -14,6 +14,13 @@ namespace {
 
 constexpr int append_flags = O_WRONLY | O_APPEND | O_CREAT;
 
+results::LogScanner live_scanner(const std::shared_ptr<const results::LogRules>& rules,
+                                 const ProcessLog::Settings& settings) {
+  std::optional<results::StepWatch> watch;
+  if (settings.steady) watch = {settings.steady->within, settings.ranks};
+  return results::LogScanner(rules, results::LogScanner::Source::live, watch);
+}
+
 }  // namespace
 
 ProcessLog::ProcessLog(const PlannedProcess& process, Settings settings,
@@ -24,7 +31,8 @@ ProcessLog::ProcessLog(const PlannedProcess& process, Settings settings,
       is_telemetry_(process.kind == results::ProcessKind::telemetry),
       relays_(process.relay),
       events_(events),
-      sides_{{{results::LogScanner(rules)}, {results::LogScanner(rules)}}} {
+      sides_{{{live_scanner(rules, settings_)}, {live_scanner(rules, settings_)}}} {
+  if (settings_.steady) steps_.emplace(settings_.steady->after.count());
   results::create_folders(settings_.files[0].parent_path());
   std::string block(1 << 16, '\0');
   for (std::size_t side = 0; side < sides_.size(); ++side) {
@@ -59,13 +67,28 @@ void ProcessLog::scan(std::size_t side, std::string_view bytes, bool is_live) {
   auto& scanner = sides_.at(side).scanner;
   const auto lines_before = scanner.new_lines();
   scanner.feed(bytes, is_live ? std::optional(events_.now()) : std::nullopt);
+  const bool is_steady = steps_ && has_new_steady_steps();
   if (is_live) {
-    events_.post(OutputEvent{key_, scanner.new_lines() > lines_before, scanner.latest_rate()});
+    events_.post(
+        OutputEvent{key_, scanner.new_lines() > lines_before, scanner.latest_rate(), is_steady});
   }
   if (!settings_.verbose && !relays_) return;
   std::string echo;
   sides_.at(side).lines.feed(bytes, [&](std::string_view line) { take_line(line, echo); });
   if (is_live && !echo.empty()) events_.post(EchoEvent{std::move(echo)});
+}
+
+bool ProcessLog::has_new_steady_steps() {
+  const double now = events_.now();
+  const results::LogScanner& out = sides_[0].scanner;
+  const auto progress =
+      results::step_progress(out.rules(), {.out = &out, .err = &sides_[1].scanner});
+  return steps_->observe(progress, now) && steps_->is_steady(now);
+}
+
+bool ProcessLog::objects_to_stopping(double now) const {
+  const std::lock_guard lock(mutex_);
+  return steps_ && steps_->has_steps() && !steps_->is_steady(now);
 }
 
 void ProcessLog::take_line(std::string_view line, std::string& echo) {

@@ -7,9 +7,11 @@
 #include "remote/host.h"
 #include "results/metrics/log_scanner.h"
 #include "results/telemetry/telemetry.h"
+#include "sweep/experiment/experiment.h"
 #include "sweep/plan/job_plan.h"
 #include "sweep/session/event_queue.h"
 #include "sweep/session/line_buffer.h"
+#include "sweep/session/step_clock.h"
 
 namespace sweep {
 
@@ -21,6 +23,8 @@ class ProcessLog : public remote::Output {
     std::array<std::filesystem::path, 2> files;
     std::string label;
     bool verbose = false;
+    std::optional<Steady> steady;
+    int ranks = 1;  // that print into its streams
   };
 
   // Reads what the files already hold.
@@ -29,6 +33,11 @@ class ProcessLog : public remote::Output {
 
   std::uint64_t size(remote::Stream stream) const override;
   void append(remote::Stream stream, std::string_view bytes) override;
+
+  // Whether it prints steps that are not steady.
+  bool objects_to_stopping(double now) const;
+  // While this lives, the scanners stand still and may be read.
+  std::unique_lock<std::mutex> pause() const { return std::unique_lock(mutex_); }
 
   // Puts the files safely on disk. Later bytes, as from a host that comes back, are only stored,
   // so what follows may then be read by any thread.
@@ -45,6 +54,7 @@ class ProcessLog : public remote::Output {
   };
 
   void scan(std::size_t side, std::string_view bytes, bool is_live);
+  bool has_new_steady_steps();
   void take_line(std::string_view line, std::string& echo);
 
   Settings settings_;
@@ -56,6 +66,7 @@ class ProcessLog : public remote::Output {
   mutable std::mutex mutex_;
   std::array<Side, 2> sides_;
   results::TelemetryReader telemetry_;
+  std::optional<StepClock> steps_;
   bool finished_ = false;
 };
 

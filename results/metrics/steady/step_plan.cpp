@@ -1,0 +1,130 @@
+#include "results/metrics/steady/step_plan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "results/metrics/compiled_rules.h"
+#include "results/metrics/printed.h"
+
+namespace results {
+namespace {
+
+using Average = StepSeries::Average;
+
+const std::string& stand_in_name(const Metric& metric) {
+  return metric.estimate_from.empty() ? metric.sum_of : metric.estimate_from;
+}
+
+std::optional<Per> per_of(const Metric& metric) {
+  return metric.formats.empty() ? std::nullopt : metric.formats[0].per;
+}
+
+// A loss may look settled and still end elsewhere, so `steady` keeps to rates and times.
+bool measures_work(const Metric& metric) {
+  return metric.is_step_rate || metric.is_running_mean || metric.over_time == OverTime::harmonic ||
+         per_of(metric);
+}
+
+std::optional<StepSeries::Kind> kind_of_series(const Metric& metric, bool stands_in) {
+  if (metric.formats.empty() || !stand_in_name(metric).empty()) return {};
+  const Average of_whole_run = metric.lower_is_better ? Average::mean : Average::harmonic;
+  const auto kind = [&](Average average) {
+    return StepSeries::Kind{metric.is_running_mean ? of_whole_run : average, metric.is_running_mean,
+                            metric.skip};
+  };
+  switch (metric.over_time) {
+    case OverTime::last:
+      return kind(stands_in ? of_whole_run : Average::mean);
+    case OverTime::mean:
+      return kind(Average::mean);
+    case OverTime::harmonic:
+      return kind(Average::harmonic);
+    case OverTime::median:
+      return kind(Average::median);
+    default:
+      return {};
+  }
+}
+
+class StepPlanner {
+ public:
+  StepPlanner(const LogRules& rules, const LogRules::Compiled& compiled)
+      : rules_(rules),
+        metrics_(rules.metrics()),
+        compiled_(compiled),
+        plan_{std::vector<StepPlan::Entry>(metrics_.size())} {}
+
+  StepPlan plan() {
+    if (metrics_.empty()) return plan_;
+    need(0);
+    for (std::size_t index = 0; index < metrics_.size(); ++index) choose_series(index);
+    for (std::size_t index = 0; index < metrics_.size(); ++index) {
+      const std::string obstacle = choose_stand_in(index);
+      if (plan_.metrics[index].is_needed && plan_.obstacle.empty()) plan_.obstacle = obstacle;
+    }
+    const auto is_watched = [](const auto& entry) { return entry.is_needed && entry.series; };
+    if (plan_.obstacle.empty() && std::ranges::none_of(plan_.metrics, is_watched))
+      plan_.obstacle =
+          fmt::format("{} rests on no value that is printed step after step", metrics_[0].name);
+    return std::move(plan_);
+  }
+
+ private:
+  void need(std::size_t index) {
+    if (std::exchange(plan_.metrics[index].is_needed, true)) return;
+    std::vector<std::string> inputs{metrics_[index].total_of, stand_in_name(metrics_[index])};
+    if (compiled_.from[index]) inputs = compiled_.from[index]->names();
+    for (const std::string& name : inputs)
+      if (const auto other = rules_.index_of(name)) need(*other);
+  }
+
+  void choose_series(std::size_t index) {
+    const Metric& metric = metrics_[index];
+    const bool stands_in = std::ranges::any_of(
+        metrics_, [&](const Metric& other) { return stand_in_name(other) == metric.name; });
+    if (plan_.metrics[index].is_needed || stands_in || measures_work(metric))
+      plan_.metrics[index].series = kind_of_series(metric, stands_in);
+  }
+
+  // Returns why the metric cannot be estimated, or nothing.
+  std::string choose_stand_in(std::size_t index) {
+    const Metric& metric = metrics_[index];
+    StepPlan::Entry& entry = plan_.metrics[index];
+    const auto source = rules_.index_of(stand_in_name(metric));
+    if (!source) {
+      if (entry.series || metric.formats.empty() || metric.over_time == OverTime::first) return "";
+      return fmt::format("{} is the {} of a whole run, which a part of it does not tell",
+                         metric.name, metric.over_time == OverTime::min ? "lowest" : "highest");
+    }
+    const Metric& steps = metrics_[*source];
+    if (!plan_.metrics[*source].series)
+      return fmt::format("{} is estimated from {}, which is no average of its own steps",
+                         metric.name, steps.name);
+    if (!steps.unit.empty() && !unit_factor(steps.unit, metric.unit))
+      return fmt::format("{} is in {}, but {} is in {}; give both the same unit", metric.name,
+                         metric.unit, steps.name, steps.unit);
+    const bool is_wider = per_of(steps) && per_of(steps) != per_of(metric);
+    entry.is_total = metric.estimate_from.empty() ||
+                     (is_wider && per_of(metric) == Per::job && !metric.lower_is_better);
+    if (is_wider && !entry.is_total)
+      return fmt::format("{} and {} cover different work; give both the same `per`", metric.name,
+                         steps.name);
+    entry.stand_in = source;
+    return "";
+  }
+
+  const LogRules& rules_;
+  const std::vector<Metric>& metrics_;
+  const LogRules::Compiled& compiled_;
+  StepPlan plan_;
+};
+
+}  // namespace
+
+StepPlan plan_steps(const LogRules& rules, const LogRules::Compiled& compiled) {
+  return StepPlanner(rules, compiled).plan();
+}
+
+}  // namespace results

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "results/metrics/log_rules.h"
+#include "results/metrics/steady/step_series.h"
+
+namespace results {
+
+// How each metric of a trial that is stopped early comes by a value, if at all.
+struct StepPlan {
+  struct Entry {
+    std::optional<StepSeries::Kind> series;  // its own values are watched
+    std::optional<std::size_t> stand_in;     // or those of this metric give it
+    bool is_total = false;                   // of the stand-in, over the whole job
+    bool is_needed = false;                  // the headline rests on it
+  };
+
+  std::vector<Entry> metrics;
+  std::string obstacle;  // why no trial can be stopped, and what to do; or empty
+};
+
+// Needs the rules' expressions and order to be compiled.
+StepPlan plan_steps(const LogRules& rules, const LogRules::Compiled& compiled);
+
+}  // namespace results
