@@ -77,8 +77,7 @@ std::map<const Attempt*, std::vector<std::string>> overlaps(const Summary& summa
   };
   std::vector<TimedAttempt> running;
   for (const TimedAttempt& next : timed_attempts(summary)) {
-    // Far below what starting a trial takes, and far above rounding.
-    constexpr double slack = 1e-4;
+    constexpr double slack = 0.02;  // hosts count in hundredths of a second
     std::erase_if(running, [&](const auto& earlier) { return earlier.to <= next.from + slack; });
     for (const TimedAttempt& earlier : running) {
       note(earlier, next);

@@ -195,11 +195,11 @@ bool is_unfinished(Status status) {
 // Hooks count here, although not in the trial's seconds.
 double end_time_of(const Attempt& attempt) {
   if (!attempt.end) return attempt.start.time;
-  std::optional<double> latest;
+  double latest = attempt.start.time + attempt.end->seconds;
   for (const ProcessOutcome& process : attempt.end->processes) {
-    latest = std::max(latest, process.ended);
+    latest = std::max(latest, process.ended.value_or(latest));
   }
-  return std::max(attempt.start.time, latest.value_or(attempt.start.time + attempt.end->seconds));
+  return latest;
 }
 
 // A search plans its points in the order of its probes; this puts each search's in a row, rising.

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <numeric>
@@ -100,6 +101,17 @@ int print_plan(const Arguments& arguments) {
     Console().note(
         "planning for 1 GPU per node; a run takes what the hosts have, unless -g is given");
   }
+  const auto searched = std::ranges::find_if(experiment.axes, &Axis::is_searched);
+  if (searched != experiment.axes.end()) {
+    Console().note(fmt::format("a run tries at most {} of the {} values of {} in each search",
+                               std::bit_width(searched->values.size()), searched->values.size(),
+                               searched->name));
+  }
+  if (experiment.more_repeats) {
+    Console().note(
+        fmt::format("a noisy point gets up to {} repeats", experiment.more_repeats->max));
+  }
+  if (experiment.pack) Console().note("with pack, a trial takes whichever hosts are free");
   const auto nodes = supposed_nodes(
       experiment, std::ranges::max(trials, {}, &results::Trial::gpus_per_node).gpus_per_node);
   const std::vector health(nodes.size(), Health::healthy);

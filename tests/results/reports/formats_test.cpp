@@ -128,7 +128,7 @@ TEST(Reports, InJsonHaveTrialsAndPoints) {
   EXPECT_EQ(json["trials"][1], nlohmann::json::parse(R"({"id": "t1", "repeat": 1, "attempts": 1,
       "parameters": {"batch_size": 32, "num_nodes": 1}, "derived": {}, "hosts": ["h1"],
       "status": "ok", "cause": null, "started": 1800000010, "seconds": 8, "outlier": false,
-      "metrics": {"throughput": 100}, "warnings": []})"));
+      "metrics": {"throughput": 100}, "warnings": [], "stopped_early": false, "overlapped": []})"));
   EXPECT_EQ(json["trials"][6]["cause"], "gpu_oom");
   EXPECT_EQ(json["trials"][8]["status"], "interrupted");
   const auto& point = json["points"][1];

@@ -7,7 +7,6 @@
 #include "remote/keeper/follower.h"
 #include "sweep/driver/driver.h"
 #include "sweep/plan/render.h"
-#include "sweep/study/grid_study.h"
 #include "tests/sweep/driver/simulated_host.h"
 
 namespace simulation {
@@ -64,7 +63,7 @@ class SimulatedLink : public remote::Host {
   double last_contact_;
 };
 
-class Simulation : sweep::EventSource, sweep::Recorder, sweep::Observer {
+class Simulation : sweep::EventSource, sweep::Recorder, sweep::Observer, sweep::Study {
  public:
   Simulation(std::uint32_t seed, const std::vector<Injection>& injections)
       : injections_(injections) {
@@ -110,6 +109,7 @@ class Simulation : sweep::EventSource, sweep::Recorder, sweep::Observer {
     if (bit(1)) experiment_.hooks = {.before_trial = "ok", .after_trial = "ok"};
     if (bit(2)) experiment_.hooks.setup = "ok";
     if (bit(3)) experiment_.collect = {"profile"};
+    experiment_.pack = bit(5);
     results::RunStart start;
     for (std::size_t index = 0; index < host_count; ++index) {
       experiment_.servers.push_back({.name = "h" + std::to_string(index)});
@@ -124,9 +124,10 @@ class Simulation : sweep::EventSource, sweep::Recorder, sweep::Observer {
   }
 
   bool is_complete() const {
-    return std::ranges::all_of(run_.start().trials, [&](const results::Trial& trial) {
-      return sweep::is_finished(run_.last_attempt(trial.id));
-    });
+    return run_.start().trials.size() == (experiment_.pack ? 4 : 3) &&
+           std::ranges::all_of(run_.start().trials, [&](const results::Trial& trial) {
+             return sweep::is_finished(run_.last_attempt(trial.id));
+           });
   }
 
   void run_one_driver() {
@@ -148,8 +149,7 @@ class Simulation : sweep::EventSource, sweep::Recorder, sweep::Observer {
 
     absence_ = 1;
     try {
-      sweep::GridStudy study(experiment_);
-      sweep::Driver(experiment_, study, fleet, *this, *this, *this).run();
+      sweep::Driver(experiment_, *this, fleet, *this, *this, *this).run();
       check_nothing_runs(fleet);
       close_hosts();
     } catch (const DriverKilled&) {
@@ -218,12 +218,21 @@ class Simulation : sweep::EventSource, sweep::Recorder, sweep::Observer {
     return sweep::attempt_group(attempt.start.trial_id, attempt.start.number);
   }
 
+  bool may_run_beside(const std::string& key, const results::Attempt& starting) const {
+    const auto& hosts = starting.start.hosts;
+    return std::ranges::any_of(run_.attempts(), [&](const results::Attempt& other) {
+      return !other.end && key.starts_with(group_of(other)) &&
+             std::ranges::find_first_of(hosts, other.start.hosts) == hosts.end();
+    });
+  }
+
   void check_start(const remote::ProcessSpec& process) {
     if (process.group.starts_with("setup")) return;
     const auto is_its = [&](const auto& attempt) { return group_of(attempt) == process.group; };
     const auto attempt = std::ranges::find_if(run_.attempts(), is_its);
     if (attempt == run_.attempts().end() || attempt->end) {
       world_.fail("orphan: " + process.key() + " started outside a journalled attempt");
+      return;
     }
     // Only a host that has lost its memory can be made to start a process again.
     if (const auto earlier = world_.executions.find(process.key());
@@ -233,6 +242,7 @@ class Simulation : sweep::EventSource, sweep::Recorder, sweep::Observer {
     for (const auto& host : hosts_) {
       for (const auto& key : host.running()) {
         if (key.starts_with(process.group) || key.starts_with("setup")) continue;
+        if (experiment_.pack && may_run_beside(key, *attempt)) continue;
         world_.fail("orphan: " + key + " still ran when " + process.key() + " started");
       }
     }
@@ -258,6 +268,7 @@ class Simulation : sweep::EventSource, sweep::Recorder, sweep::Observer {
   }
 
   void check_results() {
+    if (!is_complete()) world_.fail("lost: trials are left to run");
     for (const auto& trial : run_.start().trials) {
       const auto expected =
           trial.id.starts_with("ok") ? results::Status::ok : results::Status::failed;
@@ -279,6 +290,19 @@ class Simulation : sweep::EventSource, sweep::Recorder, sweep::Observer {
         if (logs_[key] != execution.output) world_.fail("lost: bytes of " + key);
       }
     }
+  }
+
+  void plan(results::RunStart&, int, const results::Run&) override {}
+  int conclude(const results::RunFolder&, const results::Run&, sweep::Observer&) override {
+    return 0;
+  }
+  // With pack, one trial's end calls for a small one, which runs beside the next.
+  std::vector<results::Trial> more_trials(const results::Run& run, bool) override {
+    if (!experiment_.pack || run.start().trials.size() > 3 ||
+        !sweep::is_finished(run.last_attempt("ok3"))) {
+      return {};
+    }
+    return {{.id = "ok1", .parameters = {{"behaviour", "ok"}}}};
   }
 
   double now() override { return world_.now; }

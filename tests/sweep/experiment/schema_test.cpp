@@ -42,17 +42,25 @@ TEST(Schema, AgreesWithTheLoaderOnGoodAndBadFiles) {
   for (const char* line :
        {"launcher: paddle-ps", "before-trial: a", "mounts: /a", "stall: off", "lease: 90",
         "timeout: null", "pack: false", "gpus_per_node: [1, 2]",
-        "parameters: {p: 1, q: a}\nzip: [p, q]", "metrics: keras", "roles: {w: }"}) {
+        "parameters: {p: 1, q: a}\nzip: [p, q]", "metrics: keras",
+        "repeats: {min: 2, within: 0.5%}", "pack: true\nreuse: on", "steady: true",
+        "steady: {within: 2%, after: 1m}", "slurm: {partition: a, options: [--qos=b], max-jobs: 2}",
+        "parameters: {p: {search: largest, from: 1, to: 9}}",
+        "parameters: {p: {search: largest, values: [1, 4]}}", "roles: {w: }"}) {
     add(start + line, true);
   }
   for (const char* line : {"repaets: 2",
                            "repeats: 0",
-                           "repeats: {min: 2}",
+                           "repeats: {within: 2}",
                            "runtime: lxc",
                            "launcher: x",
                            "timeout: soon",
                            "lease: off",
-                           "pack: true",
+                           "pack: 2",
+                           "steady: {for: 3s}",
+                           "slurm: {max_jobs: 0}",
+                           "parameters: {p: {search: best, from: 1, to: 2}}",
+                           "parameters: {p: {values: [1]}}",
                            "cpu: 2",
                            "env: [A=1]",
                            "env: {1A: x}",

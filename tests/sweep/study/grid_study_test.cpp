@@ -1,0 +1,161 @@
+#include "sweep/study/grid_study.h"
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <random>
+
+#include "results/analysis/summary.h"
+#include "tests/sweep/experiment/loading.h"
+
+namespace {
+
+using ::testing::ElementsAre;
+
+using Workload = std::function<results::AttemptEnd(const results::Trial&)>;
+
+results::AttemptEnd rate_of(double rate) { return {.metrics = {{"throughput", rate}}}; }
+
+results::AttemptEnd failure_of(const std::string& cause) {
+  return {.status = results::Status::failed, .cause = cause};
+}
+
+int batch_of(const results::Trial& trial) {
+  return std::stoi(results::find_parameter(trial.parameters, "batch_size")->text);
+}
+
+// Runs the trials one after the other, `most` of them at most, on top of an earlier run.
+results::Run carry_out(const sweep::Experiment& experiment, const Workload& workload,
+                       results::Run run = {}, int most = INT_MAX) {
+  sweep::GridStudy study(experiment);
+  results::RunStart start{.metrics = {{"throughput"}}};
+  study.plan(start, 1, run);
+  run.apply(start);
+  for (std::size_t next = 0; next < run.start().trials.size() && most > 0; ++next) {
+    const auto trial = run.start().trials[next];
+    if (run.last_attempt(trial.id) == nullptr) {
+      auto end = workload(trial);
+      end.trial_id = trial.id;
+      run.apply(end);
+      --most;
+    }
+    run.apply(results::TrialsAdded{study.more_trials(run, false)});
+  }
+  return run;
+}
+
+sweep::Experiment study_of(const std::string& yaml) {
+  return loading::from_file("local: 2\ncommand: x {{batch_size}}\n" + yaml);
+}
+
+// Each point as "NODES:BATCH xREPEATS".
+std::vector<std::string> largest_points(const results::Run& run) {
+  std::vector<std::string> found;
+  for (const auto& point : results::summarize(run).points) {
+    if (!point.is_largest) continue;
+    found.push_back(
+        fmt::format("{}:{} x{}", point.first->num_nodes, batch_of(*point.first), point.planned));
+  }
+  return found;
+}
+
+Workload fitting_up_to(int global_batch) {
+  return [=](const results::Trial& trial) {
+    return batch_of(trial) * trial.num_nodes <= global_batch ? rate_of(1) : failure_of("gpu_oom");
+  };
+}
+
+TEST(Search, FindsEveryLimitInAtMostLog2OfTheCandidatesPlusOneTrials) {
+  for (const int candidates : {1, 2, 3, 6, 7, 8, 33, 64}) {
+    const auto experiment = study_of(fmt::format(
+        "parameters: {{num_nodes: 1, batch_size: {{search: largest, from: 1, to: {}}}}}",
+        candidates));
+    for (int limit = 0; limit <= candidates; ++limit) {
+      const auto run = carry_out(experiment, fitting_up_to(limit));
+      EXPECT_LE(run.attempts().size(), std::log2(candidates) + 1);
+      EXPECT_EQ(largest_points(run), std::vector(limit > 0 ? 1 : 0, fmt::format("1:{} x1", limit)));
+    }
+  }
+}
+
+TEST(Search, RepeatsOnlyWhatItFoundAndGoesOnFromAnyInterruption) {
+  const auto experiment = study_of(R"(repeats: 3
+parameters: {batch_size: {search: largest, from: 256, to: 8, step: -8}, num_nodes: [1, 2]}
+exclude: batch_size == 200)");
+  const auto whole = carry_out(experiment, fitting_up_to(200));
+  EXPECT_THAT(largest_points(whole), ElementsAre("1:192 x3", "2:96 x3"));
+  EXPECT_EQ(whole.attempts().size(), 2 * (5 + 2));
+  for (int done = 1; done < 14; ++done) {
+    const auto resumed = carry_out(experiment, fitting_up_to(200),
+                                   carry_out(experiment, fitting_up_to(200), {}, done));
+    EXPECT_EQ(largest_points(resumed), largest_points(whole));
+    EXPECT_EQ(resumed.attempts().size(), whole.attempts().size());
+  }
+}
+
+TEST(Search, StepsDownFromASizeThatFitsOnlySometimes) {
+  const auto experiment = study_of(
+      "repeats: 2\nparameters: {num_nodes: 1, batch_size: {search: largest, values: [8, 2, 4]}}");
+  const auto run = carry_out(experiment, [](const results::Trial& trial) {
+    return batch_of(trial) == 8 && trial.repeat == 1 ? failure_of("host_oom") : rate_of(1);
+  });
+  EXPECT_THAT(largest_points(run), ElementsAre("1:4 x2"));
+}
+
+TEST(Search, ConcludesNothingFromALostProbe) {
+  const auto experiment =
+      study_of("parameters: {num_nodes: 1, batch_size: {search: largest, from: 1, to: 7}}");
+  const auto run = carry_out(experiment, [](const results::Trial& trial) {
+    return batch_of(trial) == 6 ? results::AttemptEnd{.status = results::Status::lost} : rate_of(1);
+  });
+  EXPECT_EQ(run.attempts().size(), 2);
+  EXPECT_THAT(largest_points(run), ElementsAre());
+}
+
+TEST(Search, GivesNoEfficiencyAgainstASizeThatIsSmallestOnlyByChance) {
+  const auto experiment =
+      study_of("parameters: {batch_size: {search: largest, from: 1, to: 7}, num_nodes: [1, 2]}");
+  const auto run = carry_out(experiment, fitting_up_to(6));
+  for (const auto& point : results::summarize(run).points) {
+    EXPECT_EQ(point.baseline.has_value(), batch_of(*point.first) >= 4) << batch_of(*point.first);
+  }
+}
+
+TEST(AdaptiveRepeats, GoOnlyToPointsThatAreNoisyAndHaveAResult) {
+  const auto experiment =
+      study_of("repeats: {min: 3, max: 9, within: 2%}\nparameters: {batch_size: [0, 1, 30, 99]}");
+  const auto run = carry_out(experiment, [](const results::Trial& trial) {
+    if (batch_of(trial) == 99) return failure_of("file_not_found");
+    return rate_of(100 + batch_of(trial) * (trial.repeat % 2 == 0 ? 1 : -1));
+  });
+  std::vector<int> repeats;
+  for (const auto& point : results::summarize(run).points) repeats.push_back(point.planned);
+  // With values of 99 and 101, the margin is 2.9% after three and 1.8% after four.
+  EXPECT_THAT(repeats, ElementsAre(3, 4, 9, 3));
+}
+
+// Stopping when the interval is narrow favours intervals that are too narrow.
+TEST(AdaptiveRepeats, KeepTheMeanWithinTheToleranceAndLoseLittleCoverage) {
+  constexpr int runs = 1000;
+  const auto experiment =
+      study_of("repeats: {min: 3, max: 30, within: 2%}\nparameters: {batch_size: 1}");
+  std::mt19937 random(6);
+  for (const double noise : {1.0, 2.0, 3.0}) {
+    std::normal_distribution<double> rate(100, noise);
+    int covered = 0;
+    int within = 0;
+    for (int round = 0; round < runs; ++round) {
+      const auto run = carry_out(experiment, [&](const auto&) { return rate_of(rate(random)); });
+      const auto sample = results::summarize(run).points.front().metrics.at("throughput").sample;
+      covered += sample.ci95->contains(100) ? 1 : 0;
+      within += std::abs(sample.mean - 100) <= 2 ? 1 : 0;
+    }
+    RecordProperty(fmt::format("noise_{}", noise),
+                   fmt::format("{} covered, {} within", covered, within));
+    EXPECT_GE(covered, 0.88 * runs) << noise;
+    EXPECT_GE(within, 0.92 * runs) << noise;
+  }
+}
+
+}  // namespace
