@@ -27,7 +27,9 @@ std::optional<Steady> steady_setting(const Yaml& settings) {
   if (!node) return std::nullopt;
   Steady steady;
   if (const auto within = setting(*node, "within")) steady.within = tolerance_setting(*within);
-  if (const auto after = setting(*node, "after")) steady.after = after->duration();
+  if (const auto after = setting(*node, "after")) {
+    steady.after = after->text() == "0" || after->text() == "0s" ? Seconds(0) : after->duration();
+  }
   return steady;
 }
 

@@ -39,14 +39,26 @@ TEST(Schema, AgreesWithTheLoaderOnGoodAndBadFiles) {
   const std::string start = "local: 2\ncommand: x\n";
   for (const auto& launcher : launcher_names())
     add(to_yaml(loading::from_file(start, {"--launcher", launcher})), true);
-  for (const char* line :
-       {"launcher: paddle-ps", "before-trial: a", "mounts: /a", "stall: off", "lease: 90",
-        "timeout: null", "pack: false", "gpus_per_node: [1, 2]",
-        "parameters: {p: 1, q: a}\nzip: [p, q]", "metrics: keras",
-        "repeats: {min: 2, within: 0.5%}", "pack: true\nreuse: on", "steady: true",
-        "steady: {within: 2%, after: 1m}", "slurm: {partition: a, options: [--qos=b], max-jobs: 2}",
-        "parameters: {p: {search: largest, from: 1, to: 9}}",
-        "parameters: {p: {search: largest, values: [1, 4]}}", "roles: {w: }"}) {
+  for (const char* line : {"launcher: paddle-ps",
+                           "before-trial: a",
+                           "mounts: /a",
+                           "stall: off",
+                           "lease: 90",
+                           "timeout: null",
+                           "pack: false",
+                           "gpus_per_node: [1, 2]",
+                           "parameters: {p: 1, q: a}\nzip: [p, q]",
+                           "metrics: keras",
+                           "repeats: {min: 2, within: 0.5%}",
+                           "pack: true\nreuse: on",
+                           "steady: true",
+                           "steady: {after: 0}",
+                           "steady: {after: 0s}",
+                           "steady: {within: 2%, after: 1m}",
+                           "slurm: {partition: a, options: [--qos=b], max-jobs: 2}",
+                           "parameters: {p: {search: largest, from: 1, to: 9}}",
+                           "parameters: {p: {search: largest, values: [1, 4]}}",
+                           "roles: {w: }"}) {
     add(start + line, true);
   }
   for (const char* line : {"repaets: 2",
