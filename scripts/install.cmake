@@ -19,7 +19,7 @@ function(sweep_install_generated kind name folder)
   set(file ${PROJECT_BINARY_DIR}/generated/${name})
   add_custom_command(OUTPUT ${file} DEPENDS sweep VERBATIM
     COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/generated
-    COMMAND sweep --generate ${kind} >${file})
+    COMMAND sweep --generate ${kind} > ${file})
   add_custom_target(generate_${kind} ALL DEPENDS ${file})
   install(FILES ${file} DESTINATION ${folder})
 endfunction()
