@@ -58,6 +58,14 @@ TimeSpent time_spent(const Summary& summary, double seconds_around) {
   return time;
 }
 
+TimeSpent time_spent(const Summary& summary, double began, double ended) {
+  double last_recorded = summary.start().time;
+  for (const TimedAttempt& timed : timed_attempts(summary)) {
+    last_recorded = std::max(last_recorded, timed.to);
+  }
+  return time_spent(summary, summary.start().time - began + std::max(0.0, ended - last_recorded));
+}
+
 std::string describe(const TimeSpent& time) {
   const double total = time.total();
   const auto percent = [&](double part) { return total > 0 ? 100 * part / total : 0; };

@@ -23,6 +23,8 @@ struct TimeSpent {
 // The journal does not cover a driver's pre-flight and clean-up: those are `seconds_around`.
 // Nodes from a queue count only while a trial holds them.
 TimeSpent time_spent(const Summary& summary, double seconds_around = 0);
+// The same for the last driver, which was at work from `began` until `ended`.
+TimeSpent time_spent(const Summary& summary, double began, double ended);
 // "cluster time: 1.2 node-hours; 81% measuring, 4% overhead, 15% idle"
 std::string describe(const TimeSpent& time);
 

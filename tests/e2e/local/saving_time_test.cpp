@@ -72,6 +72,23 @@ TEST_F(SavingTime, APackedSearchWithAdaptiveRepeatsOutlivesItsDriverAndRunsNothi
   }
 }
 
+TEST_F(SavingTime, ASearchThatIsInterruptedBetweenProbesNamesNoLargestUntilResumed) {
+  auto driver = start(experiment(std::string(R"(
+parameters: {b: {search: largest, from: 1, to: 3}}
+after_trial: echo waiting; until [ -e go ]; do sleep 0.1; done
+command: ": {{b}}; )") + support::print_result +
+                                 '"'));
+  ASSERT_TRUE(support::eventually_logs(out(), "after_trial-0.stdout", "waiting"));
+  driver.signal(SIGTERM);
+  ASSERT_TRUE(
+      support::eventually([&] { return driver.err().find("interrupted") != std::string::npos; }));
+  folder().write("go", "");
+  EXPECT_THAT(driver.wait().err, HasSubstr("sweep resume"));
+  EXPECT_THAT(largest(), ElementsAre());
+  EXPECT_EQ(sweep({"resume", "out"}).status, 0);
+  EXPECT_THAT(largest(), ElementsAre(R"({"b":3,"num_nodes":1}1)"));
+}
+
 TEST_F(SavingTime, ASearchFailsWhereNothingFitsOrAProbeFailsOtherwise) {
   const std::string search = "parameters: {b: {search: largest, from: 1, to: 3}}\ncommand: ";
   auto outcome = sweep(experiment(search + "echo {{b}} CUDA out of memory; false"));

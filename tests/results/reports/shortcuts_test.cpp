@@ -65,7 +65,7 @@ TEST(ClusterTime, SplitsEveryNodeSecondOfEachDriversTurn) {
   add_timed_trial(run, "resumed", {"a"}, 5001, 5011);
 
   const auto summary = results::summarize(run);
-  const auto time = results::time_spent(summary, 1);
+  const auto time = results::time_spent(summary, 4999.75, 5011.75);
   EXPECT_DOUBLE_EQ(time.measuring, 2 * 10 + 4 + 2 + 8);
   EXPECT_DOUBLE_EQ(time.idle, 2 + 2 * 10);
   EXPECT_DOUBLE_EQ(time.total(), 3 * (14 + 11 + 1));
