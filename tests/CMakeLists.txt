@@ -49,6 +49,7 @@ set_tests_properties(ClusterGoesDown PROPERTIES FIXTURES_CLEANUP cluster)
 
 set(on_cluster FIXTURES_REQUIRED cluster RESOURCE_LOCK cluster ENVIRONMENT ${cluster_state})
 sweep_add_tests(cluster FOLDER e2e/cluster PROPERTIES ${on_cluster})
+sweep_add_tests(manual FOLDER e2e/manual LINK sweep_sweep PROPERTIES ${on_cluster})
 
 option(SWEEP_TEST_FRAMEWORKS "Run the tests that need what scripts/test --frameworks installs" OFF)
 if(NOT SWEEP_TEST_FRAMEWORKS)

@@ -1,0 +1,2 @@
+servers: ["gpu[01-04]"]
+image: trainer:1
