@@ -150,8 +150,8 @@ std::string zsh_action(const Offer& offer) {
   const auto words = fmt::format("({})", fmt::join(offer.words, " "));
   if (offer.source.empty()) return offer.words.empty() ? " " : words;
   if (offer.words.empty()) return "_sweep_" + offer.source;
-  return fmt::format("{{_alternative 'names:name:{}' 'others:{}:_sweep_{}'}}", words, offer.source,
-                     offer.source);
+  return zsh_escaped(fmt::format("{{_alternative 'names:name:{0}' 'others:{1}:_sweep_{1}'}}", words,
+                                 offer.source));
 }
 
 std::string zsh_case(const Command& command) {

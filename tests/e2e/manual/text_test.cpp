@@ -15,7 +15,6 @@ namespace manual {
 namespace {
 
 using testing::Contains;
-using testing::HasSubstr;
 using testing::IsEmpty;
 
 std::vector<std::string> flags_of(sweep::Command command) {
@@ -143,13 +142,15 @@ TEST(Manual, WouldNoticeAnUnknownCommandOrFlag) {
 
 TEST(Manual, IsListedWholeInTheReadme) {
   const auto readme = support::read_file(support::source_folder() / "README.md");
+  const auto links = find_all(readme, R"(\]\(docs/([\w-]+)\.md\))");
+  const auto names = find_all(readme, "`(?:sweep )?([a-z]+)`");
   for (const auto& page : all_pages()) {
     if (page.name() == "README") continue;
-    EXPECT_THAT(readme, HasSubstr("](docs/" + page.name() + ".md) |"));
+    EXPECT_THAT(links, Contains(page.name()));
   }
   for (const auto& command : sweep::all_commands()) {
     if (command.name == "run") continue;
-    EXPECT_THAT(readme, testing::ContainsRegex("`(sweep )?" + command.name + "`"));
+    EXPECT_THAT(names, Contains(command.name));
   }
 }
 
@@ -157,7 +158,9 @@ TEST(Manual, SaysWhatToDoAboutEveryCause) {
   const auto page = read_page(support::source_folder() / "docs/troubleshooting.md");
   const auto rows = find_all(page.prose, R"((?m)^\| `(\w+)` \|)");
   for (const auto& cause : sweep::builtin_causes()) EXPECT_THAT(rows, Contains(cause.name));
-  for (const char* cause : {"host_lost", "engine_lost", "lease_expired", "pruned", "too_few_hosts"})
+  for (const char* cause :
+       {"host_lost", "engine_lost", "lease_expired", "pruned", "too_few_hosts", "rejected",
+        "unusable_nodes", "preempted", "node_failed", "allocation_ended"})
     EXPECT_THAT(rows, Contains(cause));
 }
 
