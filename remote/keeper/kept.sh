@@ -31,9 +31,9 @@ retire() {
   [ -e "$1/gone+clean" ] || timeout 20 sh "$1/remove" && discard "$1"
 }
 
-# A resident finishes its process first.
+# A resident finishes its process first. A container that is just being made is left to its maker.
 dismiss_kept() {
-  for box in "$spool"/kept/*; do ask_to_stop "$box" "$1"; done
+  for box in "$spool"/kept/*/supervisor+*; do ask_to_stop "${box%/*}" "$1"; done
   return 0
 }
 
@@ -88,9 +88,10 @@ run_in_kept() {
   move_in "$1" || return
   if ! give_order "$1"; then
     exec 4>&- 5<&- 6>&- 7>&- 8>&-
-    # 125 is the engine's own failure, which may pass.
-    if [ -n "$is_new" ] && marked "$box/ended+exited" && [ "${value%+*}" != 125 ]; then
-      mark "$spool/unfit+$shape"
+    if [ -n "$is_new" ]; then
+      # 125 is the engine's own failure, which may pass.
+      marked "$box/ended+exited" && [ "${value%+*}" != 125 ] && mark "$spool/unfit+$shape"
+      retire "$box"
     fi
     rm -f "$1"/kept+*
     return 1

@@ -64,7 +64,8 @@ TEST_F(Reliability, TheLeaseEndsTheTrialOfADriverThatIsGoneAndResumeRunsItAgain)
 }
 
 TEST_F(Reliability, CleanRemovesTheContainersOfADeadRunEvenWithoutTheirSpool) {
-  start_counting("servers: [h1, h2]").signal(SIGKILL);
+  // Otherwise the engine would remove the container itself after the reboot.
+  start_counting("servers: [h1, h2]\ncontainer_options: [--rm=false]").signal(SIGKILL);
   cluster({"kill", "h2"});
   cluster({"boot", "h2"});
   const auto outcome = sweep({"clean", "-s", "h[1-4]", "--force"});
@@ -107,6 +108,17 @@ TEST_F(Reliability, ResumeGoesOnWithoutAHostWhoseEngineIsDown) {
   EXPECT_THAT(fields("hosts"), ElementsAre(R"(["h1","h3"])"));
   cluster({"start-docker", "h2"});
   EXPECT_EQ(sweep({"clean", "out", "--force"}).status, 0);
+}
+
+TEST_F(Reliability, AContainerThatRunsOutOfMemoryIsToldFromOneThatIsKilled) {
+  const auto outcome = sweep(experiment(R"(
+servers: [h1]
+image: sweep-test
+container_options: [--memory=32m, --memory-swap=32m]
+parameters: {megabytes: [100, 1]}
+command: dd if=/dev/zero of=/dev/null bs={{megabytes}}M count=1; kill -KILL $$)"));
+  EXPECT_THAT(fields("status"), Each("failed")) << outcome;
+  EXPECT_THAT(fields("cause"), ElementsAre("host_oom", "null"));
 }
 
 TEST_F(Reliability, WhatIsMountedInASpoolIsNotRemovedWithIt) {

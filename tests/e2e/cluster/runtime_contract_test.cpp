@@ -11,13 +11,16 @@ class RuntimeContract : public OnCluster, public ::testing::WithParamInterface<s
   void SetUp() override {
     OnCluster::SetUp();
     if (IsSkipped() || HasFatalFailure()) return;
-    if (GetParam() == "podman") cluster({"load", "podman"});
+    if (runtime() == "podman") cluster({"load", "podman"});
     if (GetParam() == "apptainer" && !load_apptainer())
       GTEST_SKIP() << "Apptainer is not installed";
   }
 
+  static std::string runtime() { return GetParam().substr(0, GetParam().find('_')); }
+
   std::vector<std::string> on_runtime(const std::string& yaml) const {
-    std::string head = "servers: [h1, h2]\nruntime: " + GetParam() + "\n";
+    std::string head = "servers: [h1, h2]\nruntime: " + runtime() + "\n";
+    if (GetParam().ends_with("_reuse")) head += "reuse: true\n";
     if (GetParam() != "none") {
       head += GetParam() == "apptainer" ? "image: /mnt/sweep-test.sif\n" : "image: sweep-test\n";
       head += "mounts: [/mnt/t:/mnt/t]\n";
@@ -81,7 +84,8 @@ command: |
 }
 
 INSTANTIATE_TEST_SUITE_P(, RuntimeContract,
-                         ::testing::Values("none", "docker", "podman", "apptainer"),
+                         ::testing::Values("none", "docker", "podman", "apptainer", "docker_reuse",
+                                           "podman_reuse"),
                          [](const auto& instance) { return instance.param; });
 
 }  // namespace

@@ -1,0 +1,76 @@
+#include <gmock/gmock.h>
+
+#include "remote/keeper/shell_keeper.h"
+
+namespace remote {
+namespace {
+
+using ::testing::ElementsAre;
+
+TEST(Ports, AreReadFromSsAndFromProcAlike) {
+  for (const auto* text : {"LISTEN    0      128          0.0.0.0:22        0.0.0.0:*\n"
+                           "TIME-WAIT 0      0      [::ffff:10.0.0.1]:50000 [::ffff:10.0.0.2]:7\n"
+                           "LISTEN    0      1      [fe80::1]%eth0:50001          [::]:*\n",
+                           "  sl  local_address rem_address   st tx_queue rx_queue\n"
+                           "   0: 00000000:0016 00000000:0000 0A 00000000:00000000\n"
+                           "   1: 0100000A:C350 0200000A:0007 06 00000000:00000000\n"
+                           "   0: 000080FE000000000000000001000000:C351 "
+                           "00000000000000000000000000000000:0000 0A 0\n"}) {
+    const auto ports = parse_ports(text);
+    EXPECT_THAT(ports.in_use, ElementsAre(22, 50000, 50001));
+    EXPECT_THAT(ports.listening, ElementsAre(22, 50001));
+  }
+}
+
+class KeptShape : public ::testing::Test {
+ protected:
+  static std::string shape_of(const ProcessSpec& process, Engine engine = Engine::docker) {
+    const auto kept = kept_scripts({.engine = engine, .gpu_access = GpuAccess::gpus_flag},
+                                   {"run", "me@here", "/tmp/sweep-run-h1"}, process);
+    return kept ? kept->shape : "fresh";
+  }
+
+  static ProcessSpec worker() {
+    return {.group = "a-1", .name = "worker-0", .image = "image", .slot = "worker-0"};
+  }
+};
+
+TEST_F(KeptShape, IsTheSameForAnotherTrialsCommandAndVariables) {
+  auto other = worker();
+  other.group = "b-2";
+  other.name = "worker-3";
+  other.command = "train";
+  other.env["RANK"] = "3";
+  other.workdir = "/code";
+  other.collect = {"profile"};
+  EXPECT_EQ(shape_of(other), shape_of(worker()));
+}
+
+TEST_F(KeptShape, DiffersWithAllThatOnlyTheEngineCanSet) {
+  std::vector<ProcessSpec> processes(8, worker());
+  processes[1].image = "other";
+  processes[2].mounts = {"/a:/a"};
+  processes[3].container_options = {"--pids-limit=9"};
+  processes[4].gpus = {1};
+  processes[5].secrets["TOKEN"] = "TOKEN";
+  processes[6].sees_upload = true;
+  processes[7].env["UID"] = "7";
+  std::set<std::string> shapes{"fresh"};
+  for (const auto& process : processes) shapes.insert(shape_of(process));
+  EXPECT_EQ(shapes.size(), processes.size() + 1);
+}
+
+TEST_F(KeptShape, IsNoneWhereATrialsProcessesCouldNotBeToldFromOthers) {
+  for (const auto engine : {Engine::none, Engine::apptainer, Engine::pyxis}) {
+    EXPECT_EQ(shape_of(worker(), engine), "fresh");
+  }
+  auto process = worker();
+  for (const auto& options : std::vector<std::vector<std::string>>{
+           {"--pid=host"}, {"--pid", "container:x"}, {"-itd"}, {"--restart=always"}}) {
+    process.container_options = options;
+    EXPECT_EQ(shape_of(process), "fresh") << options.front();
+  }
+}
+
+}  // namespace
+}  // namespace remote
