@@ -7,6 +7,8 @@
 #include <set>
 
 #include "results/analysis/cluster_time.h"
+#include "results/analysis/host_effects.h"
+#include "results/qualify/qualification.h"
 #include "results/text.h"
 
 namespace results {
@@ -74,9 +76,11 @@ std::string estimate_sentence(const Summary& summary) {
 }  // namespace
 
 std::vector<std::string> findings(const Summary& summary) {
+  if (!summary.start().qualify.empty()) return {qualification_of(*summary.run).conclusion()};
   std::vector<std::string> sentences;
   if (summary.best) sentences.push_back(best_point_sentence(summary));
   if (auto scaling = scaling_sentence(summary)) sentences.push_back(std::move(*scaling));
+  if (auto hint = hint_at_slow_hosts(summary)) sentences.push_back(std::move(*hint));
   if (auto last = completeness_sentence(summary); !last.empty()) sentences.push_back(last);
   if (auto estimates = estimate_sentence(summary); !estimates.empty()) {
     sentences.push_back(std::move(estimates));
@@ -91,9 +95,13 @@ std::vector<std::string> caveats(const Summary& summary) {
         fmt::format("the journal has {}, the first being line {}; results may be missing",
                     count_of(damaged.size(), "unreadable line"), damaged.front()));
   }
+  const bool is_qualification = !summary.start().qualify.empty();
+  if (is_qualification) {
+    std::ranges::move(qualification_of(*summary.run).notes, std::back_inserter(lines));
+  }
   std::map<std::string, std::pair<const Trial*, std::size_t>> warnings;
   for (const TrialResult& trial : summary.trials) {
-    if (trial.is_outlier) {
+    if (trial.is_outlier && !is_qualification) {
       lines.push_back(
           fmt::format("{}: repeat {} is an outlier at {}; it is kept in the mean",
                       describe(trial.trial->parameters), trial.trial->repeat,
@@ -117,7 +125,7 @@ std::vector<std::string> caveats(const Summary& summary) {
   const auto beside = overlaps(summary);
   const std::size_t packed = std::ranges::count_if(
       summary.trials, [&](const TrialResult& trial) { return beside.contains(trial.attempt); });
-  if (packed > 0 && summary.start().qualify.empty()) {
+  if (packed > 0 && !is_qualification) {
     lines.push_back(fmt::format("{} ran beside others, sharing the network and any storage",
                                 count_of(packed, "trial")));
   }

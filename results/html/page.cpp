@@ -10,6 +10,8 @@
 #include "results/embedded.h"
 #include "results/html/charts.h"
 #include "results/html/markup.h"
+#include "results/qualify/heat_map.h"
+#include "results/qualify/reports.h"
 #include "results/report/tables.h"
 #include "results/store/run_folder.h"
 #include "results/text.h"
@@ -45,7 +47,8 @@ std::string page_header(const Summary& summary) {
     meta.push_back(format_duration(std::ranges::max(attempts, {}, &TimedAttempt::to).to - first));
   }
   if (!start.hosts.empty()) meta.push_back(count_of(start.hosts.size(), "host"));
-  meta.push_back(count_of(summary.points.size(), "point"));
+  meta.push_back(start.qualify.empty() ? count_of(summary.points.size(), "point")
+                                       : count_of(start.trials.size(), "trial"));
   if (summary.is_live) meta.emplace_back("still running");
   return fmt::format(R"(<header><div><h1>{}</h1><p class="meta">{}</p>)"
                      "<p class=\"findings\">{}</p></div></header>\n",
@@ -53,14 +56,16 @@ std::string page_header(const Summary& summary) {
                      escape_markup(fmt::format("{}", fmt::join(findings(summary), " "))));
 }
 
+std::string page_tile(std::string_view title, std::string_view value, std::string_view unit,
+                      std::string_view detail) {
+  return fmt::format(R"(<div class="tile">{}<b>{} <small>{}</small></b>{}</div>)",
+                     escape_markup(title), value, escape_markup(unit), escape_markup(detail, 80));
+}
+
 std::string page_tiles(const Summary& summary) {
   std::string html;
   const auto add = [&](std::string_view title, std::string_view value, std::string_view unit,
-                       std::string_view detail) {
-    html +=
-        fmt::format(R"(<div class="tile">{}<b>{} <small>{}</small></b>{}</div>)",
-                    escape_markup(title), value, escape_markup(unit), escape_markup(detail, 80));
-  };
+                       std::string_view detail) { html += page_tile(title, value, unit, detail); };
   if (summary.best) {
     const Point& best = summary.points[*summary.best];
     add("Best " + summary.headline.name, format_value(summary.headline_of(best)->sample.mean),
@@ -157,24 +162,73 @@ std::string provenance_section(const RunStart& start) {
   std::string html;
   if (!start.command_line.empty()) html = "<pre>" + escape_lines(start.command_line) + "</pre>\n";
   if (!start.experiment.empty()) {
-    html +=
+    html += fmt::format(
         "<details><summary>The whole experiment: save it as a file, and run <code>sweep "
-        "FILE</code></summary>\n<pre>" +
-        escape_lines(start.experiment) + "</pre></details>\n";
+        "{}FILE{}</code></summary>\n<pre>{}</pre></details>\n",
+        start.qualify.empty() ? "" : "qualify ", start.qualify == "pairs" ? " --pairs" : "",
+        escape_lines(start.experiment));
   }
   if (!table.rows.empty()) html += html_table(table);
   return page_section("Provenance", "The command that reproduces the run, and what it ran on.",
                       html);
 }
 
-}  // namespace
-
-void write_html_report(const Summary& summary, std::ostream& out) {
-  const RunStart& start = summary.start();
+std::string sweep_sections(const Summary& summary) {
   const std::optional<Chart> headline = headline_chart(summary);
   const std::optional<Chart> efficiency = efficiency_chart(summary);
   const bool side_by_side = headline && efficiency && headline->drawing.width() == half_chart &&
                             efficiency->drawing.width() == half_chart;
+  return page_tiles(summary) + chart_section(headline, side_by_side) +
+         chart_section(efficiency, side_by_side) +
+         table_section("Results", describe_baseline(summary), headline_table(summary)) +
+         notes_section(summary) + failures_section(summary) + chart_section(rates_chart(summary)) +
+         chart_section(timeline_chart(summary)) +
+         table_section("Other metrics", "Means over each point's runs.",
+                       other_metrics_table(summary)) +
+         table_section("Telemetry",
+                       "Sampled over each whole trial, start-up included. Power and traffic are "
+                       "summed over the hosts; an empty cell was not measured.",
+                       telemetry_table(summary));
+}
+
+std::string qualification_tiles(const Qualification& qualification) {
+  const auto tile_of = [&](std::string_view title, std::string_view kind) {
+    std::vector<std::string> names;
+    for (const Suspect& suspect : qualification.suspects) {
+      if (suspect.kind() == kind) names.push_back(fmt::to_string(fmt::join(suspect.hosts, " - ")));
+    }
+    return page_tile(title, std::to_string(names.size()), "",
+                     fmt::to_string(fmt::join(names, ", ")));
+  };
+  return R"(<div class="tiles">)" + tile_of("Bad nodes", "node") +
+         (qualification.pairs_run > 0 ? tile_of("Bad links", "link") : "") +
+         page_tile("Hosts to use", std::to_string(qualification.good_hosts().size()),
+                   fmt::format("of {}", qualification.hosts.size()), "") +
+         "</div>\n";
+}
+
+std::string qualification_sections(const Summary& summary) {
+  const Diagnosis diagnosis(*summary.run);
+  const Qualification qualification = qualification_of(*summary.run, diagnosis);
+  std::string suspects;
+  for (const Suspect& suspect : qualification.suspects) {
+    suspects +=
+        fmt::format("<article><h3><mark>{} {}</mark>{}</h3><p>{}</p></article>\n", suspect.fault,
+                    suspect.kind(), escape_markup(fmt::to_string(fmt::join(suspect.hosts, " - "))),
+                    escape_markup(suspect.evidence));
+  }
+  return qualification_tiles(qualification) + page_section("Findings", "", suspects) +
+         notes_section(summary) + chart_section(host_heat_map(diagnosis)) +
+         table_section("Hosts", "Medians. A host's pairs with bad partners or links are left out.",
+                       hosts_table(qualification)) +
+         failures_section(summary) + chart_section(timeline_chart(summary));
+}
+
+}  // namespace
+
+void write_html_report(const Summary& summary, std::ostream& out) {
+  const RunStart& start = summary.start();
+  const bool is_sweep = start.qualify.empty();
   out << R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -183,23 +237,13 @@ void write_html_report(const Summary& summary, std::ostream& out) {
       << escape_markup(start.name) << "</title>\n<style>\n"
       << embedded_files().at("html/report.css") << "</style></head><body>\n"
       << page_header(summary) << "<main>\n"
-      << page_tiles(summary) << chart_section(headline, side_by_side)
-      << chart_section(efficiency, side_by_side)
-      << table_section("Results", describe_baseline(summary), headline_table(summary))
-      << notes_section(summary) << failures_section(summary) << chart_section(rates_chart(summary))
-      << chart_section(timeline_chart(summary))
-      << table_section("Other metrics", "Means over each point's runs.",
-                       other_metrics_table(summary))
-      << table_section("Telemetry",
-                       "Sampled over each whole trial, start-up included. Power and traffic are "
-                       "summed over the hosts; an empty cell was not measured.",
-                       telemetry_table(summary))
+      << (is_sweep ? sweep_sections(summary) : qualification_sections(summary))
       << provenance_section(start) << "</main>\n<footer>"
       << (start.run_id.empty()
               ? ""
               : escape_markup(fmt::format("Run {}, by sweep {}. ", start.run_id, start.version)))
-      << "Intervals are Student's t at 95%. Outliers are flagged and kept.</footer>\n"
-      << "</body></html>\n";
+      << (is_sweep ? "Intervals are Student's t at 95%. Outliers are flagged and kept." : "")
+      << "</footer>\n</body></html>\n";
 }
 
 }  // namespace results

@@ -66,6 +66,12 @@ void Svg::text(double x, double y, std::string_view text, const TextStyle& style
       escape_markup(text, style.most_columns));
 }
 
+void Svg::upward_text(double x, double y, std::string_view text, const TextStyle& style) {
+  body_ += fmt::format("<g transform=\"rotate(-90 {:.1f} {:.1f})\">", x, y);
+  this->text(x, y, text, style);
+  body_ += "</g>\n";
+}
+
 void Svg::line(double x1, double y1, double x2, double y2, std::string_view stroke,
                std::string_view style) {
   path({{x1, y1}, {x2, y2}}, stroke, style);

@@ -51,6 +51,8 @@ class Svg {
   double height() const { return height_; }
 
   void text(double x, double y, std::string_view text, const TextStyle& style = {});
+  // Reads from the bottom up, starting at that point.
+  void upward_text(double x, double y, std::string_view text, const TextStyle& style);
   void line(double x1, double y1, double x2, double y2, std::string_view stroke,
             std::string_view style = "");
   void path(const std::vector<std::pair<double, double>>& points, std::string_view stroke,

@@ -9,6 +9,8 @@
 
 #include "results/html/charts.h"
 #include "results/html/page.h"
+#include "results/qualify/heat_map.h"
+#include "results/qualify/reports.h"
 #include "results/report/json_reports.h"
 #include "results/report/tables.h"
 #include "results/report/tensorboard.h"
@@ -49,17 +51,46 @@ void save_report_file(const RunFolder& folder, const std::filesystem::path& path
   }
 }
 
+void write_pipe_table(const Summary& summary, std::ostream& out) {
+  write_tsv(pipe_table(summary), out);
+}
+
+void write_findings_text(const Summary& summary, std::ostream& out) {
+  write_qualification_text(qualification_of(*summary.run), out);
+}
+
+void write_findings_tsv(const Summary& summary, std::ostream& out) {
+  write_tsv(suspects_table(qualification_of(*summary.run)), out);
+}
+
+void write_findings_markdown(const Summary& summary, std::ostream& out) {
+  write_qualification_markdown(qualification_of(*summary.run), summary.start().name, out);
+}
+
+void write_heat_map(const Summary& summary, std::ostream& out) {
+  const Chart chart = host_heat_map(Diagnosis(*summary.run));
+  Svg sheet(chart.drawing.width(), chart.drawing.height());
+  sheet.box(0, 0, sheet.width(), sheet.height(), "#fff");
+  sheet.place(0, 0, chart.drawing);
+  out << sheet.element(chart.title);
+}
+
+template <auto of_sweep, auto of_qualification>
+void write_either(const Summary& summary, std::ostream& out) {
+  (summary.start().qualify.empty() ? of_sweep : of_qualification)(summary, out);
+}
+
 }  // namespace
 
 const std::vector<ReportFormat>& report_formats() {
   static const std::vector<ReportFormat> formats{
-      {"table", ".txt", write_terminal_report},
-      {"tsv", ".tsv", [](const Summary& s, std::ostream& out) { write_tsv(pipe_table(s), out); }},
+      {"table", ".txt", write_either<write_terminal_report, write_findings_text>},
+      {"tsv", ".tsv", write_either<write_pipe_table, write_findings_tsv>},
       {"csv", ".csv", [](const Summary& s, std::ostream& out) { write_csv(data_table(s), out); }},
-      {"md", ".md", write_markdown_report},
+      {"md", ".md", write_either<write_markdown_report, write_findings_markdown>},
       {"json", ".json", write_json_report},
       {"html", ".html", write_html_report},
-      {"svg", ".svg", write_svg_report},
+      {"svg", ".svg", write_either<write_svg_report, write_heat_map>},
       {"trace", "", write_trace},
       {"pkb", "", write_pkb_samples},
       {"tensorboard", "", nullptr}};

@@ -10,6 +10,7 @@
 #include "results/analysis/cluster_time.h"
 #include "results/analysis/findings.h"
 #include "results/json.h"
+#include "results/qualify/reports.h"
 #include "results/text.h"
 
 namespace results {
@@ -196,22 +197,27 @@ void write_json_report(const Summary& summary, std::ostream& out) {
   for (const Point& point : summary.points) points.push_back(point_json(summary, point));
   ReportJson hosts = ReportJson::object();
   for (const HostFacts& host : start.hosts) hosts[host.host] = host.facts;
-  print_json(out,
-             {{"format", 1},
-              {"name", start.name},
-              {"run_id", start.run_id},
-              {"version", start.version},
-              {"command_line", start.command_line},
-              {"headline", summary.headline.name},
-              {"findings", findings(summary)},
-              {"notes", caveats(summary)},
-              {"not_started", summary.not_started()},
-              {"node_seconds",
-               {{"measuring", time.measuring}, {"overhead", time.overhead}, {"idle", time.idle}}},
-              {"hosts", std::move(hosts)},
-              {"trials", std::move(trials)},
-              {"points", std::move(points)}},
-             2);
+  ReportJson json{
+      {"format", 1},
+      {"name", start.name},
+      {"run_id", start.run_id},
+      {"version", start.version},
+      {"command_line", start.command_line},
+      {"headline", summary.headline.name},
+      {"findings", findings(summary)},
+      {"notes", caveats(summary)},
+      {"not_started", summary.not_started()},
+      {"node_seconds",
+       {{"measuring", time.measuring}, {"overhead", time.overhead}, {"idle", time.idle}}},
+      {"hosts", std::move(hosts)},
+      {"trials", std::move(trials)},
+      {"points", std::move(points)}};
+  if (!start.qualify.empty()) {
+    ReportJson qualification = qualification_json(qualification_of(*summary.run));
+    qualification.erase("notes");  // which are among the report's
+    json.update(qualification);
+  }
+  print_json(out, json, 2);
 }
 
 void write_json_comparison(const Comparison& comparison, std::ostream& out) {

@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "results/html/page.h"
+#include "results/qualify/reports.h"
 #include "results/report/tables.h"
 #include "results/report/text_reports.h"
 #include "results/store/disk.h"
@@ -10,6 +11,7 @@
 namespace results {
 
 void print_result(const Run& run, std::ostream& out, bool to_terminal, bool is_live) {
+  if (!run.start().qualify.empty()) return write_qualification_text(qualification_of(run), out);
   const Summary summary = summarize(run, is_live);
   if (to_terminal) {
     write_terminal_report(summary, out);

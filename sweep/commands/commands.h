@@ -2,7 +2,7 @@
 
 #include "sweep/cli/arguments.h"
 
-// Each command lives in the file of its name.
+// Each command lives in the file or the folder of its name.
 namespace sweep {
 
 // The first is the default.
@@ -18,6 +18,7 @@ Command clean_command();
 Command report_command();
 Command extract_command();
 Command compare_command();
+Command qualify_command();
 Command presets_command();
 Command init_command();
 

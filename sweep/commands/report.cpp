@@ -76,13 +76,18 @@ int write_report(const Arguments& arguments) {
 }  // namespace
 
 Command report_command() {
+  const auto names = report_format_names();
   return {"report",
           "DIR [--format F] [-o PATH] [--reparse]",
           "Write a report of a run, finished or not, or of a folder of the old script",
           with_reparse_flags(
-              {{"format", 'f', Flag::Takes::value, "F",
+              {{"format",
+                'f',
+                Flag::Takes::value,
+                "F",
                 fmt::format("{} (default: by -o's extension; table on a terminal; else tsv)",
-                            fmt::join(report_format_names(), ", "))},
+                            fmt::join(names, ", ")),
+                {names.begin(), names.end()}},
                {"output", 'o', Flag::Takes::value, "PATH",
                 "write to this file, or for tensorboard this folder"}}),
           1,

@@ -1,6 +1,7 @@
 #include "results/store/run_folder.h"
 #include "sweep/commands/commands.h"
 #include "sweep/experiment/load.h"
+#include "sweep/qualify/qualify_study.h"
 #include "sweep/session/session.h"
 #include "sweep/study/grid_study.h"
 
@@ -17,6 +18,10 @@ int resume_run(const Arguments& arguments) {
   // "What the hosts have" was settled when the run began.
   if (!experiment.gpus_per_node && !run.start().trials.empty()) {
     experiment.gpus_per_node = run.start().trials.front().gpus_per_node;
+  }
+  if (!run.start().qualify.empty()) {
+    QualifyStudy study(experiment);
+    return run_session(experiment, options, study);
   }
   GridStudy study(experiment);
   return run_session(experiment, options, study);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <map>
 #include <sstream>
 
@@ -23,7 +24,22 @@ struct HostfileOptions {
   std::optional<int> port;
   std::string user;
   std::string address;
+  std::optional<std::vector<int>> gpus;
 };
+
+std::vector<int> hostfile_gpus(const std::string& list) {
+  std::vector<int> gpus;
+  if (list == "none") return gpus;
+  std::istringstream items(list + ",");
+  for (std::string item; std::getline(items, item, ',');) {
+    const int gpu = Yaml::plain(item).integer(0, max_gpus_per_node - 1);
+    if (std::ranges::count(gpus, gpu) > 0) {
+      throw UsageError(fmt::format("GPU {} is listed twice; keep one", gpu));
+    }
+    gpus.push_back(gpu);
+  }
+  return gpus;
+}
 
 void read_hostfile_option(const std::string& word, HostfileOptions& options) {
   const auto equals = word.find('=');
@@ -39,10 +55,12 @@ void read_hostfile_option(const std::string& word, HostfileOptions& options) {
     options.user = parse_server(value.text() + "@host").user;
   } else if (key == "address" || key == "ifhn") {
     options.address = checked_address(value.text());
+  } else if (key == "gpus") {
+    options.gpus = hostfile_gpus(value.text());
   } else {
-    throw UsageError(
-        fmt::format("unknown option {}{}", in_quotes(key),
-                    suggest_choice(key, {"slots", "max_slots", "port", "user", "address"})));
+    throw UsageError(fmt::format(
+        "unknown option {}{}", in_quotes(key),
+        suggest_choice(key, {"slots", "max_slots", "port", "user", "address", "gpus"})));
   }
 }
 
@@ -68,6 +86,7 @@ Server hostfile_server(std::string host, const HostfileOptions& options) {
   if (options.port) server.port = options.port;
   if (!options.user.empty()) server.user = options.user;
   server.address = options.address;
+  server.gpus = options.gpus;
   return server;
 }
 
@@ -126,6 +145,12 @@ std::vector<Server> parse_hostfile(std::string_view bytes, const std::string& so
         Server& first = servers[position->second];
         first.slots =
             std::min(first.slots.value_or(1) + server.slots.value_or(1), max_gpus_per_node);
+        if (server.gpus && first.gpus != server.gpus) {
+          throw UsageError(
+              fmt::format("{} is already listed with other GPUs; give them all on "
+                          "its first line",
+                          first.host));
+        }
         if (first.address.empty()) first.address = server.address;
         if (!server.address.empty() && server.address != first.address) {
           throw UsageError(

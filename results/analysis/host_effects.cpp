@@ -1,0 +1,155 @@
+#include "results/analysis/host_effects.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "results/analysis/findings.h"
+#include "results/text.h"
+
+namespace results {
+namespace {
+
+using HostNames = std::set<std::string>;
+
+constexpr double sharp_loss = 0.15;
+// Without another step to compare with, some loss is simply the price of the network.
+constexpr double sharp_loss_of_only_step = 0.3;
+
+std::string some_host_names(const HostNames& hosts) {
+  constexpr std::size_t most = 8;
+  if (hosts.size() <= most) return fmt::format("{}", fmt::join(hosts, ", "));
+  return fmt::format("{} and {} more",
+                     fmt::join(hosts.begin(), std::next(hosts.begin(), most), ", "),
+                     hosts.size() - most);
+}
+
+struct RepeatOnHosts {
+  const std::vector<std::string>* hosts = nullptr;
+  double speed = 0;
+};
+
+std::vector<RepeatOnHosts> repeats_with_results(const Summary& summary, const Point& point) {
+  std::vector<RepeatOnHosts> repeats;
+  for (const std::size_t index : point.trials) {
+    const TrialResult& trial = summary.trials[index];
+    if (trial.status != Status::ok) continue;
+    const auto& metrics = trial.attempt->end->metrics;
+    const auto value = metrics.find(summary.headline.name);
+    if (value == metrics.end() || !(value->second > 0)) continue;
+    repeats.push_back({&trial.attempt->start.hosts,
+                       summary.headline.lower_is_better ? 1 / value->second : value->second});
+  }
+  return repeats;
+}
+
+// Where a point's repeats ran on different hosts: those that were in slow repeats only.
+std::optional<std::string> hint_from_repeats(const Summary& summary) {
+  std::map<std::string, int> in_slow;
+  HostNames cleared;
+  for (const Point& point : summary.points) {
+    const auto repeats = repeats_with_results(summary, point);
+    if (repeats.empty()) continue;
+    const double best = std::ranges::max(repeats, {}, &RepeatOnHosts::speed).speed;
+    std::map<std::string, std::size_t> appearances;
+    for (const auto& repeat : repeats) {
+      for (const std::string& host : *repeat.hosts) ++appearances[host];
+    }
+    for (const auto& repeat : repeats) {
+      for (const std::string& host : *repeat.hosts) {
+        if (appearances[host] == repeats.size()) continue;
+        if (repeat.speed < (1 - sharp_loss) * best) {
+          ++in_slow[host];
+        } else {
+          cleared.insert(host);
+        }
+      }
+    }
+  }
+  std::erase_if(in_slow, [&](const auto& entry) { return cleared.contains(entry.first); });
+  int most = 0;
+  for (const auto& entry : in_slow) most = std::max(most, entry.second);
+  HostNames hosts;
+  for (const auto& [host, count] : in_slow) {
+    if (count == most) hosts.insert(host);
+  }
+  if (hosts.empty()) return std::nullopt;
+  return fmt::format("Repeats on {} were over {:.0f}% slower than those on other hosts",
+                     some_host_names(hosts), 100 * sharp_loss);
+}
+
+struct ScalingStep {
+  const Point* from = nullptr;
+  const Point* to = nullptr;
+  Ratio before;
+  Ratio after;
+
+  double loss() const { return 1 - after.value / before.value; }
+  bool is_within_noise() const {
+    return before.interval && after.interval && after.interval->high >= before.interval->low;
+  }
+};
+
+std::vector<ScalingStep> scaling_steps(const Summary& summary, const Curve& curve) {
+  std::vector<ScalingStep> steps;
+  const Point* previous = nullptr;
+  for (const Point* point : curve.points) {
+    const PointMetric* headline = summary.headline_of(*point);
+    if (headline == nullptr || !headline->efficiency) continue;
+    if (previous != nullptr && point->first->num_nodes > previous->first->num_nodes) {
+      steps.push_back(
+          {previous, point, *summary.headline_of(*previous)->efficiency, *headline->efficiency});
+    }
+    previous = point;
+  }
+  return steps;
+}
+
+// A cliff, as against the steady decline of a workload that scales badly.
+std::optional<ScalingStep> cliff_in(std::vector<ScalingStep> steps) {
+  if (steps.empty()) return std::nullopt;
+  std::ranges::sort(steps, std::greater(), &ScalingStep::loss);
+  const double least =
+      steps.size() == 1 ? sharp_loss_of_only_step : std::max(sharp_loss, 2 * steps[1].loss());
+  const ScalingStep& worst = steps.front();
+  return worst.loss() >= least && !worst.is_within_noise() ? std::optional(worst) : std::nullopt;
+}
+
+HostNames hosts_that_join(const Summary& summary, const ScalingStep& step) {
+  HostNames hosts;
+  for (const auto& repeat : repeats_with_results(summary, *step.to)) {
+    hosts.insert(repeat.hosts->begin(), repeat.hosts->end());
+  }
+  for (const auto& repeat : repeats_with_results(summary, *step.from)) {
+    for (const std::string& host : *repeat.hosts) hosts.erase(host);
+  }
+  return hosts;
+}
+
+std::optional<std::string> hint_from_scaling(const Summary& summary) {
+  std::optional<ScalingStep> worst;
+  for (const Curve& curve : curves_of(summary)) {
+    const auto cliff = cliff_in(scaling_steps(summary, curve));
+    if (!cliff || hosts_that_join(summary, *cliff).empty()) continue;
+    if (!worst || cliff->loss() > worst->loss()) worst = cliff;
+  }
+  if (!worst) return std::nullopt;
+  const HostNames hosts = hosts_that_join(summary, *worst);
+  return fmt::format("Efficiency drops from {} to {} at {}, when {} join{}",
+                     format_percent(worst->before.value), format_percent(worst->after.value),
+                     describe(worst->to->parameters()), some_host_names(hosts),
+                     hosts.size() == 1 ? "s" : "");
+}
+
+}  // namespace
+
+std::optional<std::string> hint_at_slow_hosts(const Summary& summary) {
+  auto hint = hint_from_repeats(summary);
+  if (!hint) hint = hint_from_scaling(summary);
+  if (hint) *hint += "; `sweep qualify --pairs` tells whether a node or a link is slow.";
+  return hint;
+}
+
+}  // namespace results

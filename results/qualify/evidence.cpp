@@ -1,0 +1,117 @@
+#include "results/qualify/evidence.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "results/analysis/findings.h"
+#include "results/metrics/readings.h"
+#include "results/qualify/traits.h"
+#include "results/text.h"
+
+namespace results {
+namespace {
+
+using Subject = Suspicion::Of;
+
+std::string setting_of(const Suspicion& suspicion) {
+  if (suspicion.of == Subject::host_alone) return "alone";
+  if (suspicion.of == Subject::link) return "together";
+  std::set<std::size_t> involved{suspicion.hosts[0]};
+  for (const TeamRun* run : suspicion.runs) involved.insert(run->team.begin(), run->team.end());
+  return fmt::format("{}with {}",
+                     suspicion.of == Subject::first_node    ? "as the first node "
+                     : suspicion.of == Subject::second_node ? "as the second node "
+                                                            : "",
+                     count_of(involved.size() - 1, "good partner"));
+}
+
+std::string outcome_in_words(const Survey& survey, const TeamRuns& runs) {
+  std::vector<double> values;
+  std::vector<double> references;
+  for (const TeamRun* run : runs) {
+    if (!run->ratio) continue;
+    values.push_back(*run->value);
+    references.push_back(*run->reference);
+  }
+  std::vector<std::string> parts;
+  if (!values.empty()) {
+    const std::string& unit = survey.headline.unit;
+    parts.push_back(fmt::format("{:.2f} of the median in {} ({} against {}{}{})", *ratio_of(runs),
+                                count_of(values.size(), "run"), format_value(median_of(values)),
+                                format_value(median_of(references)), unit.empty() ? "" : " ",
+                                unit));
+  }
+  if (const std::size_t failures = failures_in(runs); failures > 0) {
+    parts.push_back(fmt::format("no result in {} of {} ({})", failures,
+                                count_of(runs.size(), "run"), last_failure_in(runs)));
+  }
+  return fmt::format("{}", fmt::join(parts, ", and "));
+}
+
+// How the hosts do otherwise, which is what tells a node from a link.
+std::vector<std::string> contrasts(const Diagnosis& diagnosis, const Suspicion& suspicion) {
+  std::vector<std::string> parts;
+  for (const std::size_t host : suspicion.hosts) {
+    const auto add = [&](std::string_view setting, const TeamRuns& runs) {
+      if (const auto ratio = ratio_of(runs)) {
+        parts.push_back(
+            fmt::format("{} {} {:.2f}", diagnosis.survey().hosts[host].name(), setting, *ratio));
+      }
+    };
+    if (suspicion.of == Subject::link || suspicion.of == Subject::host_alone) {
+      add("with others", runs_with_good_partners(diagnosis, host));
+    } else if (diagnosis.solos().contains({host})) {
+      add("alone", diagnosis.solos().at({host}));
+    }
+  }
+  return parts;
+}
+
+}  // namespace
+
+std::string evidence_for(const Diagnosis& diagnosis, const Suspicion& suspicion) {
+  const Survey& survey = diagnosis.survey();
+  if (suspicion.of == Subject::unusable_host) return survey.hosts[suspicion.hosts[0]].problem;
+  std::vector<std::string> parts{
+      fmt::format("{}: {}", setting_of(suspicion), outcome_in_words(survey, suspicion.runs))};
+  for (std::string& contrast : contrasts(diagnosis, suspicion))
+    parts.push_back(std::move(contrast));
+  for (const std::size_t host : suspicion.hosts) {
+    if (const auto traits = traits_of(survey, host); !traits.empty()) {
+      parts.push_back(
+          fmt::format("{} differs in {}", survey.hosts[host].name(), fmt::join(traits, ", ")));
+    }
+  }
+  return fmt::format("{}", fmt::join(parts, "; "));
+}
+
+std::string last_failure_in(const TeamRuns& runs) {
+  const auto last = std::find_if(runs.rbegin(), runs.rend(),
+                                 [](const TeamRun* run) { return run->has_failed(); });
+  if (last == runs.rend()) return "";
+  const AttemptEnd& end = *(*last)->attempt->end;
+  return fmt::format("trial {}: {}", end.trial_id,
+                     end.failure ? end.failure->summary : "its value is no number");
+}
+
+TeamRuns runs_with_good_partners(const Diagnosis& diagnosis, std::size_t host) {
+  std::set<std::size_t> shunned;
+  for (const Suspicion& suspicion : diagnosis.suspicions()) {
+    const Team& hosts = suspicion.hosts;
+    if (suspicion.is_confirmed() && (hosts.size() == 1 || std::ranges::count(hosts, host) > 0)) {
+      shunned.insert(hosts.begin(), hosts.end());
+    }
+  }
+  TeamRuns runs;
+  for (const Team& pair : diagnosis.pairs_of(host)) {
+    if (shunned.contains(pair[pair[0] == host ? 1 : 0])) continue;
+    const TeamRuns& together = diagnosis.pairs().at(pair);
+    runs.insert(runs.end(), together.begin(), together.end());
+  }
+  return runs;
+}
+
+}  // namespace results

@@ -1,0 +1,216 @@
+#include "results/qualify/qualification.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "results/analysis/findings.h"
+#include "results/metrics/readings.h"
+#include "results/qualify/evidence.h"
+#include "results/qualify/ratios.h"
+
+namespace results {
+namespace {
+
+std::string_view fault_in(const Suspicion& suspicion) {
+  if (suspicion.of == Suspicion::Of::unusable_host) return "unusable";
+  return suspicion.standing == Standing::slow ? "slow" : "failing";
+}
+
+std::vector<std::string> names_in(const Survey& survey, Team team) {
+  std::ranges::sort(team);
+  std::vector<std::string> names;
+  for (const std::size_t host : team) names.push_back(survey.hosts[host].name());
+  return names;
+}
+
+HostVerdict verdict_on(const Diagnosis& diagnosis, std::size_t index) {
+  const SurveyedHost& host = diagnosis.survey().hosts[index];
+  HostVerdict verdict{.host = host.name(), .hardware = host.hardware, .verdict = "ok"};
+  const TeamRuns in_pairs = runs_with_good_partners(diagnosis, index);
+  if (host.alike >= fewest_to_compare) verdict.ratio_in_pairs = ratio_of(in_pairs);
+  if (const auto solo = diagnosis.solos().find({index}); solo != diagnosis.solos().end()) {
+    std::vector<double> values;
+    for (const TeamRun* run : solo->second) {
+      if (run->value) values.push_back(*run->value);
+    }
+    if (!values.empty()) verdict.alone = median_of(values);
+    verdict.ratio_alone = ratio_of(solo->second);
+  }
+
+  const Suspicion* suspicion = diagnosis.suspicion_of(index);
+  if (suspicion != nullptr && suspicion->is_confirmed()) {
+    verdict.left_out = verdict.verdict = fault_in(*suspicion);
+  } else if (!verdict.alone && failures_in(in_pairs) == in_pairs.size()) {
+    verdict.left_out = verdict.verdict = "no result";
+  } else if (suspicion != nullptr) {
+    verdict.verdict = "unconfirmed";
+  } else if (!verdict.ratio_alone && !verdict.ratio_in_pairs) {
+    verdict.verdict = "not compared";
+  }
+  return verdict;
+}
+
+// The host with the most bad links goes first, so that few go.
+void leave_out_link_ends(Qualification& qualification) {
+  std::map<std::string, HostVerdict*> by_name;
+  for (HostVerdict& host : qualification.hosts) by_name[host.host] = &host;
+  std::map<HostVerdict*, std::set<HostVerdict*>> links;
+  for (const Suspect& link : qualification.suspects) {
+    if (link.hosts.size() != 2) continue;
+    for (const std::size_t end : {0, 1}) {
+      HostVerdict* host = by_name.at(link.hosts[end]);
+      host->verdict = fmt::format("{} link", link.fault);
+      links[host].insert(by_name.at(link.hosts[1 - end]));
+    }
+  }
+  while (!links.empty()) {
+    const auto worst = std::ranges::max_element(
+        links, {}, [](const auto& entry) { return std::pair(entry.second.size(), entry.first); });
+    if (worst->second.empty()) return;
+    worst->first->left_out = "bad link to";
+    for (HostVerdict* other : worst->second) {
+      worst->first->left_out += " " + other->host;
+      links[other].erase(worst->first);
+    }
+    links.erase(worst);
+  }
+}
+
+void note_failing_workload(const Diagnosis& diagnosis, const RunStart& start,
+                           std::vector<std::string>& notes) {
+  const auto fails = [](const auto& fleet) { return !fleet.empty() && !any_result_in(fleet); };
+  if (fails(diagnosis.solos())) {
+    notes.push_back(fmt::format(
+        "no host gave a result alone, so that counts against none ({}){}",
+        last_failure_in(diagnosis.solos().begin()->second),
+        start.qualify == "pairs" ? "" : "; if the workload needs two nodes, pass --pairs"));
+  }
+  if (fails(diagnosis.pairs())) {
+    notes.push_back(fmt::format("no pair gave a result, so that counts against none ({})",
+                                last_failure_in(diagnosis.pairs().begin()->second)));
+  }
+}
+
+void note_hosts_not_compared(const Survey& survey, const std::vector<HostVerdict>& hosts,
+                             std::vector<std::string>& notes) {
+  std::map<std::string, std::vector<std::string>> by_hardware;
+  for (const HostVerdict& host : hosts) {
+    if (host.verdict == "not compared") by_hardware[host.hardware].push_back(host.host);
+  }
+  const auto has_no_ratio = [](const TeamRun& run) { return run.reference && !run.ratio; };
+  const bool has_odd_values = std::ranges::any_of(survey.runs, has_no_ratio);
+  for (const auto& [hardware, names] : by_hardware) {
+    notes.push_back(fmt::format(
+        "{}: {}", fmt::join(names, ", "),
+        has_odd_values
+            ? "the headline metric is not positive, so it has no ratio to the median"
+            : fmt::format("too few hosts to tell a slow one; that takes results from {} with the "
+                          "same hardware ({})",
+                          fewest_to_compare, hardware)));
+  }
+  for (const SurveyedHost& host : survey.hosts) {
+    if (host.is_tested || !host.problem.empty()) continue;
+    notes.push_back(host.name() + " is not judged: it is a role's own server, or has had no trial");
+  }
+}
+
+// A failure that did not come again is no finding, but worth knowing.
+void note_passing_failures(const Diagnosis& diagnosis, std::vector<std::string>& notes) {
+  std::set<Team> suspected;
+  for (const Suspicion& suspicion : diagnosis.suspicions()) suspected.insert(suspicion.hosts);
+  const auto is_suspected = [&](std::size_t host) { return suspected.contains({host}); };
+  for (const auto* fleet : {&diagnosis.solos(), &diagnosis.pairs()}) {
+    if (!any_result_in(*fleet)) continue;
+    for (const auto& [team, runs] : *fleet) {
+      if (failures_in(runs) == 0 || suspected.contains(team) ||
+          std::ranges::any_of(team, is_suspected)) {
+        continue;
+      }
+      notes.push_back(fmt::format(
+          "{}: no result in {} of {} ({})", fmt::join(names_in(diagnosis.survey(), team), " and "),
+          failures_in(runs), count_of(runs.size(), "run"), last_failure_in(runs)));
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> Qualification::good_hosts() const {
+  std::vector<std::string> names;
+  for (const HostVerdict& host : hosts) {
+    if (host.left_out.empty()) names.push_back(host.host);
+  }
+  return names;
+}
+
+std::string Qualification::conclusion() const {
+  const std::size_t nodes = std::ranges::count(suspects, "node", &Suspect::kind);
+  std::vector<std::string> found;
+  if (nodes > 0) found.push_back(count_of(nodes, "bad node"));
+  if (nodes < suspects.size()) found.push_back(count_of(suspects.size() - nodes, "bad link"));
+  const std::size_t compared = std::ranges::count_if(
+      hosts, [](const HostVerdict& host) { return host.ratio_alone || host.ratio_in_pairs; });
+  const auto among = [&](std::size_t count) {
+    return count_of(count, "host") + (pairs_run > 0 ? " and " + count_of(pairs_run, "pair") : "");
+  };
+  const std::string_view so_far = is_finished ? "" : " so far";
+  if (!found.empty()) {
+    return fmt::format("Found {} among {}{}.", fmt::join(found, " and "), among(hosts.size()),
+                       so_far);
+  }
+  if (!has_results) return fmt::format("No trial gave a result{}, so no host is judged.", so_far);
+  if (compared == 0) return fmt::format("Too few hosts could be compared to tell{}.", so_far);
+  const std::size_t unconfirmed = std::ranges::count(hosts, "unconfirmed", &HostVerdict::verdict);
+  return fmt::format("{} among {}{}.",
+                     unconfirmed > 0 ? "Could confirm no fault" : "Found nothing wrong",
+                     among(compared), so_far);
+}
+
+Qualification qualification_of(const Run& run, const Diagnosis& diagnosis) {
+  const Survey& survey = diagnosis.survey();
+  Qualification qualification{
+      .headline = survey.headline,
+      .has_results = any_result_in(diagnosis.solos()) || any_result_in(diagnosis.pairs()),
+      .is_finished = std::ranges::none_of(
+          run.start().trials, [&](const Trial& trial) { return is_pending(run, trial); })};
+  std::set<std::vector<std::string>> pairs;
+  for (const auto& entry : diagnosis.pairs()) pairs.insert(names_in(survey, entry.first));
+  qualification.pairs_run = pairs.size();
+
+  std::set<std::string> doubted_ends;
+  for (const Suspicion& suspicion : diagnosis.suspicions()) {
+    const auto names = names_in(survey, suspicion.hosts);
+    if (suspicion.is_confirmed()) {
+      const bool is_slow = suspicion.standing == Standing::slow;
+      qualification.suspects.push_back({names, fault_in(suspicion),
+                                        is_slow ? ratio_of(suspicion.runs) : std::nullopt,
+                                        evidence_for(diagnosis, suspicion)});
+    } else if (!suspicion.runs.empty()) {
+      doubted_ends.insert(names.begin(), names.end());
+      qualification.notes.push_back(fmt::format("{}: unconfirmed; {}", fmt::join(names, " and "),
+                                                evidence_for(diagnosis, suspicion)));
+    }
+  }
+  std::ranges::stable_sort(qualification.suspects, {}, [](const Suspect& suspect) {
+    return std::pair(suspect.hosts.size(), suspect.ratio);
+  });
+  for (std::size_t host = 0; host < survey.hosts.size(); ++host) {
+    if (!survey.hosts[host].is_tested && survey.hosts[host].problem.empty()) continue;
+    HostVerdict& verdict = qualification.hosts.emplace_back(verdict_on(diagnosis, host));
+    if (verdict.verdict == "ok" && doubted_ends.contains(verdict.host)) {
+      verdict.verdict = "unconfirmed";
+    }
+  }
+  leave_out_link_ends(qualification);
+  note_failing_workload(diagnosis, run.start(), qualification.notes);
+  note_hosts_not_compared(survey, qualification.hosts, qualification.notes);
+  note_passing_failures(diagnosis, qualification.notes);
+  return qualification;
+}
+
+Qualification qualification_of(const Run& run) { return qualification_of(run, Diagnosis(run)); }
+
+}  // namespace results

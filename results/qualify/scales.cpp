@@ -1,0 +1,139 @@
+#include "results/qualify/scales.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "results/analysis/statistics.h"
+#include "results/metrics/readings.h"
+#include "results/qualify/ratios.h"
+
+namespace results {
+namespace {
+
+constexpr double chance_for_fleet = 0.002;
+constexpr std::size_t most_confirming_runs = 6;
+// Of a normal distribution: its standard deviation, in median absolute deviations; and the
+// standard error of a median, in those of a mean.
+constexpr double deviations_per_mad = 1.4826;
+constexpr double error_of_median = 1.2533;
+
+double log_of_ratio(double ratio) { return std::log(std::clamp(ratio, 1e-6, 1e6)); }
+
+}  // namespace
+
+std::optional<double> ratio_of(const TeamRuns& runs) {
+  std::vector<double> ratios;
+  for (const TeamRun* run : runs) {
+    if (run->ratio) ratios.push_back(*run->ratio);
+  }
+  return ratios.empty() ? std::nullopt : std::optional(median_of(ratios));
+}
+
+std::size_t failures_in(const TeamRuns& runs) {
+  return std::ranges::count_if(runs, &TeamRun::has_failed);
+}
+
+double level_of(const TeamRuns& runs) {
+  return 2 * failures_in(runs) >= runs.size() ? 0 : ratio_of(runs).value_or(1);
+}
+
+Scales::Scales(const std::map<Team, TeamRuns>& fleet)
+    : chance_(chance_for_fleet / std::max(1.0, static_cast<double>(fleet.size()))),
+      bar_(slow_ratio) {
+  measure_noise(fleet);
+  measure_spread(fleet);
+  measure_flakiness(fleet);
+}
+
+// From the steps between a team's own runs, which a lasting fault does not enlarge.
+void Scales::measure_noise(const std::map<Team, TeamRuns>& fleet) {
+  std::vector<double> steps;
+  for (const auto& [team, runs] : fleet) {
+    std::optional<double> previous;
+    for (const TeamRun* run : runs) {
+      if (!run->ratio) continue;
+      ++rated_runs_;
+      if (previous) steps.push_back(std::abs(log_of_ratio(*run->ratio) - *previous));
+      previous = log_of_ratio(*run->ratio);
+    }
+  }
+  noise_samples_ = steps.size();
+  if (!steps.empty()) noise_ = deviations_per_mad * median_of(steps) / std::sqrt(2.0);
+}
+
+// Where healthy teams differ widely, a finding has to stand out from them too.
+void Scales::measure_spread(const std::map<Team, TeamRuns>& fleet) {
+  constexpr std::size_t fewest_for_spread = 8;
+  constexpr double always_slow = 0.85;
+  std::map<std::size_t, std::vector<double>> levels;
+  for (const auto& [team, runs] : fleet) {
+    for (const std::size_t host : team) levels[host].push_back(level_of(runs));
+  }
+  // A few slow hosts are in most of the pairs.
+  std::set<std::size_t> slow;
+  for (const auto& [host, all] : levels) {
+    if (all.size() > 1 && median_of(all) < slow_ratio) slow.insert(host);
+  }
+  std::vector<double> distances;
+  for (const auto& [team, runs] : fleet) {
+    if (slow.contains(team.front()) || slow.contains(team.back())) continue;
+    if (const auto ratio = ratio_of(runs)) distances.push_back(std::abs(log_of_ratio(*ratio)));
+  }
+  if (distances.size() < fewest_for_spread) return;
+  const double spread = deviations_per_mad * median_of(distances);
+  bar_ = std::clamp(std::exp(-3 * spread), always_slow, slow_ratio);
+}
+
+void Scales::measure_flakiness(const std::map<Team, TeamRuns>& fleet) {
+  std::set<std::size_t> able;
+  for (const auto& [team, runs] : fleet) {
+    if (failures_in(runs) < runs.size()) able.insert(team.begin(), team.end());
+  }
+  double failures = 0;
+  double all = 0;
+  for (const auto& [team, runs] : fleet) {
+    const bool always_fails = runs.size() > 1 && failures_in(runs) == runs.size();
+    if (always_fails || !able.contains(team.front()) || !able.contains(team.back())) continue;
+    failures += static_cast<double>(failures_in(runs));
+    all += static_cast<double>(runs.size());
+  }
+  if (all > 0) flakiness_ = failures / all;
+}
+
+bool Scales::fails_beyond_chance(std::size_t failures, std::size_t runs) const {
+  double bound = 1;  // on the binomial tail: (runs choose failures) × flakiness ^ failures
+  for (std::size_t i = 0; i < failures; ++i) {
+    bound *= flakiness_ * static_cast<double>(runs - i) / static_cast<double>(i + 1);
+  }
+  return bound < chance_;
+}
+
+bool Scales::is_slow_beyond_chance(double ratio, std::size_t runs) const {
+  if (noise_samples_ == 0) return false;
+  const double shares = 1.0 / static_cast<double>(runs) + 1.0 / static_cast<double>(rated_runs_);
+  // A median deviation is worth about half as many values as a standard deviation.
+  const Estimate estimate{log_of_ratio(ratio), error_of_median * noise_ * std::sqrt(shares),
+                          std::max(1.0, static_cast<double>(noise_samples_) / 2)};
+  const auto interval = estimate.interval(1 - 2 * chance_);
+  return interval && interval->high < 0;
+}
+
+Standing Scales::weigh(const TeamRuns& runs, std::size_t initial) const {
+  const std::size_t failures = failures_in(runs);
+  const std::size_t results = runs.size() - failures;
+  const Standing undecided =
+      runs.size() < initial + most_confirming_runs ? Standing::doubtful : Standing::unsure;
+  if (failures > 0 && failures >= results) {
+    const bool is_sure =
+        failures > results && failures >= 2 && fails_beyond_chance(failures, runs.size());
+    return is_sure ? Standing::failing : undecided;
+  }
+  const double ratio = ratio_of(runs).value_or(1);
+  if (ratio >= doubtful_ratio) return Standing::fine;
+  if (results < std::max<std::size_t>(3, initial + 1)) return undecided;
+  if (ratio >= bar_) return Standing::fine;
+  return is_slow_beyond_chance(ratio, results) ? Standing::slow : undecided;
+}
+
+}  // namespace results

@@ -1,0 +1,100 @@
+#include "results/qualify/survey.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace results {
+namespace {
+
+std::string fact_or_nothing(const HostFacts& host, const std::string& name) {
+  const auto found = host.facts.find(name);
+  return found == host.facts.end() ? "" : found->second;
+}
+
+// Drivers, link speeds and the like are left out: a difference in them is a fault to be found.
+std::string hardware_in_words(const HostFacts& host) {
+  const auto fact = [&](const std::string& name) { return fact_or_nothing(host, name); };
+  const std::string cpu = fact("cpu_model").empty() ? "CPU" : fact("cpu_model");
+  if (fact("gpu_model").empty()) return fmt::format("{} × {}", fact("cpus"), cpu);
+  return fmt::format("{} × {}, {}", fact("gpu_count"), fact("gpu_model"), cpu);
+}
+
+// The driver's absence and a race for a port are nobody's fault.
+bool says_nothing_of_hosts(const AttemptEnd& end) {
+  return end.cause == "lease_expired" || end.cause == "address_in_use";
+}
+
+std::string host_put_out_of_use(const Attempt& attempt) {
+  if (!attempt.end->failure) return "";
+  const Failure& failure = *attempt.end->failure;
+  const auto& processes = attempt.start.processes;
+  if (!failure.process || *failure.process >= processes.size()) return failure.host;
+  return processes[*failure.process].host;
+}
+
+void add_to_survey(Survey& survey, const Trial& trial, const Team& team, const Attempt& attempt) {
+  const AttemptEnd& end = *attempt.end;
+  if (says_nothing_of_hosts(end)) return;
+  if (end.status == Status::lost || end.status == Status::skipped) {
+    const auto host = survey.index_by_name.find(host_put_out_of_use(attempt));
+    if (host == survey.index_by_name.end()) return;
+    std::string& problem = survey.hosts[host->second].problem;
+    if (problem.empty()) problem = end.failure->summary;
+    return;
+  }
+  TeamRun run{.team = team, .round = trial.repeat, .attempt = &attempt};
+  const auto value = end.metrics.find(survey.headline.name);
+  if (end.status == Status::ok && value != end.metrics.end() && std::isfinite(value->second)) {
+    run.value = value->second;
+  }
+  survey.runs.push_back(std::move(run));
+}
+
+}  // namespace
+
+std::string Survey::hardware_of(const Team& team) const {
+  std::string all;
+  for (const std::size_t host : team) all += hosts[host].hardware + '\n';
+  return all;
+}
+
+// Empty unless it is one or two of the run's hosts.
+Team Survey::team_of(const Trial& trial) const {
+  Team team;
+  for (const std::string& name : trial.hosts) {
+    const auto found = index_by_name.find(name);
+    if (found == index_by_name.end() || team.size() == 2) return {};
+    team.push_back(found->second);
+  }
+  return team;
+}
+
+Survey survey_of(const Run& run) {
+  const RunStart& start = run.start();
+  Survey survey;
+  if (!start.metrics.empty()) survey.headline = start.metrics.front();
+  for (const HostFacts& host : start.hosts) {
+    survey.index_by_name[host.host] = survey.hosts.size();
+    survey.hosts.push_back({.facts = &host,
+                            .hardware = hardware_in_words(host),
+                            .problem = fact_or_nothing(host, "problem")});
+  }
+  for (const Trial& trial : start.trials) {
+    const Team team = survey.team_of(trial);
+    for (const std::size_t host : team) survey.hosts[host].is_tested = true;
+    if (team.empty() || is_pending(run, trial)) continue;
+    add_to_survey(survey, trial, team, *run.last_attempt(trial.id));
+  }
+  std::map<std::string, std::size_t> counts;
+  for (const SurveyedHost& host : survey.hosts) counts[host.hardware] += host.is_usable() ? 1 : 0;
+  for (SurveyedHost& host : survey.hosts) host.alike = counts[host.hardware];
+  return survey;
+}
+
+bool is_pending(const Run& run, const Trial& trial) {
+  const Attempt* last = run.last_attempt(trial.id);
+  return last == nullptr || !last->end || last->end->status == Status::interrupted;
+}
+
+}  // namespace results

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "results/qualify/qualification.h"
+#include "sweep/experiment/experiment.h"
+
+namespace sweep {
+
+// A hostfile of `servers`, in which those that the qualification leaves out are commented out.
+std::string good_hostfile(const std::vector<Server>& servers,
+                          const results::Qualification& qualification);
+
+}  // namespace sweep
