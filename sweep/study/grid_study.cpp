@@ -7,6 +7,7 @@
 #include <cmath>
 #include <iostream>
 
+#include "results/analysis/host_effects.h"
 #include "results/analysis/summary.h"
 #include "results/report/report.h"
 #include "results/text.h"
@@ -162,8 +163,13 @@ bool GridStudy::tell_of_ladder(const Ladder& ladder, const results::Run& run,
 }
 
 int GridStudy::conclude(const results::RunFolder&, const results::Run& run, Observer& observer) {
-  results::print_result(run, std::cout, isatty(STDOUT_FILENO) != 0);
+  const bool to_terminal = isatty(STDOUT_FILENO) != 0;
+  results::print_result(run, std::cout, to_terminal);
   std::cout.flush();
+  if (!to_terminal) {
+    if (const auto hint = results::hint_at_slow_hosts(results::summarize(run)))
+      observer.warn(*hint);
+  }
   bool succeeded = std::ranges::all_of(run.start().trials, [&](const results::Trial& trial) {
     const auto* end = final_end(run, trial);
     return end != nullptr && (end->status == results::Status::ok ||
