@@ -4,7 +4,7 @@
 #   --lines=N       how many step lines it prints, one for each 10 steps
 #   --fits=B        larger batch sizes run out of memory after the start-up
 #   --seed=N        the workers of a trial draw the same steps, as in synchronous training
-# Steps start 10% slow and have settled after a fifth of the run. Their noise is 2%, and each
+# Steps start 10% slow and have settled after a fifth of the run. Their noise is 1%, and each
 # step keeps half of the last one's. Rates come from these step times, not from the clock.
 seconds=5 lines=225 fits=1000000 seed=0 batch_size=64 job_name=worker worker_hosts=one
 for flag; do
@@ -35,11 +35,11 @@ transcript() {
     BEGIN {
       nodes = split(hosts, names, ",")
       srand(seed * 1000003 + batch * 101 + nodes)
-      settled = 400 * batch / (batch + 24) / (1 + 0.03 * (nodes - 1))
+      settled = 1300 * batch / (batch + 24) / (1 + 0.03 * (nodes - 1))
       steps = 10 * lines
       slowness = 0.1
       for (step = 1; step <= steps; step++) {
-        noise = 0.5 * noise + 0.02 * 0.866 * normal()
+        noise = 0.5 * noise + 0.01 * 0.866 * normal()
         slowness *= steps > 36 ? 1 - 36 / steps : 0
         rate = settled / (1 + noise + slowness)
         time += batch / rate
@@ -63,7 +63,8 @@ if ((batch_size > fits)); then
   exit 1
 fi
 printf 'Done warm up\nStep\tImg/sec\ttotal_loss\n'
-while read -r due line; do
-  sleep_until "$due"
-  echo "$line"
-done <<<"$(transcript)"
+IFS=$'\n'
+for line in $(transcript); do
+  sleep_until "${line%% *}"
+  echo "${line#* }"
+done

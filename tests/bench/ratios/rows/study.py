@@ -48,7 +48,8 @@ def measure(lab: Lab) -> Iterator[Figure]:
         repeats=REPEATS,
         pack=True,
         reuse=True,
-        steady={"within": "1%", "after": f"{SECONDS / 5:g}s"},
+        # Counted from the first step, this is the end of the run's first fifth.
+        steady={"after": f"{SECONDS / 10:g}s"},
     )
     trials = [trial for trial in sweep.trials() if trial["status"] == "ok"]
     values: Values = {}
