@@ -99,8 +99,12 @@ HostProbe parse_probe(const std::string& output, const ProbeRequest& request) {
   if (std::istringstream(lines.last("temp_free")) >> blocks >> block_size) {
     probe.free_bytes = blocks * block_size;
   }
-  for (const auto engine : {Engine::docker, Engine::podman, Engine::apptainer}) {
+  for (const auto engine : {Engine::docker, Engine::podman, Engine::apptainer, Engine::pyxis}) {
     if (lines.has("engine", to_string(engine))) probe.runtime.engine = engine;
+  }
+  if (request.in_slurm_job) {
+    if (lines.has("visible_gpus")) probe.granted_gpus = lines.last("visible_gpus");
+    for (const auto& gpu : probe.gpus) probe.runtime.gpu_uuids[gpu.index] = gpu.uuid;
   }
   for (const auto& line : lines.all("keeper")) {
     const auto words = split(line, '\t');
@@ -123,7 +127,7 @@ HostProbe parse_probe(const std::string& output, const ProbeRequest& request) {
 HostProbe probe_host(Connection& connection, const ProbeRequest& request) {
   const auto text =
       embedded_script("probe/probe.sh", {{"runtime", request.runtime},
-
+                                         {"in_job", request.in_slurm_job ? "yes" : ""},
                                          {"wants_gpus", request.wants_gpus ? "yes" : ""}});
   return parse_probe(run_script(connection, {.text = text}).out, request);
 }

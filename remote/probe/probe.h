@@ -33,6 +33,7 @@ struct HostProbe {
   std::optional<std::uint64_t> free_bytes;  // absent where the folder cannot be written
   std::map<std::string, std::string> facts;
   std::vector<Gpu> gpus;
+  std::optional<std::string> granted_gpus;  // by Slurm, as CUDA_VISIBLE_DEVICES lists them
   std::string gpu_error;
   std::vector<LiveKeeper> keepers;
   Runtime runtime;
@@ -43,6 +44,7 @@ struct HostProbe {
 struct ProbeRequest {
   std::string runtime;  // as in an experiment
   bool wants_gpus = true;
+  bool in_slurm_job = false;
 };
 
 HostProbe probe_host(Connection& connection, const ProbeRequest& request);

@@ -2,7 +2,13 @@
 # Prints what a host has, a "KEY VALUE" line each. Changes nothing.
 # $runtime is auto, none or the name of a program.
 : "${runtime:?}"
-has() { command -v "$1" >/dev/null 2>&1; }
+has() {
+  if [ "$1" = pyxis ]; then
+    [ "${in_job-}" ] && srun --help 2>/dev/null | grep -q -e --container-image
+  else
+    command -v "$1" >/dev/null 2>&1
+  fi
+}
 each() { sed "s/^/$1 /"; }
 
 for tool in setsid timeout stat tail head grep mkfifo sed; do
@@ -41,6 +47,7 @@ for port in /sys/class/infiniband/*/ports/*; do
   [ "${state#ACTIVE}" = "$state" ] || echo "infiniband_rate $rate"
 done
 
+echo "visible_gpus ${CUDA_VISIBLE_DEVICES-}"
 if [ "${wants_gpus-}" ] && has nvidia-smi; then
   if gpus=$(timeout 60 nvidia-smi --query-gpu=index,uuid,driver_version,memory.total,name --format=csv,noheader,nounits 2>&1); then
     printf '%s\n' "$gpus" | each gpu
@@ -58,7 +65,7 @@ for file in $(grep -las 'watch_leas[e]' /proc/[0-9]*/cmdline); do
 done
 
 if [ "$runtime" = auto ]; then
-  for runtime in docker podman apptainer docker; do
+  for runtime in docker podman apptainer pyxis docker; do
     has "$runtime" && break
   done
 fi
@@ -76,6 +83,7 @@ echo "engine $engine"
 case $engine in
   docker) answer=$(timeout 60 docker version -f '{{.Server.Version}}' 2>&1) ;;
   podman) answer=$(timeout 60 podman info -f '{{.Version.Version}}' 2>&1) ;;
+  pyxis) answer=$(timeout 60 enroot version 2>&1) ;;
   *) answer=$(timeout 60 apptainer version 2>&1) ;;
 esac || {
   printf '%s\n' "${answer:-no answer}" | each engine_error

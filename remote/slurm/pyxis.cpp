@@ -1,6 +1,7 @@
 #include "remote/slurm/pyxis.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

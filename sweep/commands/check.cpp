@@ -12,6 +12,8 @@
 #include "sweep/plan/grid.h"
 #include "sweep/preflight/preflight.h"
 #include "sweep/session/console.h"
+#include "sweep/slurm/enclosing_job.h"
+#include "sweep/slurm/requests.h"
 
 namespace sweep {
 namespace {
@@ -53,22 +55,52 @@ void print_equal_hosts(const std::vector<Member>& members) {
   }
 }
 
+// On a login node there are no hosts yet, only requests.
+int check_requests(const Experiment& experiment, const Arguments& arguments, Console& console) {
+  check_driver_side(experiment);
+  const auto answers = try_requests(experiment, arguments.has("share"));
+  const bool is_ok = answers.rejected.empty();
+  if (arguments.has("json")) {
+    const auto none = nlohmann::ordered_json::array();
+    nlohmann::ordered_json json{
+        {"ok", is_ok}, {"findings", none}, {"hosts", none}, {"requests", answers.accepted}};
+    const auto add = [&](const char* level, const std::vector<std::string>& texts) {
+      for (const auto& text : texts) {
+        json["findings"].push_back({{"level", level}, {"hosts", none}, {"message", text}});
+      }
+    };
+    add("warning", answers.delayed);
+    add("error", answers.rejected);
+    results::print_json(std::cout, json, 2);
+  } else {
+    for (const auto& text : answers.accepted) std::cout << results::printable(text) << '\n';
+    if (is_ok) std::cout << "ready\n";
+  }
+  std::cout.flush();
+  for (const auto& text : answers.delayed) console.warn(text);
+  for (const auto& text : answers.rejected) console.error(text);
+  console.note("no node was checked: a run checks each job's, and `salloc sweep check` its own");
+  return is_ok ? 0 : 2;
+}
+
 int check_cluster(const Arguments& arguments) {
   const auto experiment = load_experiment(arguments);
   expand_grid(experiment, 1);
   Console console(arguments.has("quiet"));
-  Cluster cluster(experiment, arguments.has("accept-new-host-keys"));
+  if (allocates_per_trial(experiment)) return check_requests(experiment, arguments, console);
+  const auto run_id = remote::random_hex(8);
+  const auto cluster = reach_servers(experiment, run_id, arguments.has("accept-new-host-keys"));
   Findings findings;
-  run_preflight(experiment, cluster,
-                {.run_id = remote::random_hex(8),
+  run_preflight(experiment, *cluster,
+                {.run_id = run_id,
                  .share = arguments.has("share"),
                  .change_nothing = true,
                  .note = [&](const std::string& text) { console.note(text); }},
                 findings);
   if (arguments.has("json")) {
-    print_check_json(cluster.members(), findings);
+    print_check_json(cluster->members(), findings);
   } else {
-    print_equal_hosts(cluster.members());
+    print_equal_hosts(cluster->members());
     if (!findings.has_errors()) std::cout << "ready\n";
   }
   std::cout.flush();

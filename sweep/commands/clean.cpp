@@ -6,14 +6,17 @@
 
 #include "remote/keeper/shell_keeper.h"
 #include "remote/probe/leftovers.h"
+#include "remote/text.h"
 #include "results/store/run_folder.h"
 #include "results/text.h"
 #include "sweep/commands/commands.h"
 #include "sweep/errors.h"
 #include "sweep/experiment/load.h"
-#include "sweep/preflight/cluster.h"
 #include "sweep/session/console.h"
 #include "sweep/session/session.h"
+#include "sweep/slurm/enclosing_job.h"
+#include "sweep/slurm/requests.h"
+#include "sweep/slurm/run_jobs.h"
 
 namespace sweep {
 namespace {
@@ -63,6 +66,16 @@ std::vector<std::string> clean_host(Member& member, const CleanRequest& request)
   return lines;
 }
 
+// A job clears its nodes as it ends.
+std::set<std::string> clean_jobs(const CleanRequest& request) {
+  std::set<std::string> lines;
+  for (const auto& job : jobs_of_run(request.run_id)) {
+    lines.insert((request.dry_run ? "would cancel Slurm job " : "cancelled Slurm job ") + job.id);
+  }
+  if (!request.dry_run) cancel_jobs_of_run(request.run_id);
+  return lines;
+}
+
 int clean_hosts(const Arguments& arguments) {
   CleanRequest request{.dry_run = arguments.has("dry-run"), .force = arguments.has("force")};
   const bool names_hosts =
@@ -86,16 +99,19 @@ int clean_hosts(const Arguments& arguments) {
   }
   if (experiment.servers.front().is_local) experiment.servers.resize(1);
 
-  Cluster cluster(experiment, arguments.has("accept-new-host-keys"));
   Findings problems;
-  std::mutex mutex;
-  std::set<std::string> lines;
-  cluster.connect(problems);
-  cluster.for_each(problems, [&](Member& member) {
-    const auto done = clean_host(member, request);
-    const std::lock_guard lock(mutex);
-    for (const auto& line : done) lines.insert(member.server.name + ": " + line);
-  });
+  auto lines = experiment.slurm ? clean_jobs(request) : std::set<std::string>();
+  if (!allocates_per_trial(experiment)) {
+    const auto cluster =
+        reach_servers(experiment, remote::random_hex(8), arguments.has("accept-new-host-keys"));
+    std::mutex mutex;
+    cluster->connect(problems);
+    cluster->for_each(problems, [&](Member& member) {
+      const auto done = clean_host(member, request);
+      const std::lock_guard lock(mutex);
+      for (const auto& line : done) lines.insert(member.server.name + ": " + line);
+    });
+  }
   for (const auto& line : lines) std::cout << results::printable(line) << '\n';
   if (lines.empty() && !problems.has_errors()) std::cout << "nothing to remove\n";
   Console().show(problems);

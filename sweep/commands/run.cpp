@@ -16,8 +16,11 @@ namespace sweep {
 namespace {
 
 std::filesystem::path new_run_folder(const std::string& name) {
-  const auto stem = fmt::format("sweep-runs/{}-{:%Y%m%d-%H%M%S}", results::safe_file_name(name),
-                                fmt::localtime(std::time(nullptr)));
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  localtime_r(&now, &local);
+  const auto stem =
+      fmt::format("sweep-runs/{}-{:%Y%m%d-%H%M%S}", results::safe_file_name(name), local);
   auto folder = stem;
   for (int number = 2; std::filesystem::exists(folder); ++number) {
     folder = fmt::format("{}-{}", stem, number);

@@ -9,10 +9,35 @@
 #include "results/text.h"
 #include "sweep/commands/commands.h"
 #include "sweep/driver/schedule.h"
+#include "sweep/errors.h"
 #include "sweep/experiment/host_list.h"
+#include "sweep/experiment/load.h"
+#include "sweep/session/console.h"
+#include "sweep/slurm/run_jobs.h"
 
 namespace sweep {
 namespace {
+
+// The journal knows of a job only once its trial has started.
+void show_waiting_jobs(const results::RunFolder& folder, const results::Run& run) {
+  const auto& trials = run.start().trials;
+  try {
+    if (!load_experiment(folder.experiment_file()).slurm) return;
+    for (const auto& job : jobs_of_run(run.start().run_id)) {
+      if (!job.is_waiting()) continue;
+      const auto trial = std::ranges::find(trials, trial_of(job), &results::Trial::id);
+      const auto title = trial == trials.end()
+                             ? "a trial"
+                             : trial->id + " " + results::describe(trial->parameters);
+      std::cout << results::printable(
+                       fmt::format("{}: job {} waits{}", title, job.id,
+                                   job.reason.empty() ? "" : " (" + job.reason + ")"))
+                << '\n';
+    }
+  } catch (const UsageError& error) {
+    Console().warn(error.what());
+  }
+}
 
 int show_status(const Arguments& arguments) {
   const results::RunFolder folder(arguments.positionals.front());
@@ -34,15 +59,17 @@ int show_status(const Arguments& arguments) {
   for (const auto& trial : trials) {
     const auto* last = run.last_attempt(trial.id);
     if (last == nullptr || (last->end && !last->end->failure)) continue;
+    const auto& job = last->start.slurm_job;
     const auto detail =
         last->end ? fmt::format("{}: {}", to_string(last->end->status), last->end->failure->summary)
-                  : fmt::format("started {} ago on {}",
+                  : fmt::format("started {} ago on {}{}",
                                 results::format_duration(now.count() - last->start.time),
-                                fold_hosts(last->start.hosts));
+                                fold_hosts(last->start.hosts), job.empty() ? "" : " in job " + job);
     std::cout << results::printable(fmt::format("{} {}: {}", trial.id,
                                                 results::describe(trial.parameters), detail))
               << '\n';
   }
+  if (is_live) show_waiting_jobs(folder, run);
   std::cout << '\n';
   results::print_result(run, std::cout, isatty(STDOUT_FILENO) != 0, is_live);
   return 0;

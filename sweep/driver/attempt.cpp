@@ -10,27 +10,26 @@
 
 namespace sweep {
 
-Attempt::Attempt(Context context, results::Trial trial, std::vector<std::size_t> nodes,
-                 Ports to_avoid)
+Attempt::Attempt(Context context, results::Trial trial, Grant grant, Ports to_avoid)
     : context_(context),
       trial_(std::move(trial)),
-      nodes_(std::move(nodes)),
+      nodes_(std::move(grant.nodes)),
       ports_in_use_(std::move(to_avoid)),
-      limits_{context.experiment.timeout, context.experiment.stall} {
+      limits_{context.experiment.timeout, context.experiment.stall},
+      start_{.slurm_job = std::move(grant.slurm_job), .queued_seconds = grant.queued_seconds} {
   for (const auto node : nodes_involved(context_.experiment, nodes_, context_.fleet.nodes)) {
     awaited_.insert(node);
     context_.fleet.hosts[node]->list_ports();
   }
 }
 
-Attempt::Attempt(Context context, results::Trial trial, results::AttemptStart start, double now)
+Attempt::Attempt(Context context, results::Trial trial, results::AttemptStart start,
+                 std::vector<std::size_t> nodes, double now)
     : context_(context),
       trial_(std::move(trial)),
+      nodes_(std::move(nodes)),
       limits_{context.experiment.timeout, context.experiment.stall},
       start_(std::move(start)) {
-  for (const auto& host : start_.hosts) {
-    nodes_.push_back(find_node(context_.fleet.nodes, host).value());
-  }
   create_job(plan_as_journalled(), now);
   job_->attach();
 }
@@ -129,6 +128,7 @@ void Attempt::interrupt() {
 void Attempt::limit_time(std::optional<Seconds> limit) {
   const auto& timeout = context_.experiment.timeout;
   limits_.timeout = limit && timeout ? std::min(*limit, *timeout) : limit ? limit : timeout;
+  limits_.timeout_is_a_studys = limits_.timeout != timeout;
   if (job_) job_->set_limits(limits_);
 }
 
@@ -151,7 +151,9 @@ void Attempt::begin(double now) {
   }
   auto plan = render_trial(context_.experiment, trial_, number, context_.fleet.nodes, nodes_,
                            free_ports(std::move(ports_in_use_)));
-  start_ = {.trial_id = trial_.id, .number = number, .time = now};
+  start_.trial_id = trial_.id;
+  start_.number = number;
+  start_.time = now;
   for (const auto node : nodes_) start_.hosts.push_back(context_.fleet.nodes[node].name);
   record_processes(plan);
   context_.recorder.append(start_);
@@ -177,6 +179,7 @@ void Attempt::finish(double now) {
   auto logs = context_.recorder.read_logs(start_, plan, trial_);
   if (!is_trial_) logs.measurement = {};
   end_ = judge(start_, *job_, limits_, logs, now);
+  blame_ended_job();
   end_->warnings.insert(end_->warnings.end(), warnings_.begin(), warnings_.end());
   // The hosts keep their copies until the result is safe.
   if (is_trial_) context_.recorder.append(*end_);
@@ -187,6 +190,30 @@ void Attempt::finish(double now) {
     if (host != nullptr && released.insert(process.node).second) host->release(process.spec.group);
   }
   done_ = true;
+}
+
+// The end of a Slurm job shows only as hosts that are lost and processes that die.
+void Attempt::blame_ended_job() {
+  using results::Status;
+  const auto& fleet = context_.fleet;
+  if (start_.slurm_job.empty() || !fleet.ending_of_job) return;
+  if (end_->status != Status::lost && end_->status != Status::failed) return;
+  const auto ending = fleet.ending_of_job(start_.slurm_job);
+  if (!ending) return;
+  // Another job of its own would run out of time as well.
+  const bool is_too_slow = ending->cause == "time_limit" && fleet.allocator != nullptr;
+  end_->status = is_too_slow ? Status::timeout : Status::lost;
+  end_->cause = ending->cause;
+  end_->failure->summary = ending->text;
+  end_->failure->remedy =
+      fleet.allocator != nullptr ? ending->remedy : "`sweep resume` goes on in another allocation";
+  end_->failure->evidence.clear();
+}
+
+std::string describe_failed_setup(const results::Failure& failure) {
+  auto message = "the setup failed: " + failure.summary;
+  for (const auto& line : failure.last_lines) message += "\n  " + line;
+  return message;
 }
 
 }  // namespace sweep

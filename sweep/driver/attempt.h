@@ -9,6 +9,13 @@
 
 namespace sweep {
 
+// The nodes that a trial is given, in rank order.
+struct Grant {
+  std::vector<std::size_t> nodes;
+  std::string slurm_job;
+  std::optional<double> queued_seconds;
+};
+
 // One try at a trial: choose ports, journal, run the job, collect files, journal, release.
 // A run's setup and teardown go the same way, unjournalled.
 class Attempt {
@@ -20,9 +27,10 @@ class Attempt {
   };
   using Ports = std::map<std::string, std::set<int>>;  // by address
 
-  Attempt(Context context, results::Trial trial, std::vector<std::size_t> nodes, Ports to_avoid);
+  Attempt(Context context, results::Trial trial, Grant grant, Ports to_avoid);
   // Goes on with what an earlier driver began.
-  Attempt(Context context, results::Trial trial, results::AttemptStart start, double now);
+  Attempt(Context context, results::Trial trial, results::AttemptStart start,
+          std::vector<std::size_t> nodes, double now);
   // A setup or teardown.
   Attempt(Context context, const std::string& name, int number, JobPlan plan, double now);
   Attempt(const Attempt&) = delete;
@@ -30,6 +38,8 @@ class Attempt {
 
   void handle(const Event& event, double now);
   void interrupt();
+  // Leaves its processes to their lease.
+  void give_up() { done_ = true; }
   // The experiment's timeout still holds.
   void limit_time(std::optional<Seconds> limit);
   // Returns when to call again if nothing happens.
@@ -50,6 +60,7 @@ class Attempt {
   JobPlan plan_as_journalled();
   void collect();
   void finish(double now);
+  void blame_ended_job();
 
   Context context_;
   results::Trial trial_;
@@ -65,5 +76,8 @@ class Attempt {
   bool collecting_ = false;
   bool done_ = false;
 };
+
+// With the last lines of the process to blame.
+std::string describe_failed_setup(const results::Failure& failure);
 
 }  // namespace sweep

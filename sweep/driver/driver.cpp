@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "results/text.h"
@@ -38,37 +39,81 @@ Driver::Driver(const Experiment& experiment, Study& study, Fleet& fleet, EventSo
       events_(events),
       recorder_(recorder),
       observer_(observer),
-      schedule_(experiment, recorder.run()) {}
+      schedule_(experiment, recorder.run()),
+      hosts_(fleet, observer),
+      bookings_(context(), schedule_, observer, *this) {}
 
 int Driver::run() {
   attach_to_open_attempts();
   while (true) {
-    if (signal_ == 0 && (std::exchange(may_start_more_, false) || active_.empty())) {
+    if (!is_winding_up() && (std::exchange(may_start_more_, false) || is_idle())) {
       start_what_fits();
     }
-    if (active_.empty() && (signal_ != 0 || schedule_.waiting().empty())) break;
+    if (is_idle() && (is_winding_up() || schedule_.waiting().empty())) break;
     run_active();
   }
-  tear_down();
+  if (!bookings_.fatal_error().empty()) throw UsageError(bookings_.fatal_error());
+  if (signal_ != 0) add_trials_due();  // or an interrupted search would look finished
+  if (fleet_.allocator == nullptr) tear_down();
   return signal_;
+}
+
+std::shared_ptr<Attempt> Driver::start_hooks(const std::string& name,
+                                             const std::vector<std::size_t>& nodes) {
+  const bool is_setup = name == "setup";
+  if (is_setup ? !needs_setup(experiment_) : experiment_.hooks.teardown.empty()) return nullptr;
+  std::vector<std::size_t> targets;
+  for (const auto node : nodes) {
+    const bool is_up = !fleet_.link_is_down[node] && fleet_.health[node] != Health::down;
+    if (is_setup ? lacks_setup(node) : is_up) targets.push_back(node);
+  }
+  if (targets.empty()) return nullptr;
+  // The recorder knows of a number only once it has logs under it.
+  const int number = hook_numbers_[name] =
+      std::max(hook_numbers_[name] + 1, recorder_.unused_number(name));
+  const auto render = is_setup ? render_setup : render_teardown;
+  auto plan = render(experiment_, attempt_group(name, number), fleet_.nodes, targets);
+  auto hooks = std::make_shared<Attempt>(context(), name, number, std::move(plan), events_.now());
+  if (signal_ != 0) hooks->interrupt();
+  return active_.emplace_back(Active{std::move(hooks)}).attempt;
+}
+
+std::shared_ptr<Attempt> Driver::start_trial(const results::Trial& trial, const Grant& grant) {
+  active_.push_back({std::make_shared<Attempt>(context(), trial, grant, contested_ports_)});
+  return active_.back().attempt;
+}
+
+std::shared_ptr<Attempt> Driver::attach(const results::Trial& trial,
+                                        const std::vector<std::size_t>& nodes) {
+  observer_.note("re-attaching to " + results::describe(trial.parameters));
+  const auto& start = recorder_.run().last_attempt(trial.id)->start;
+  active_.push_back(
+      {.attempt = std::make_shared<Attempt>(context(), trial, start, nodes, events_.now()),
+       .started_here = false});
+  return active_.back().attempt;
+}
+
+// Closes an earlier driver's attempt whose nodes are out of reach for good.
+void Driver::abandon(const results::Trial& trial, const std::string& why) {
+  const auto& start = recorder_.run().last_attempt(trial.id)->start;
+  const results::AttemptEnd end{
+      .trial_id = trial.id,
+      .number = start.number,
+      .status = results::Status::lost,
+      .cause = "allocation_ended",
+      .failure = results::Failure{.summary = why},
+      .processes = std::vector<results::ProcessOutcome>(start.processes.size())};
+  recorder_.append(end);
+  schedule_.settle(trial, end, false);
+  observer_.trial_ended(trial, end);
 }
 
 // Null where there is nothing to run.
 std::shared_ptr<const Attempt> Driver::run_hooks(const std::string& name) {
-  const bool is_setup = name == "setup";
-  std::vector<std::size_t> targets;
-  for (std::size_t node = 0; node < fleet_.nodes.size(); ++node) {
-    const bool is_up = !fleet_.link_is_down[node] && fleet_.health[node] != Health::down;
-    if (is_setup ? lacks_setup(node) : is_up) targets.push_back(node);
-  }
-  const int number = recorder_.unused_number(name);
-  const auto render = is_setup ? render_setup : render_teardown;
-  auto plan = render(experiment_, attempt_group(name, number), fleet_.nodes, targets);
-  if (plan.empty()) return nullptr;
-  auto hooks = std::make_shared<Attempt>(context(), name, number, std::move(plan), events_.now());
-  if (signal_ != 0) hooks->interrupt();
-  active_.push_back({hooks});
-  while (!active_.empty()) run_active();
+  std::vector<std::size_t> all(fleet_.nodes.size());
+  std::iota(all.begin(), all.end(), 0);
+  auto hooks = start_hooks(name, all);
+  while (hooks && !active_.empty()) run_active();
   return hooks;
 }
 
@@ -79,8 +124,7 @@ bool Driver::set_up() {
   if (!hooks) return true;
   const auto& end = hooks->end();
   if (signal_ != 0 || !end || !end->failure) return false;
-  auto message = "the setup failed: " + end->failure->summary;
-  for (const auto& line : end->failure->last_lines) message += "\n  " + line;
+  const auto message = describe_failed_setup(*end->failure);
   const bool others_remain =
       std::ranges::count(fleet_.health, Health::down) + 1 < std::ssize(fleet_.health);
   if (recorder_.run().attempts().empty() && !(study_.tolerates_broken_hosts() && others_remain)) {
@@ -89,8 +133,7 @@ bool Driver::set_up() {
   }
   if (end->cause == "host_lost" || end->cause == "lease_expired") return false;
   const auto node = hooks->job()->plan()[end->failure->process.value()].node;
-  unusable_.insert(node);
-  set_aside(node, Health::down, message);
+  hosts_.rule_out(node, message);
   return false;
 }
 
@@ -104,10 +147,17 @@ void Driver::attach_to_open_attempts() {
   for (const auto& trial : recorder_.run().start().trials) {
     const auto* last = recorder_.run().last_attempt(trial.id);
     if (last == nullptr || last->end) continue;
-    observer_.note("re-attaching to " + results::describe(trial.parameters));
-    active_.push_back(
-        {.attempt = std::make_shared<Attempt>(context(), trial, last->start, events_.now()),
-         .started_here = false});
+    if (fleet_.allocator != nullptr) {
+      bookings_.reclaim(trial, last->start, events_.now());
+    } else if (last->start.slurm_job != fleet_.slurm_job) {
+      abandon(trial, "the run no longer has Slurm job " + last->start.slurm_job);
+    } else {
+      std::vector<std::size_t> nodes;
+      for (const auto& host : last->start.hosts) {
+        nodes.push_back(find_node(fleet_.nodes, host).value());
+      }
+      attach(trial, nodes);
+    }
   }
 }
 
@@ -117,8 +167,8 @@ bool Driver::lacks_setup(std::size_t node) const {
 }
 
 void Driver::add_trials_due() {
-  const bool is_idle = active_.empty() && schedule_.waiting().empty();
-  const results::TrialsAdded added{study_.more_trials(recorder_.run(), is_idle)};
+  const bool is_over = is_idle() && schedule_.waiting().empty();
+  const results::TrialsAdded added{study_.more_trials(recorder_.run(), is_over)};
   if (added.trials.empty()) return;
   recorder_.append(added);
   for (const auto& trial : added.trials) schedule_.add(trial);
@@ -126,37 +176,48 @@ void Driver::add_trials_due() {
 
 void Driver::start_what_fits() {
   add_trials_due();
+  if (fleet_.allocator == nullptr) {
+    start_on_own_nodes();
+  } else {
+    bookings_.book_more(events_.now());
+    if (is_idle()) add_trials_due();
+  }
+  for (const auto& active : active_) {
+    const auto& trial = active.attempt->trial();
+    if (!trial.id.empty()) active.attempt->limit_time(study_.time_limit(recorder_.run(), trial));
+  }
+}
+
+void Driver::start_on_own_nodes() {
   if (active_.empty() && !schedule_.waiting().empty() && !set_up()) return;
   // A setup runs alone, so the running trials have to end first.
-  bool may_start = true;
-  for (std::size_t node = 0; node < fleet_.nodes.size(); ++node) may_start &= !lacks_setup(node);
-  while (may_start) {
+  for (std::size_t node = 0; node < fleet_.nodes.size(); ++node) {
+    if (lacks_setup(node)) return;
+  }
+  while (true) {
     NodesHeld held;
     for (const auto& active : active_) {
       held.push_back(nodes_involved(experiment_, active.attempt->nodes(), fleet_.nodes));
     }
-    auto next = next_trial(experiment_, schedule_, fleet_, held);
-    may_start = next.has_value();
-    if (next) start(std::move(*next));
-  }
-  for (const auto& active : active_) {
-    active.attempt->limit_time(study_.time_limit(recorder_.run(), active.attempt->trial()));
+    const auto next = next_trial(experiment_, schedule_, fleet_, held);
+    if (!next) return;
+    const auto trial = schedule_.take(next->position);
+    if (next->nodes) {
+      start_trial(trial, {*next->nodes, fleet_.slurm_job});
+      continue;
+    }
+    if (!skip_if_pruned(trial)) {
+      skip(trial, "too_few_hosts", lack_of_hosts(trial, fleet_));
+    }
+    add_trials_due();
   }
 }
 
-void Driver::start(NextTrial next) {
-  const auto trial = schedule_.take(next.position);
-  if (next.nodes) {
-    active_.push_back(
-        {std::make_shared<Attempt>(context(), trial, std::move(*next.nodes), contested_ports_)});
-    return;
-  }
-  if (const auto size = schedule_.pruned_by(trial)) {
+bool Driver::skip_if_pruned(const results::Trial& trial) {
+  const auto size = schedule_.pruned_by(trial);
+  if (size)
     skip(trial, "pruned", {fmt::format("batch size {} already ran out of GPU memory", *size)});
-  } else {
-    skip(trial, "too_few_hosts", lack_of_hosts(trial, fleet_));
-  }
-  add_trials_due();
+  return size.has_value();
 }
 
 void Driver::skip(const results::Trial& trial, const std::string& cause, results::Failure why) {
@@ -181,24 +242,29 @@ void Driver::run_active() {
     deadline = std::min(deadline, attempt.advance(now));
     if (!active.announced && attempt.job() && !attempt.trial().id.empty()) {
       active.announced = true;
-      show_progress(attempt, now);
+      show_progress(&attempt, now);
       observer_.trial_started(attempt.trial(), attempt.start());
     }
     if (attempt.is_done()) reap(active);
   }
   if (active_.remove_if([](const Active& active) { return active.attempt->is_done(); }) > 0) {
     may_start_more_ = true;
+    bookings_.advance();
     return;
   }
-  if (active_.empty()) return;
+  if (is_idle()) return;
 
-  const auto out_of_reach = [&](const Active& active) {
+  const auto give_up_if_out_of_reach = [&](const Active& active) {
     const auto& job = active.attempt->job();
-    return job && job->waits_only_for_broken_links();
+    if (job && job->waits_only_for_broken_links()) active.attempt->give_up();
+    return active.attempt->is_done();
   };
-  if (give_up_at_ && now >= *give_up_at_ && active_.remove_if(out_of_reach) > 0) return;
+  if (give_up_at_ && now >= *give_up_at_ && active_.remove_if(give_up_if_out_of_reach) > 0) {
+    bookings_.advance();
+    return;
+  }
 
-  show_progress(*active_.front().attempt, now);
+  show_progress(active_.empty() ? nullptr : active_.front().attempt.get(), now);
   if (const auto event = events_.next(deadline)) dispatch(*event);
 }
 
@@ -225,51 +291,14 @@ void Driver::reap(const Active& active) {
 }
 
 void Driver::dispatch(const Event& event) {
-  if (const auto* host = std::get_if<HostEvent>(&event)) watch_host(*host);
+  if (const auto* host = std::get_if<HostEvent>(&event)) may_start_more_ |= hosts_.handle(*host);
+  if (const auto* allocation = std::get_if<AllocationEvent>(&event)) {
+    bookings_.handle(*allocation);
+    may_start_more_ = true;
+  }
   if (const auto* echo = std::get_if<EchoEvent>(&event)) observer_.echo(echo->lines);
   if (const auto* signal = std::get_if<SignalEvent>(&event)) interrupt(signal->number);
   for (auto& active : active_) active.attempt->handle(event, events_.now());
-}
-
-void Driver::watch_host(const HostEvent& event) {
-  const auto node = event.node;
-  const auto& name = fleet_.nodes[node].name;
-  if (const auto* fault = std::get_if<remote::DriverFault>(&event.news)) {
-    throw std::runtime_error(fault->reason);
-  }
-  if (const auto* down = std::get_if<remote::LinkDown>(&event.news)) {
-    fleet_.link_is_down[node] = true;
-    observer_.warn(fmt::format("{}: connection lost ({}); reconnecting", name, down->reason));
-  } else if (std::holds_alternative<remote::LinkUp>(event.news)) {
-    fleet_.link_is_down[node] = false;
-    observer_.note(name + ": connected again");
-  } else if (const auto* lost = std::get_if<remote::HostLost>(&event.news)) {
-    set_aside(node, Health::down, lost->reason);
-  } else if (const auto* setup = std::get_if<remote::SetupChanged>(&event.news)) {
-    fleet_.nodes[node].is_set_up = setup->is_set_up;
-  } else if (std::holds_alternative<remote::HostBack>(event.news)) {
-    if (unusable_.contains(node)) return;
-    fleet_.health[node] = Health::suspect;
-    may_start_more_ = true;
-    observer_.note(name + " is back, and will be used where nothing else fits");
-  } else if (const auto* news = std::get_if<remote::ProcessNews>(&event.news)) {
-    if (news->stuck) {
-      unusable_.insert(node);
-      set_aside(node, Health::down, "a process there could not be removed");
-    } else if (news->end && news->end->how == remote::Ending::disk_full) {
-      set_aside(node, Health::suspect, "its temporary folder is full");
-    } else if (news->end && news->end->how == remote::Ending::engine_lost) {
-      set_aside(node, Health::suspect, "its container engine went away");
-    }
-  }
-}
-
-void Driver::set_aside(std::size_t node, Health health, const std::string& why) {
-  if (fleet_.health[node] >= health) return;
-  may_start_more_ = true;
-  fleet_.health[node] = health;
-  fleet_.why_set_aside[node] = why;
-  observer_.warn(fmt::format("{} is set aside: {}", fleet_.nodes[node].name, why));
 }
 
 void Driver::interrupt(int signal) {
@@ -279,11 +308,19 @@ void Driver::interrupt(int signal) {
     observer_.note("interrupted; removing what this run has started");
   }
   for (auto& active : active_) active.attempt->interrupt();
+  bookings_.close();
 }
 
-void Driver::show_progress(const Attempt& attempt, double now) {
-  const auto& job = attempt.job();
+// The attempt is null while all trials wait for their nodes.
+void Driver::show_progress(const Attempt* attempt, double now) {
   Progress progress{.done = schedule_.done(), .total = schedule_.total()};
+  if (attempt != nullptr) describe(*attempt, now, progress);
+  bookings_.describe(progress, now);
+  observer_.progress(progress);
+}
+
+void Driver::describe(const Attempt& attempt, double now, Progress& progress) const {
+  const auto& job = attempt.job();
   const bool is_trial = !attempt.trial().id.empty();
   progress.activity =
       is_trial ? results::describe(attempt.trial().parameters) : attempt.start().trial_id;
@@ -301,7 +338,6 @@ void Driver::show_progress(const Attempt& attempt, double now) {
                                 static_cast<double>(active_.size()) +
                             std::max(0.0, each - progress.seconds);
   }
-  observer_.progress(progress);
 }
 
 }  // namespace sweep

@@ -2,16 +2,16 @@
 
 #include <list>
 
-#include "sweep/driver/attempt.h"
-#include "sweep/driver/observer.h"
+#include "sweep/driver/bookings.h"
+#include "sweep/driver/host_watch.h"
 #include "sweep/driver/packing.h"
 #include "sweep/study/study.h"
 
 namespace sweep {
 
 // The coordinator: one loop that starts attempts and reaps them. It reaches the world only through
-// the Hosts, the EventSource, the Recorder and the Observer.
-class Driver {
+// the Hosts, the Allocator, the EventSource, the Recorder and the Observer.
+class Driver : Bookings::Client {
  public:
   Driver(const Experiment& experiment, Study& study, Fleet& fleet, EventSource& events,
          Recorder& recorder, Observer& observer);
@@ -28,22 +28,31 @@ class Driver {
     bool announced = false;
   };
 
+  std::shared_ptr<Attempt> start_hooks(const std::string& name,
+                                       const std::vector<std::size_t>& nodes) override;
+  std::shared_ptr<Attempt> start_trial(const results::Trial& trial, const Grant& grant) override;
+  std::shared_ptr<Attempt> attach(const results::Trial& trial,
+                                  const std::vector<std::size_t>& nodes) override;
+  void abandon(const results::Trial& trial, const std::string& why) override;
+  void skip(const results::Trial& trial, const std::string& cause, results::Failure why) override;
+  bool skip_if_pruned(const results::Trial& trial) override;
+
+  bool is_idle() const { return active_.empty() && bookings_.empty(); }
+  bool is_winding_up() const { return signal_ != 0 || !bookings_.fatal_error().empty(); }
   bool set_up();
   void tear_down();
   std::shared_ptr<const Attempt> run_hooks(const std::string& name);
   void attach_to_open_attempts();
   bool lacks_setup(std::size_t node) const;
   void start_what_fits();
-  void start(NextTrial next);
+  void start_on_own_nodes();
   void add_trials_due();
-  void skip(const results::Trial& trial, const std::string& cause, results::Failure why);
   void run_active();
   void reap(const Active& active);
   void dispatch(const Event& event);
-  void watch_host(const HostEvent& event);
-  void set_aside(std::size_t node, Health health, const std::string& why);
   void interrupt(int signal);
-  void show_progress(const Attempt& attempt, double now);
+  void show_progress(const Attempt* attempt, double now);
+  void describe(const Attempt& attempt, double now, Progress& progress) const;
   Attempt::Context context() { return {experiment_, fleet_, recorder_}; }
 
   const Experiment& experiment_;
@@ -53,10 +62,12 @@ class Driver {
   Recorder& recorder_;
   Observer& observer_;
   Schedule schedule_;
+  HostWatch hosts_;
+  Bookings bookings_;  // stays empty unless the fleet has an Allocator
+  std::map<std::string, int> hook_numbers_;
   std::list<Active> active_;
   Attempt::Ports contested_ports_;
-  std::set<std::size_t> unusable_;  // for the rest of the run, whatever their links do
-  bool may_start_more_ = true;      // something has changed since the last try
+  bool may_start_more_ = true;  // something has changed since the last try
   int signal_ = 0;
   std::optional<double> give_up_at_;
   double seconds_spent_ = 0;

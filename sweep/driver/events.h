@@ -33,11 +33,31 @@ struct EchoEvent {
   std::string lines;
 };
 
+// The Allocator's news of one request.
+struct AllocationEvent {
+  enum class Kind {
+    note,
+    warning,
+    queued,
+    granted,
+    rejected,  // asking again would not help
+    unusable,  // the nodes failed the pre-flight
+    ended,     // before it could be used
+  };
+
+  int ticket = 0;
+  Kind kind = Kind::note;
+  std::string text;
+  std::string job;
+  double queued_seconds = 0;
+};
+
 struct SignalEvent {
   int number = 0;
 };
 
-using Event = std::variant<HostEvent, OutputEvent, RelayEvent, EchoEvent, SignalEvent>;
+using Event =
+    std::variant<HostEvent, OutputEvent, RelayEvent, EchoEvent, AllocationEvent, SignalEvent>;
 
 // All that happens outside the coordinator, the passing of time included.
 class EventSource {

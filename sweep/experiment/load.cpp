@@ -8,6 +8,7 @@
 #include "results/expression.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/experiment/metric_loader.h"
+#include "sweep/experiment/mount.h"
 #include "sweep/experiment/settings/axes.h"
 #include "sweep/experiment/settings/policy.h"
 #include "sweep/experiment/settings/roles.h"
@@ -42,22 +43,18 @@ std::string mount_setting(const Yaml& node, const std::string& text) {
   return source + ":" + rest;
 }
 
-std::string mount_target(const std::string& mount) {
-  const auto start = mount.find(':') + 1;
-  return (std::filesystem::path(mount.substr(start, mount.find(':', start) - start)) / "")
-      .lexically_normal();
-}
-
 class ExperimentLoader {
  public:
-  ExperimentLoader(const Yaml& settings, bool checks_paths)
-      : settings_(with_launcher(settings)), checks_paths_(checks_paths) {}
+  ExperimentLoader(const Yaml& settings, bool checks_paths, bool has_slurm_flag = false)
+      : settings_(with_launcher(settings)),
+        checks_paths_(checks_paths),
+        has_slurm_flag_(has_slurm_flag) {}
 
   Experiment load(const std::string& default_name, std::vector<std::string>& warnings) {
-    experiment_.slurm = load_slurm(settings_);
     read_name(default_name);
-    experiment_.servers = load_nodes(settings_);
+    read_servers(warnings);
     load_axes(settings_, experiment_, warnings);
+    if (experiment_.slurm) fit_servers_to_grid();
     if (const auto command = get("command")) {
       if (command->text().find_first_not_of(" \t\n") == std::string::npos)
         command->fail("the command is empty; say what to run");
@@ -84,6 +81,7 @@ class ExperimentLoader {
       check_lasting_folder(*setting(folders, "train_dir"), false);
     }
     load_policy(settings_, experiment_);
+    warn_of_shared_checkpoints(warnings);
     const auto metrics = get("metrics");
     experiment_.metrics = metrics ? load_metrics(*metrics, expression_names(experiment_))
                                   : metric_preset("tf_cnn_benchmarks");
@@ -96,6 +94,46 @@ class ExperimentLoader {
 
   std::optional<Yaml> get(std::string_view key) const { return setting(settings_, key); }
   std::vector<Yaml> items(std::string_view key) const { return get(key).value_or(Yaml()).items(); }
+
+  // One file serves with and without Slurm; what the flags say decides.
+  void read_servers(std::vector<std::string>& warnings) {
+    experiment_.slurm = load_slurm(settings_);
+    std::optional<Yaml> named;
+    for (const auto* key : {"servers", "hostfile", "local"}) {
+      if (!named) named = get(key);
+    }
+    if (experiment_.slurm && named && is_from_flag(*named)) {
+      if (has_slurm_flag_) {
+        warnings.emplace_back("Slurm chooses the nodes, so the hosts that are named go unused");
+      } else {
+        experiment_.slurm.reset();
+      }
+    }
+    if (!experiment_.slurm) {
+      experiment_.servers = load_nodes(settings_);
+      return;
+    }
+    const bool has_node_counts = get("parameters").value_or(Yaml()).find("num_nodes").has_value();
+    experiment_.servers =
+        slurm_servers(named && !has_node_counts ? load_nodes(settings_).size() : 1);
+  }
+
+  void fit_servers_to_grid() {
+    std::size_t most = 1;
+    for (const auto& value :
+         std::ranges::find(experiment_.axes, "num_nodes", &Axis::name)->values) {
+      most = std::max(most, std::stoul(value.text));
+    }
+    experiment_.servers = slurm_servers(most);
+    // A resumed run does what fits.
+    if (!checks_paths_ || most <= experiment_.servers.size()) return;
+    settings_.require("parameters")
+        .require("num_nodes")
+        .fail(fmt::format(
+            "{} nodes are asked for, but Slurm job {} has {}; get a larger allocation, lower "
+            "num_nodes, or run this outside of one",
+            most, enclosing_job(), experiment_.servers.size()));
+  }
 
   void read_name(const std::string& default_name) {
     const Yaml name = get("name").value_or(Yaml::string(default_name, settings_.origin()));
@@ -150,6 +188,11 @@ class ExperimentLoader {
   void read_processes(PlaceholderCheck& check) {
     if (const auto command = get("command")) check.command(*command);
     if (const auto launcher = get("roles_from")) experiment_.launcher = launcher->text();
+    for (const auto& [name, role] : settings_.require("roles").entries()) {
+      if (const auto servers = setting(role, "servers"); servers && experiment_.slurm) {
+        servers->fail("Slurm chooses the nodes, so a role cannot have its own; leave them out");
+      }
+    }
     experiment_.roles = load_roles(settings_.require("roles"), experiment_.servers, check);
     if (const auto env = get("env")) experiment_.env = load_environment(*env, check);
     if (const auto workdir = get("workdir")) experiment_.workdir = check.text(*workdir);
@@ -183,7 +226,11 @@ class ExperimentLoader {
     const auto node = get("runtime");
     if (!node) return;
     const auto& runtime = experiment_.runtime = choice_setting(
-        *node, {"auto", "docker", "nvidia-docker", "podman", "apptainer", "none"}, "runtime");
+        *node, {"auto", "docker", "nvidia-docker", "podman", "apptainer", "pyxis", "none"},
+        "runtime");
+    if (runtime == "pyxis" && !experiment_.slurm) {
+      node->fail("pyxis is a part of Slurm; pass --slurm, or choose another runtime");
+    }
     if (runtime == "none") experiment_.image.clear();
     for (auto& role : experiment_.roles) {
       if (runtime == "none") {
@@ -224,6 +271,17 @@ class ExperimentLoader {
     }
   }
 
+  void warn_of_shared_checkpoints(std::vector<std::string>& warnings) const {
+    const auto& folder = experiment_.checkpoints.train_dir;
+    if (!experiment_.pack || folder.empty() || folder.find("{{trial_id") != std::string::npos ||
+        folder.find("{{trial_dir") != std::string::npos) {
+      return;
+    }
+    warnings.emplace_back(
+        "with pack, trials that run at once share the checkpoint folder if the hosts do; put "
+        "{{trial_id}} into its path");
+  }
+
   // Trials that differ only in such an axis all measure the same thing.
   void warn_of_unused_axes(const PlaceholderCheck& check,
                            std::vector<std::string>& warnings) const {
@@ -252,6 +310,7 @@ class ExperimentLoader {
 
   Yaml settings_;
   bool checks_paths_;
+  bool has_slurm_flag_;
   Experiment experiment_;
   std::map<std::string, std::size_t> mount_places_;
 };
@@ -260,11 +319,13 @@ class ExperimentLoader {
 
 Experiment load_experiment(const Arguments& arguments, std::vector<std::string>& warnings) {
   if (arguments.positionals.empty()) {
-    return ExperimentLoader(apply_flags(settings_without_file(), arguments), true)
+    return ExperimentLoader(apply_flags(settings_without_file(), arguments), true,
+                            arguments.has("slurm"))
         .load("sweep", warnings);
   }
   const std::filesystem::path file = arguments.positionals.front();
-  return ExperimentLoader(apply_flags(settings_from_file(file, max_yaml_bytes), arguments), true)
+  return ExperimentLoader(apply_flags(settings_from_file(file, max_yaml_bytes), arguments), true,
+                          arguments.has("slurm"))
       .load(file.stem(), warnings);
 }
 

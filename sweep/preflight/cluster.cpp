@@ -4,6 +4,8 @@
 #include <thread>
 
 #include "remote/local/local_connection.h"
+#include "remote/slurm/allocation.h"
+#include "sweep/experiment/host_list.h"
 
 namespace sweep {
 namespace {
@@ -32,13 +34,24 @@ Cluster::Cluster(const Experiment& experiment, bool accept_new_host_keys)
   }
 }
 
+Cluster::Cluster(const Experiment& experiment, std::shared_ptr<remote::Allocation> allocation)
+    : Cluster(experiment, false) {
+  allocation_ = std::move(allocation);
+  std::vector<std::string> names;
+  names.reserve(members_.size());
+  for (const auto& member : members_) names.push_back(member.server.name);
+  node_addresses_ = remote::node_addresses(fold_hosts(names));
+}
+
 std::unique_ptr<remote::Connection> Cluster::open(const Server& server,
                                                   const std::atomic<bool>& cancelled) {
+  if (allocation_) return allocation_->connect(server.name);
   if (server.is_local) return remote::connect_locally();
   return connector_.connect(ssh_destination(server), cancelled);
 }
 
 std::string Cluster::address_name(const Server& server) {
+  if (node_addresses_.contains(server.name)) return node_addresses_.at(server.name);
   return server.address.empty() ? connector_.host_name(ssh_destination(server)) : server.address;
 }
 

@@ -10,6 +10,10 @@
 #include "sweep/plan/placement.h"
 #include "sweep/preflight/findings.h"
 
+namespace remote {
+class Allocation;
+}
+
 namespace sweep {
 
 // One server, and what is known of it so far.
@@ -25,6 +29,8 @@ struct Member {
 class Cluster {
  public:
   Cluster(const Experiment& experiment, bool accept_new_host_keys);
+  // The servers are the nodes of that Slurm job.
+  Cluster(const Experiment& experiment, std::shared_ptr<remote::Allocation> allocation);
 
   void connect(Findings& findings);
   void disconnect_broken(const Findings& findings);
@@ -33,13 +39,17 @@ class Cluster {
 
   std::unique_ptr<remote::Connection> open(const Server& server,
                                            const std::atomic<bool>& cancelled);
-  // Its `address`, or else the host name that the SSH config gives it. Connects to nothing.
+  // Its `address`, or else the name that the SSH config or Slurm gives it. Connects to nothing.
   std::string address_name(const Server& server);
+  // The Slurm job whose nodes these are, if any.
+  const remote::Allocation* allocation() const { return allocation_.get(); }
 
   std::vector<Member>& members() { return members_; }
 
  private:
   remote::SshConnector connector_;
+  std::shared_ptr<remote::Allocation> allocation_;
+  std::map<std::string, std::string> node_addresses_;
   std::vector<Member> members_;
 };
 

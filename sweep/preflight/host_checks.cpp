@@ -47,11 +47,15 @@ void check_basics(const Member& member, Findings& findings) {
                                     probe.temp_folder));
   }
 
-  if (!probe.missing_runtime.empty()) {
+  if (probe.missing_runtime == "pyxis") {
     findings.error(name,
-                   fmt::format("{} is not installed, or not in the PATH of a command run over "
-                               "SSH; install it, choose another --runtime, or name no image",
-                               probe.missing_runtime));
+                   "its srun has no --container-image, so Pyxis is not installed; choose another "
+                   "--runtime, or name no image");
+  } else if (!probe.missing_runtime.empty()) {
+    findings.error(
+        name, fmt::format("{} is not installed, or not in the PATH of a command run over "
+                          "SSH or Slurm; install it, choose another --runtime, or name no image",
+                          probe.missing_runtime));
   } else if (probe.engine_error.find("ermission denied") != std::string::npos) {
     findings.error(name, "permission denied on Docker's socket; add the user to the docker group");
   } else if (!probe.engine_error.empty()) {
@@ -93,6 +97,7 @@ std::vector<int> usable_gpus(const Member& member, Findings& findings) {
   const auto& found = member.probe.gpus;
   std::vector<int> usable;
   const char* visible = member.server.is_local ? std::getenv("CUDA_VISIBLE_DEVICES") : nullptr;
+  if (member.probe.granted_gpus) visible = member.probe.granted_gpus->c_str();
   const auto names = remote::split(visible == nullptr ? "" : visible, ',');
   for (const auto& gpu : found) {
     const auto is_named = [&](const std::string& name) {

@@ -10,6 +10,7 @@
 
 #include "remote/script.h"
 #include "remote/shell.h"
+#include "remote/slurm/allocation.h"
 #include "remote/upload.h"
 #include "results/store/run_folder.h"
 #include "sweep/errors.h"
@@ -19,18 +20,6 @@
 
 namespace sweep {
 namespace {
-
-void check_driver_side(const Experiment& experiment) {
-  std::vector<const Environment*> all{&experiment.env};
-  for (const auto& role : experiment.roles) all.push_back(&role.env);
-  for (const auto* env : all) {
-    for (const auto& [name, value] : *env) {
-      if (value.from_env.empty() || std::getenv(value.from_env.c_str()) != nullptr) continue;
-      throw UsageError(fmt::format("env {} takes its value from ${}, which is not set; export it",
-                                   name, value.from_env));
-    }
-  }
-}
 
 bool is_loopback(const std::string& address) {
   return address.starts_with("127.") || address == "::1" || address == "localhost";
@@ -59,14 +48,19 @@ void probe_member(const Experiment& experiment, Cluster& cluster, const Prefligh
     const auto image = image_of(experiment, role);
     if (!image.empty() && runs_on(experiment, role, member.server)) member.images.push_back(image);
   }
-  const auto spool_name = remote::Spool::name_for(options.run_id, member.server.name);
+  const auto* job = cluster.allocation();
+  const auto suffix = job == nullptr ? "" : job->spool_suffix();
+  const auto spool_name = remote::Spool::name_for(options.run_id, member.server.name) + suffix;
   member.probe = remote::probe_host(*member.connection,
                                     {.runtime = member.images.empty() ? "none" : experiment.runtime,
-
-                                     .wants_gpus = !experiment.cpu});
+                                     .wants_gpus = !experiment.cpu,
+                                     .in_slurm_job = job != nullptr});
+  // Between jobs, it is for Slurm to share out a node.
+  std::erase_if(member.probe.keepers,
+                [&](const remote::LiveKeeper& keeper) { return !keeper.spool.ends_with(suffix); });
   auto& node = member.node;
   node.address = cluster.address_name(member.server);
-  if (member.server.address.empty()) node.address = resolve_address(node.address);
+  if (member.server.address.empty() || job != nullptr) node.address = resolve_address(node.address);
   node.spool = {options.run_id, remote::this_owner(), member.probe.temp_folder + "/" + spool_name};
   node.has_infiniband = member.probe.runtime.has_infiniband;
   member.probe.facts["address"] = node.address;
@@ -142,6 +136,18 @@ void check_setup(Member& member) {
 }
 
 }  // namespace
+
+void check_driver_side(const Experiment& experiment) {
+  std::vector<const Environment*> all{&experiment.env};
+  for (const auto& role : experiment.roles) all.push_back(&role.env);
+  for (const auto* env : all) {
+    for (const auto& [name, value] : *env) {
+      if (value.from_env.empty() || std::getenv(value.from_env.c_str()) != nullptr) continue;
+      throw UsageError(fmt::format("env {} takes its value from ${}, which is not set; export it",
+                                   name, value.from_env));
+    }
+  }
+}
 
 int run_preflight(const Experiment& experiment, Cluster& cluster, const PreflightOptions& options,
                   Findings& findings) {

@@ -18,6 +18,9 @@ struct PreflightOptions {
   std::function<void(const std::string&)> note;
 };
 
+// What can be checked without a host. Throws UsageError.
+void check_driver_side(const Experiment& experiment);
+
 // Connects to the hosts, checks them and gets them ready. Afterwards each member has its node and
 // its facts. Returns the GPUs per node that a trial takes where the experiment names none.
 int run_preflight(const Experiment& experiment, Cluster& cluster, const PreflightOptions& options,

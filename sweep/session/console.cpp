@@ -109,13 +109,16 @@ std::string Console::title(const results::Trial& trial) const {
 
 void Console::trial_started(const results::Trial& trial, const results::AttemptStart& start) {
   ++running_;
+  if (start.queued_seconds) queued_seconds_[trial.id] = *start.queued_seconds;
   if (is_live_) return;
-  note(fmt::format("start   {} on {}  [{}/{}]", title(trial), fold_hosts(start.hosts),
+  note(fmt::format("start   {} on {}{}  [{}/{}]", title(trial), fold_hosts(start.hosts),
+                   start.slurm_job.empty() ? "" : " in job " + start.slurm_job,
                    progress_.done + running_, progress_.total));
 }
 
 void Console::trial_ended(const results::Trial& trial, const results::AttemptEnd& end) {
   if (end.number > 0 && running_ > 0) --running_;
+  const auto queued = queued_seconds_.extract(trial.id);
   if (searches_ && end.failure && results::is_too_large(end)) {
     note(fmt::format("too big {}: {}", title(trial), end.failure->summary));
     return;
@@ -128,6 +131,9 @@ void Console::trial_ended(const results::Trial& trial, const results::AttemptEnd
         ": {} in {}", remote::trimmed(results::format_value(value->second) + " " + headline_.unit),
         results::format_duration(end.seconds));
     if (end.stopped_early) text += " (stopped early, estimated)";
+    if (queued) {
+      text += fmt::format(", after {} in the queue", results::format_duration(queued.mapped()));
+    }
   }
   if (const auto& failure = end.failure) {
     text += ": " + failure->summary;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <string>
 
 #include "sweep/driver/observer.h"
@@ -42,6 +43,7 @@ class Console : public Observer {
   bool repeats_ = false;
   bool searches_ = false;
   std::size_t running_ = 0;
+  std::map<std::string, double> queued_seconds_;  // of the running trials
   Progress progress_;
   std::string status_;
   std::chrono::steady_clock::time_point status_drawn_;

@@ -31,7 +31,12 @@ Experiment with_benchmark_of(Experiment earlier, const Experiment& now) {
   earlier.mounts = now.mounts;
   earlier.env = now.env;
   earlier.container_options = now.container_options;
-  earlier.metrics.front() = now.metrics.front();
+  // What only `steady` reads decides no finished trial's result.
+  auto headline = now.metrics.front();
+  headline.step = earlier.metrics.front().step;
+  headline.is_running_mean = earlier.metrics.front().is_running_mean;
+  headline.estimate_from = earlier.metrics.front().estimate_from;
+  earlier.metrics.front() = std::move(headline);
   earlier.hooks = now.hooks;
   earlier.checkpoints = now.checkpoints;
   return earlier;
@@ -75,9 +80,10 @@ void check_same_benchmark(const Experiment& experiment, const results::RunFolder
   const auto servers = all_servers(experiment);
   for (const auto* attempt : open_attempts(earlier)) {
     const auto is_listed = [&](const results::ProcessRecord& process) {
-      return std::ranges::count(servers, process.host, &Server::name) > 0;
+      return experiment.slurm || std::ranges::count(servers, process.host, &Server::name) > 0;
     };
     if (stored.telemetry != experiment.telemetry ||
+        stored.slurm.has_value() != experiment.slurm.has_value() ||
         !std::ranges::all_of(attempt->processes, is_listed)) {
       throw UsageError(
           fmt::format("cannot resume with other hosts or telemetry while trial {} may "

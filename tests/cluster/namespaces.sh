@@ -38,7 +38,8 @@ on_driver() { nsenter --target "$(pid_of driver)" --net --mount "$@"; }
 
 exec_on_driver() {
   exec nsenter --target "$(pid_of driver)" --net --mount \
-    env --chdir="$PWD" --unset=SSH_AUTH_SOCK --unset=DOCKER_HOST HOME="$state/home" "$@"
+    env --chdir="$PWD" --unset=SSH_AUTH_SOCK --unset=DOCKER_HOST HOME="$state/home" \
+    PATH="$disks/driver/bin:$PATH" "$@"
 }
 
 on() {
@@ -116,6 +117,7 @@ host-service start-sshd
 host-service start-docker
 END
   plug_in "$host"
+  ! is_running controller || start_slurm_node "$host"
 }
 
 # The link goes first: a machine that loses power closes no connection.

@@ -15,12 +15,24 @@ write_name_service() {
   : >"$etc/resolv.conf"
 }
 
+passwd_with_user() {
+  grep -v "^$user:" /etc/passwd
+  echo "$user:*:$uid:$uid::/home/$user:/bin/bash"
+}
+
+group_with_user() {
+  grep -Ev "^($user|docker):" /etc/group
+  echo "$user:x:$uid:"
+  echo "docker:x:$((uid + 1)):$user"
+}
+
 provision_driver() {
   local etc ssh=$state/home/.ssh
   etc=$(disk_of driver)/etc
   write_name_service "$etc"
   # SSH clients take the home folder from here, not from $HOME.
-  awk -F: -v OFS=: -v home="$state/home" '$3 == 0 { $6 = home } 1' /etc/passwd >"$etc/passwd"
+  awk -F: -v OFS=: -v home="$state/home" '$3 == 0 { $6 = home } 1' <(passwd_with_user) >"$etc/passwd"
+  group_with_user >"$etc/group"
   : >"$etc/ssh/ssh_config"
   mkdir -p "$ssh"
   ssh-keygen -q -t ed25519 -N '' -C driver -f "$ssh/id_ed25519"
@@ -30,12 +42,8 @@ provision_driver() {
 
 provision_login() {
   local host=$1 disk=$2 home=$2/home/$user
-  { grep -v "^$user:" /etc/passwd; echo "$user:*:$uid:$uid::/home/$user:/bin/bash"; } >"$disk/etc/passwd"
-  {
-    grep -Ev "^($user|docker):" /etc/group
-    echo "$user:x:$uid:"
-    echo "docker:x:$((uid + 1)):$user"
-  } >"$disk/etc/group"
+  passwd_with_user >"$disk/etc/passwd"
+  group_with_user >"$disk/etc/group"
   mkdir -p "$home/.ssh"
   cp "$state/home/.ssh/id_ed25519.pub" "$home/.ssh/authorized_keys"
   chown -R "$uid:$uid" "$home" "$disk/mnt"

@@ -5,15 +5,15 @@
 
 namespace {
 
-// What every runtime has to do alike.
+// What every runtime has to do alike, over SSH and through Slurm.
 class RuntimeContract : public OnCluster, public ::testing::WithParamInterface<std::string> {
  protected:
   void SetUp() override {
     OnCluster::SetUp();
     if (IsSkipped() || HasFatalFailure()) return;
     if (runtime() == "podman") cluster({"load", "podman"});
-    if (GetParam() == "apptainer" && !load_apptainer())
-      GTEST_SKIP() << "Apptainer is not installed";
+    if (GetParam().ends_with("_slurm")) cluster({"load", "slurm"});
+    if (runtime() == "apptainer" && !load_apptainer()) GTEST_SKIP() << "Apptainer is not installed";
   }
 
   static std::string runtime() { return GetParam().substr(0, GetParam().find('_')); }
@@ -21,8 +21,9 @@ class RuntimeContract : public OnCluster, public ::testing::WithParamInterface<s
   std::vector<std::string> on_runtime(const std::string& yaml) const {
     std::string head = "servers: [h1, h2]\nruntime: " + runtime() + "\n";
     if (GetParam().ends_with("_reuse")) head += "reuse: true\n";
-    if (GetParam() != "none") {
-      head += GetParam() == "apptainer" ? "image: /mnt/sweep-test.sif\n" : "image: sweep-test\n";
+    if (GetParam().ends_with("_slurm")) head += "slurm: {options: ['--exclude=h[3-4]']}\n";
+    if (runtime() != "none") {
+      head += runtime() == "apptainer" ? "image: /mnt/sweep-test.sif\n" : "image: sweep-test\n";
       head += "mounts: [/mnt/t:/mnt/t]\n";
     }
     auto arguments = experiment(head + yaml);
@@ -85,7 +86,8 @@ command: |
 
 INSTANTIATE_TEST_SUITE_P(, RuntimeContract,
                          ::testing::Values("none", "docker", "podman", "apptainer", "docker_reuse",
-                                           "podman_reuse"),
+                                           "podman_reuse", "none_slurm", "docker_slurm",
+                                           "podman_slurm", "apptainer_slurm"),
                          [](const auto& instance) { return instance.param; });
 
 }  // namespace

@@ -115,6 +115,32 @@ TEST_F(Frameworks, TorchrunStartsARankPerGpu) {
   expect_highest_total(metrics.at("throughput"), printed(), 1);
 }
 
+TEST_F(Frameworks, APyTorchSweepRunsThroughSlurm) {
+  cluster({"load", "slurm"});
+  const auto outcome =
+      sweep_in_containers({"run", examples() / "torchrun.yaml", "--slurm", "-b", "32", "--env",
+                           "PET_REDIRECTS=9:1", "--env", "PET_TEE=9:1"});
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  const auto trials = json::parse(sweep({"report", "run", "--format", "json"}).out).at("trials");
+  ASSERT_EQ(trials.size(), 2);
+  std::vector<double> reported;
+  for (const auto& trial : trials) {
+    EXPECT_TRUE(trial.contains("slurm_job"));
+    EXPECT_EQ(trial.at("metrics").at("ranks"), trial.at("parameters").at("num_nodes"));
+    reported.push_back(trial.at("metrics").at("throughput"));
+  }
+  EXPECT_THAT(numbers_after("total images/sec: ", printed()),
+              testing::UnorderedElementsAreArray(reported));
+}
+
+TEST_F(Frameworks, OpenMpiIsNotMisledByTheSlurmJobAroundIt) {
+  cluster({"load", "slurm"});
+  const auto metrics =
+      run_example("mpi", {"--slurm", "--runtime", "none", "--set", "megabytes=1", "-g", "2"});
+  EXPECT_EQ(metrics.at("ranks"), 4);
+  EXPECT_EQ(metrics.at("hosts"), 2);
+}
+
 TEST_F(Frameworks, OpenMpiSpansHostsWithNoSshdInTheImage) {
   const auto metrics = run_example("mpi", {"--set", "megabytes=1", "-g", "2"});
   EXPECT_EQ(metrics.at("ranks"), 4);

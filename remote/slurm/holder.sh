@@ -1,0 +1,140 @@
+#!/bin/sh
+# Slurm kills all that a step has started when the step ends, and a driver's steps end with the
+# driver. So one step, the holder, stays on each node and runs every command; the driver's steps
+# only carry bytes to it, through the named pipes in its door.
+#
+#   hold RUN LEASE_SECONDS own|borrowed
+#   relay RUN MARKER COMMAND
+#   pulse RUN
+
+role=$1
+name=sweep-$2-${SLURMD_NODENAME:?}.${SLURM_JOB_ID:?}
+door=/tmp/$name.door
+shift 2
+
+clock() {
+  read -r now _ </proc/uptime
+  now=${now%.*}
+}
+
+tell() { [ -p "$door/calls" ] && echo "$1" 1<>"$door/calls"; }
+is_mine() { [ ! -L "$door" ] && [ "$(stat -c %u "$door")" = "$(id -u)" ]; }
+keeper() { [ -f "$spool/keeper.sh" ] && sh "$spool/keeper.sh" "$spool" "$@"; }
+
+serve() {
+  setsid sh "$1/command" <"$1/in" >"$1/out" 2>"$1/err"
+  echo $? 1<>"$1/status"
+  rm -rf "$1"
+}
+
+# leave keep|remove
+leave() {
+  trap '' TERM HUP INT
+  rm -f "$door/calls"
+  [ "$1" = keep ] || keeper keeper_close remove
+  rm -rf "$door"
+  exit 0
+}
+
+# KILL follows after the site's KillWait, and never reaches a container, so those go first.
+on_term() {
+  trap '' TERM HUP INT
+  rm -f "$door/calls"
+  [ ! -s "$spool/remove_all" ] || sh "$spool/remove_all"
+  leave remove
+}
+
+open_door() {
+  if ! mkdir -m 700 "$door" 2>/dev/null; then
+    is_mine || exit 1
+    # That of a resumed run, which is either at work or about to go.
+    while read -r holder 2>/dev/null <"$door/holder" && kill -0 "$holder" 2>/dev/null; do
+      tell pulse && exit 0
+      sleep 0.1
+    done
+    rm -rf "$door"
+    mkdir -m 700 "$door" || exit
+  fi
+  echo $$ >"$door/holder"
+  mkfifo "$door/calls" || leave keep
+  exec 3<>"$door/calls"
+}
+
+# They describe this step, and would mislead mpirun and the frameworks about the trial.
+forget_step() {
+  for variable in $(env | sed -n 's/^\(SLURM_[A-Za-z0-9_]*\)=.*/\1/p'); do
+    case $variable in
+      SLURM_JOB_ID | SLURM_CONF | SLURM_CONF_SERVER | SLURM_TMPDIR) ;;
+      *) unset "$variable" ;;
+    esac
+  done
+}
+
+hold() {
+  lease=$1
+  # Once a job has ended, nobody can fetch the logs from its nodes.
+  if [ "$2" = own ]; then logs=remove; else logs=keep; fi
+  spool=${TMPDIR:-/tmp}
+  spool=${spool%/}/$name
+  open_door
+  trap on_term TERM HUP INT
+  forget_step
+  cd "$HOME" 2>/dev/null || cd /
+  while sleep 1 && tell tick; do :; done 3>&- &
+  # The driver asks only now and then whether its job has begun.
+  clock
+  deadline=$((now + (lease > 60 ? lease : 60)))
+  while read -r call <&3; do
+    clock
+    case $call in
+      pulse) deadline=$((now + lease)) ;;
+      tick) [ "$now" -le "$deadline" ] || keeper alive "$spool/watcher" || break ;;
+      quit) break ;;
+      *) (serve "$door/$call" 3>&- &) ;;
+    esac
+  done
+  leave $logs
+}
+
+find_door() {
+  clock
+  deadline=$((now + 30))
+  until [ -p "$door/calls" ] && is_mine; do
+    clock
+    if [ "$now" -ge "$deadline" ]; then
+      echo "the step that holds the node is not running; is /tmp writable there?" >&2
+      exit 1
+    fi
+    sleep 0.05
+  done
+}
+
+# The exit status follows the marker, since srun comments on any but 0.
+relay() {
+  find_door
+  call=$(mktemp -d "$door/XXXXXX") && printf '%s\n' "$2" >"$call/command" &&
+    mkfifo "$call/in" "$call/out" "$call/err" "$call/status" || exit
+  exec 3<&0 4<>"$call/status"
+  tell "${call##*/}" || exit
+  cat <&3 >"$call/in" 2>/dev/null &
+  input=$!
+  cat "$call/err" >&2 &
+  errors=$!
+  cat "$call/out"
+  wait "$errors"
+  read -r status <&4
+  kill "$input" 2>/dev/null
+  echo "$1$status" >&2
+}
+
+# Passes on the driver's signs of life, and its farewell.
+pulse() {
+  find_door
+  while read -r word && tell "$word"; do
+    [ "$word" = quit ] || continue
+    while [ -d "$door" ]; do sleep 0.05; done
+    break
+  done
+}
+
+"$role" "$@"

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "remote/connection.h"
+
+namespace remote {
+
+// Runs each command through a job step. `relay` are the words that start holder.sh's relay on the
+// node, but for its last two. Once `abandoned` is set, waiting throws.
+std::unique_ptr<Connection> connect_through_steps(std::vector<std::string> relay,
+                                                  const std::atomic<bool>& abandoned);
+
+}  // namespace remote

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <set>
+
+#include "sweep/driver/events.h"
+#include "sweep/driver/fleet.h"
+#include "sweep/driver/observer.h"
+
+namespace sweep {
+
+// Keeps the fleet's record of how each host is doing, and tells the observer of changes.
+class HostWatch {
+ public:
+  HostWatch(Fleet& fleet, Observer& observer) : fleet_(fleet), observer_(observer) {}
+
+  // Returns whether the host's health has changed. Throws where the driver's own machine failed.
+  bool handle(const HostEvent& event);
+  // For the rest of the run, whatever its link does.
+  void rule_out(std::size_t node, const std::string& why);
+
+ private:
+  void set_aside(std::size_t node, Health health, const std::string& why);
+
+  Fleet& fleet_;
+  Observer& observer_;
+  std::set<std::size_t> ruled_out_;
+};
+
+}  // namespace sweep

@@ -1,0 +1,37 @@
+#include "sweep/session/links.h"
+
+namespace sweep {
+
+Links::Links(const Experiment& experiment, Cluster& cluster,
+             const std::vector<std::string>& live_groups, EventQueue& events, Fleet& fleet) {
+  for (auto& member : cluster.members()) {
+    const auto index = fleet.nodes.size();
+    fleet.nodes.push_back(member.node);
+    fleet.hosts.push_back(nullptr);
+    fleet.health.push_back(member.connection ? Health::healthy : Health::down);
+    fleet.link_is_down.push_back(false);
+    if (!member.connection) continue;
+    auto& link = links_[member.server.name] = std::make_unique<remote::HostLink>(
+        std::move(member.connection),
+        [&](const auto& cancelled) { return cluster.open(member.server, cancelled); },
+        remote::KeeperSettings{member.node.spool, member.probe.runtime,
+                               member.images.empty() ? "" : member.images.front(),
+                               remote::this_driver(), experiment.lease, experiment.reuse},
+        live_groups,
+        [&events, index](remote::HostNews news) {
+          events.post(HostEvent{index, std::move(news)});
+        });
+    fleet.hosts.back() = link.get();
+  }
+}
+
+std::map<std::string, std::string> Links::close(bool keep_unfetched_logs) {
+  for (const auto& entry : links_) entry.second->close(keep_unfetched_logs);
+  std::map<std::string, std::string> problems;
+  for (const auto& [host, link] : links_) {
+    if (auto problem = link->wait_until_closed(); !problem.empty()) problems[host] = problem;
+  }
+  return problems;
+}
+
+}  // namespace sweep

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "remote/keeper/host_link.h"
+#include "sweep/driver/fleet.h"
+#include "sweep/preflight/cluster.h"
+#include "sweep/session/event_queue.h"
+
+namespace sweep {
+
+// The threads that serve a cluster's hosts once the pre-flight is over.
+class Links {
+ public:
+  // Takes the members' connections, and appends their nodes to the fleet. Whatever an earlier
+  // driver left running outside `live_groups` is stopped.
+  Links(const Experiment& experiment, Cluster& cluster, const std::vector<std::string>& live_groups,
+        EventQueue& events, Fleet& fleet);
+
+  // Removes all that the run has on the hosts. Returns what went wrong, by host.
+  std::map<std::string, std::string> close(bool keep_unfetched_logs);
+
+ private:
+  std::map<std::string, std::unique_ptr<remote::HostLink>> links_;
+};
+
+}  // namespace sweep

@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+cluster load slurm
