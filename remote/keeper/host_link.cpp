@@ -140,7 +140,8 @@ void HostLink::converse() {
 std::chrono::duration<double> HostLink::poll_interval() const {
   using Interval = std::chrono::duration<double>;
   constexpr Interval shortest(1);
-  constexpr Interval longest(4);
+  const auto longest =
+      std::clamp(settings_.stall.value_or(Interval::max()) / 20, shortest, Interval(4));
   const auto silence = Interval(last_contact_ - last_activity_);
   const auto usual = follower_.is_idle() ? longest : std::clamp(silence / 4, shortest, longest);
   return std::min(usual, settings_.lease / 4);

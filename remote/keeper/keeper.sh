@@ -378,23 +378,23 @@ keeper_poll() {
   renew "$1" || return
   shift
   if [ "$now" -ge "$next_check" ]; then
-    next_check=$((now + 250))
+    next_check=$((now + 500))
     keep_watch
     for name; do [ ! -d "$spool/jobs/$name" ] || revive "$spool/jobs/$name"; done
   fi
   press_stops
-  logs=''
+  logs='' marks=''
   for name; do
     [ -d "$spool/jobs/$name" ] || continue
     for entry in "$spool/jobs/$name"/*+*; do
-      echo "${entry#"$spool"/jobs/}"
+      marks=$marks$name/${entry##*/}$newline
     done
     [ ! -s "$spool/jobs/$name/stdout" ] || logs="$logs $name/stdout"
     [ ! -s "$spool/jobs/$name/stderr" ] || logs="$logs $name/stderr"
   done
-  [ ! -e "$spool/ready" ] || echo ready
+  [ ! -e "$spool/ready" ] || marks=${marks}ready$newline
   clock
-  echo "now+$now"
+  echo "${marks}now+$now" # in one write, since each wakes sshd and the driver
   # shellcheck disable=SC2086
   [ -z "$logs" ] || (cd "$spool/jobs" && exec stat -c '%n+%s' $logs) || true
 }

@@ -44,7 +44,7 @@ await_kept() {
 
 # create_kept FOLDER: $box, from the scripts of the process there.
 create_kept() {
-  (umask 022 && mkdir -p "$door/groups" "$door/work") &&
+  mkdir -p "$door/groups" "$door/work" && chmod 755 "$door" "$spool/files" &&
     mkfifo -m 666 "$door/orders" "$door/answers" "$door/stdout" "$door/stderr" "$door/stop" || return
   for script in remove terminate diagnose run; do mv "$1/kept.$script" "$box/$script" || return; done
   mark "$box/shape+$shape" || return
@@ -75,7 +75,7 @@ give_order() {
   open_stop_pipe "$1" && ! marked "$1/stop" &&
     command exec 9<>"$door/answers" 5<"$door/answers" 9>&- \
       4<>"$door/orders" 6<>"$door/stdout" 7<>"$door/stderr" &&
-    echo "${key#*/}" >&4 && read -r _ <&5 || return
+    echo "${key#*/}" >&4 && read -r answer <&5 && [ "$answer" = started ] || return
   { cat <&3 3<&- 4>&- 5<&- 6>&- 7>&- 8>&- >>"$1/stdout" & } 3<"$door/stdout"
   { cat <&3 3<&- 4>&- 5<&- 6>&- 7>&- 8>&- >>"$1/stderr" & } 3<"$door/stderr"
 }
@@ -88,11 +88,11 @@ run_in_kept() {
   move_in "$1" || return
   if ! give_order "$1"; then
     exec 4>&- 5<&- 6>&- 7>&- 8>&-
-    if [ -n "$is_new" ]; then
-      # 125 is the engine's own failure, which may pass.
-      marked "$box/ended+exited" && [ "${value%+*}" != 125 ] && mark "$spool/unfit+$shape"
-      retire "$box"
+    # 125 is the engine's own failure, which may pass.
+    if [ -n "$is_new" ] && marked "$box/ended+exited" && [ "${value%+*}" != 125 ]; then
+      mark "$spool/unfit+$shape"
     fi
+    if [ -n "$is_new" ] || ! marked "$1/stop"; then retire "$box"; fi
     rm -f "$1"/kept+*
     return 1
   fi
@@ -105,8 +105,7 @@ run_in_kept() {
   fi
   conclude "$1"
   [ "$status" -eq 0 ] || marked "$1/stop" || ring
-  # The next answer says that nothing runs there any more. Without it, the container ends.
-  if read -r _ <&5 || retire "$box"; then
+  if { read -r answer <&5 && [ "$answer" = alone ]; } || retire "$box"; then
     wait
     state=clean
   else

@@ -15,7 +15,8 @@ struct KeeperSettings {
   std::string any_image;  // one that the host has
   std::string driver;     // tells `clean` whether the driver still lives
   std::chrono::duration<double> lease{300};
-  bool reuse = false;  // keep containers between trials
+  bool reuse = false;                                  // keep containers between trials
+  std::optional<std::chrono::duration<double>> stall;  // polls are frequent enough to judge it
 };
 
 // The driver's side of keeper.sh.

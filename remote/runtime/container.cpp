@@ -84,11 +84,19 @@ bool removes_itself(const Runtime& runtime, const ProcessSpec& process) {
          std::ranges::none_of(process.container_options, detaches);
 }
 
-// Leaves a shell behind that waits for a line on the pipe, and then sends TERM. See stop.sh.
-std::string listen_for_stop(const std::string& pipe, const ProcessSpec& process) {
-  return fmt::format(
-      R"((sh -c 'read -r _ <"$1" || exit; true >"$2"; kill "$3"' sweep-stop {} {} $$ >/dev/null 2>&1 &); )",
-      quote(pipe), quote("/sweep/files/" + process.name + ".keeper.heard"));
+// Leaves a shell behind that waits for a line on a pipe (see stop.sh), and then sends TERM where
+// the engine would: to the container's init. Where that is not its own or not allowed, to the
+// command.
+std::string listen_for_stop(const ProcessSpec& process) {
+  std::string script = R"(read -r _ <"$1.stop" || exit; true >"$1.heard"; )";
+  if (!option_value(process, "--pid")) {
+    script +=
+        "read -r init </proc/1/comm; "
+        "case $init in docker-init | podman-init | catatonit) kill 1 && exit; esac; ";
+  }
+  const auto files = "/sweep/files/" + process.name + ".keeper";
+  return fmt::format("({} $$ >/dev/null 2>&1 &); ",
+                     quote_all({"sh", "-c", script + R"(kill "$2")", "sweep-stop", files}));
 }
 
 // The command line up to the image. It adds no mount to the process's.
@@ -122,12 +130,15 @@ ProcessScripts control_scripts(const Runtime& runtime, const ProcessSpec& proces
   };
 }
 
-// A variable that only the engine can set: the user's options may override it, or bash as `sh`
-// would refuse it.
+// A variable that only the engine can set: its device hooks read it, the user's options may
+// override it, or bash as `sh` would refuse it.
 bool is_set_by_engine(const std::string& variable, const ProcessSpec& process) {
   static const std::set<std::string> read_only{"BASHOPTS", "BASH_VERSINFO", "EUID",
                                                "PPID",     "SHELLOPTS",     "UID"};
-  return read_only.contains(variable) ||
+  const bool is_for_hooks =
+      variable.starts_with("NVIDIA_") ||
+      (variable.ends_with("_VISIBLE_DEVICES") && !variable.starts_with("CUDA_"));
+  return is_for_hooks || read_only.contains(variable) ||
          std::ranges::any_of(process.container_options, [&](const std::string& option) {
            return option.find(variable) != std::string::npos;
          });
@@ -162,8 +173,7 @@ ProcessScripts container_scripts(const Runtime& runtime, const Spool& spool,
   mounted.mounts = all_mounts(spool, process);
   auto words = run_words(runtime, spool, mounted, name);
   words.push_back(process.image);
-  const auto pipe = "/sweep/files/" + process.name + ".keeper.stop";
-  add(words, entry_command(spool, process, listen_for_stop(pipe, process)));
+  add(words, entry_command(spool, process, listen_for_stop(process)));
 
   auto scripts = control_scripts(runtime, process, name);
   scripts.run = "exec " + quote_all(words);
@@ -188,8 +198,7 @@ std::optional<KeptScripts> kept_container_scripts(const Runtime& runtime, const 
       kept.order += fmt::format("export {}={}\n", variable, quote(value));
     }
   }
-  kept.order += R"(exec "$@" )" +
-                quote_all(entry_command(spool, process, listen_for_stop("/sweep/stop", process)));
+  kept.order += R"(exec "$@" )" + quote_all(entry_command(spool, process));
 
   container.mounts = lasting_mounts(spool, process);
   add(container.mounts, {fmt::format("{}/kept/{}/door:/sweep", spool.path, process.slot),

@@ -44,6 +44,18 @@ end_all_others() {
   done
 }
 
+# Shared memory that was left behind would take memory from the next trial.
+is_as_new() {
+  end_all_others && [ "$sweep_kills" = "$sweep_kills_before" ] &&
+    { [ "$sweep_shm" = shared ] || shm_is_empty; }
+}
+
+# Leaves a shell behind that sends this subshell TERM once there is a line on the pipe. See stop.sh.
+listen_for_stop() {
+  set -- /proc/self/task/*
+  ( (read -r _ </sweep/stop && true >"$sweep_order.heard" && kill "${1##*/}") 3<&- 4>&- & )
+}
+
 count_oom_kills
 sweep_kills_before=$sweep_kills
 if shm_is_empty; then sweep_shm=own; else sweep_shm=shared; fi
@@ -53,22 +65,21 @@ if shm_is_empty; then sweep_shm=own; else sweep_shm=shared; fi
 exec 3</sweep/orders 4>/sweep/answers
 
 while read -r sweep_order <&3 && [ -n "$sweep_order" ] && end_all_others; do
+  sweep_order=/sweep/files/$sweep_order.keeper
   # In the foreground, since a shell makes what it runs in the background ignore INT and QUIT.
   (
+    listen_for_stop
     exec </dev/null >/sweep/stdout 2>/sweep/stderr
     echo started >&4
     exec 3<&- 4>&-
     # shellcheck source=/dev/null
-    . "/sweep/files/$sweep_order.keeper.order"
+    . "$sweep_order.order"
   )
   sweep_status=$? sweep_how=exited
   count_oom_kills
   [ "$sweep_status" -eq 0 ] || [ "$sweep_kills" = "$sweep_kills_before" ] || sweep_how=oom_killed
   echo "$sweep_how $sweep_status" >&4
-  end_all_others || break
-  [ "$sweep_kills" = "$sweep_kills_before" ] || break
-  # Shared memory that was left behind would take memory from the next trial.
-  [ "$sweep_shm" = shared ] || shm_is_empty || break
+  is_as_new || break
   echo alone >&4
 done
-exit 0
+echo leaving >&4

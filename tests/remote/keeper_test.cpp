@@ -47,7 +47,7 @@ TEST_F(KeptShape, IsTheSameForAnotherTrialsCommandAndVariables) {
 }
 
 TEST_F(KeptShape, DiffersWithAllThatOnlyTheEngineCanSet) {
-  std::vector<ProcessSpec> processes(8, worker());
+  std::vector<ProcessSpec> processes(9, worker());
   processes[1].image = "other";
   processes[2].mounts = {"/a:/a"};
   processes[3].container_options = {"--pids-limit=9"};
@@ -55,6 +55,7 @@ TEST_F(KeptShape, DiffersWithAllThatOnlyTheEngineCanSet) {
   processes[5].secrets["TOKEN"] = "TOKEN";
   processes[6].sees_upload = true;
   processes[7].env["UID"] = "7";
+  processes[8].env["NVIDIA_DRIVER_CAPABILITIES"] = "all";
   std::set<std::string> shapes{"fresh"};
   for (const auto& process : processes) shapes.insert(shape_of(process));
   EXPECT_EQ(shapes.size(), processes.size() + 1);

@@ -66,6 +66,7 @@ id=$({0} create sweep-test true) && {0} export $id | {0} import -c 'USER 1234' -
   -c "ENTRYPOINT [\"/mnt/t/enter\", \"it's  me\"]" -c 'ENV PATH=/bin' - entered && {0} rm $id)sh",
                                          GetParam()));
   ASSERT_EQ(made.status, 0) << made;
+  on("h1", "echo umask 077 >~/.bashrc");
   const auto outcome = sweep(kept(fmt::format(R"(
 servers: [h1]
 cpu: true
@@ -76,11 +77,30 @@ env: {{X: "{{{{x}}}}"}}
 collect: result
 command: {}; echo $ENTERED $(id -u) $PWD >/dev/stdout; echo $X >{{{{trial_dir}}}}/result)",
                                               GetParam(), count_visits)));
-  on("h1", GetParam() + " rmi entered");
+  on("h1", "rm ~/.bashrc; " + GetParam() + " rmi entered");
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_THAT(outputs(),
               ElementsAre("it's  me a\n1\nyes 1234 /etc\n", "it's  me b\n2\nyes 1234 /etc\n"));
   EXPECT_THAT(logs("result"), ::testing::UnorderedElementsAre("a\n", "b\n"));
+}
+
+TEST_P(ReuseOnEngine, TermReachesTheEntrypointWithAndWithoutReuse) {
+  on("h1",
+     R"(printf '#!/bin/sh\ntrap "echo term; exit" TERM; "$@" & wait' >/mnt/t/enter; chmod 755 /mnt/t/enter)");
+  auto arguments = kept("runtime: " + GetParam() + R"(
+servers: [h1]
+cpu: true
+image: sweep-test
+container_options: [--entrypoint, /mnt/t/enter]
+roles:
+  ps: {kind: service, command: 'touch {{trial_dir}}/up; sleep 1000'}
+  worker: {command: 'until [ -e {{trial_dir}}/up ]; do sleep 0.01; done; echo 1'})");
+  for (const auto* flag : {"--reuse", "--no-reuse"}) {
+    arguments.emplace_back(flag);
+    const auto outcome = sweep(arguments);
+    arguments.pop_back();
+    EXPECT_THAT(outputs("ps-0"), ElementsAre("term\n")) << flag << outcome;
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(, ReuseOnEngine, ::testing::Values("docker", "podman"),
