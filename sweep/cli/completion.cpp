@@ -114,7 +114,7 @@ constexpr std::string_view zsh_frame = R"zsh(#compdef sweep
 
 _sweep_experiments() {{ _files "$@" -g '*.(yaml|yml)(-.)' }}
 _sweep_files() {{ _files "$@" }}
-_sweep_folders() {{ _files "$@" -/ }}
+_sweep_folders() {{ _path_files "$@" -/ }}
 _sweep_hosts() {{ _hosts "$@" }}
 
 _sweep() {{

@@ -139,4 +139,15 @@ TEST_F(Compatibility, AReleasedRunGrowsUnderItsExperimentFile) {
               AllOf(HasSubstr("Batch size = 4\t40"), HasSubstr("Batch size = 16\t160")));
 }
 
+TEST_F(Compatibility, AnInterruptedSearchGoesOnWithItsRepeats) {
+  copy_to_out("0.2.0/runs/search");
+  printed({"resume", "out", "--share"});
+  EXPECT_THAT(support::trial_fields(out(), "status"),
+              ElementsAre("ok", "failed", "failed", "ok", "ok"));
+  const auto largest = support::report_of(out()).at("points").at(0);
+  EXPECT_EQ(largest.at("largest"), true);
+  EXPECT_EQ(largest.at("parameters").at("batch_size"), 24);
+  EXPECT_NEAR(largest.at("metrics").at("throughput").at("mean").get<double>(), 722.0 / 3, 1e-6);
+}
+
 }  // namespace
