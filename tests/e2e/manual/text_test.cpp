@@ -31,7 +31,7 @@ std::vector<std::string> flags_of(sweep::Command command) {
 // The commands and flags that the shell text gives to sweep, and that it does not have.
 std::vector<std::string> unknown_to_sweep(std::string text) {
   static const auto commands = sweep::all_commands();
-  RE2::GlobalReplace(&text, R"(\\\n|'[^'\n]*'|"[^"\n]*"|\s#.*)", " ");
+  RE2::GlobalReplace(&text, R"(\\\n|'[^'\n]*'|"[^"\n]*"|\s#.*|--program \S+)", " ");
   std::vector<std::string> unknown;
   for (const auto& words : find_all(text, R"((?:^|\s|bin/)sweep( [^|;&>\n]*))")) {
     const auto name = find_all(words, R"(^ +([a-z]+)(?: |$))");
