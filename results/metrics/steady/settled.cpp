@@ -129,7 +129,8 @@ std::vector<std::string> doubts_about_estimate(const LogRules& rules,
         return {fmt::format("{}, but then moved to {}; raise steady's `after`", settled,
                             format_value(series.latest()->value))};
       // The last of a run's step rates holds nothing of its warm-up.
-      const bool counts_warm_up = source.over_time != OverTime::last || source.is_running_mean;
+      const bool counts_warm_up = source.over_time != OverTime::last || source.is_running_mean ||
+                                  rules.compiled().steps.metrics[0].stand_in == metric;
       if (counts_warm_up && is_far(series.settled()->with_warm_up))
         return {fmt::format("{}; with the warm-up, which a whole run counts, it was {} so far",
                             settled, format_value(series.settled()->with_warm_up))};

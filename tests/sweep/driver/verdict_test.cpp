@@ -24,7 +24,8 @@ struct Fate {
 };
 
 // Of a ps and two workers, whose news arrives in this order whenever they ended.
-std::string verdict_on(const std::vector<Fate>& fates) {
+std::string verdict_on(const std::vector<Fate>& fates,
+                       std::optional<double> settled_seconds_ago = {}) {
   IdleHost host;
   sweep::Fleet fleet{{{}}, {&host}, {sweep::Health::healthy}, {false}};
   sweep::JobPlan plan;
@@ -42,6 +43,11 @@ std::string verdict_on(const std::vector<Fate>& fates) {
   sweep::Job job(
       plan, {}, fleet, [](std::size_t) { return nullptr; }, 0);
   job.advance(0);
+  if (settled_seconds_ago) {
+    job.stop_when([] { return true; });
+    job.handle(sweep::OutputEvent{.key = plan[1].spec.key(), .is_steady = true}, 0);
+    job.advance(100 - *settled_seconds_ago);
+  }
   for (int rank = 0; rank < 3; ++rank) {
     const auto& fate = fates[rank];
     const remote::ProcessNews news{.key = plan[rank].spec.key(),
@@ -53,6 +59,7 @@ std::string verdict_on(const std::vector<Fate>& fates) {
   EXPECT_TRUE(job.is_done());
   const auto end = judge(start, job, {}, logs, 100);
   std::string text(to_string(end.status));
+  if (end.stopped_early) text += " early";
   if (end.failure) text += " " + std::to_string(*end.failure->process);
   return end.cause ? text + " " + *end.cause : text;
 }
@@ -87,6 +94,19 @@ TEST(Verdict, NothingThatHappensToAServiceAfterTheWorkIsDoneSpoilsIt) {
 
 TEST(Verdict, AWorkerThatExitsWellWhenItIsStoppedHasNotFinished) {
   EXPECT_EQ(verdict_on({was_stopped, did_well, {Ending::stopped, 0}}), "interrupted");
+}
+
+TEST(Verdict, OnlyWhatHappenedBeforeItSettledSpoilsAStoppedTrial) {
+  const Fate crashed{Ending::exited, 1, 2};
+  EXPECT_EQ(verdict_on({was_stopped, was_stopped, was_stopped}, 3), "ok early");
+  EXPECT_EQ(verdict_on({was_stopped, was_stopped, crashed}, 3), "ok early");
+  EXPECT_EQ(verdict_on({was_stopped, was_stopped, crashed}, 1), "failed 2");
+  EXPECT_EQ(verdict_on({was_stopped, was_stopped, {Ending::engine_lost, 1, 2}}, 1),
+            "lost 2 engine_lost");
+}
+
+TEST(Verdict, ATrialThatFinishesBeforeItCanBeStoppedIsAWholeRun) {
+  EXPECT_EQ(verdict_on({was_stopped, did_well, did_well}, 6), "ok");
 }
 
 }  // namespace
