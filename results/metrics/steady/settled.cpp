@@ -29,8 +29,8 @@ std::string describe_unsettled(const std::string& name, const Printed& printed) 
         "{} printed too few values of {} ({}); it takes those of {} steps or more{}", process, name,
         printed.reading->tally.printed(), fewest_stretches,
         printed.process->ranks > 1 ? ", and the metric's `step` to tell steps from ranks" : "");
-  return fmt::format("{} did not settle in {}: it is known to {:.3g}%, not {:g}%", name, process,
-                     100 * series.latest()->error, 100 * series.within());
+  return fmt::format("{} did not settle in {}: its noise or drift comes to {:.3g}%, not {:g}%",
+                     name, process, 100 * series.latest()->error, 100 * series.within());
 }
 
 }  // namespace

@@ -49,7 +49,7 @@ void StepSeries::add(const Value& value) {
   const bool is_skipped = ++values_ <= static_cast<std::uint64_t>(kind_.skip);
   const bool is_harmonic = kind_.average == Average::harmonic;
   if (!std::isfinite(value.number) || (is_harmonic && value.number <= 0)) {
-    // A running mean may start with 0 or inf, and later ones make up for a gap.
+    // A running mean may be 0 or inf before it has timed a step.
     is_spoilt_ = is_spoilt_ || (!is_skipped && (!kind_.is_running_mean || steps_ > 0));
     return;
   }
