@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import resource
 import time
 from collections.abc import Callable, Iterator
 from statistics import median
@@ -17,39 +18,44 @@ COMMAND = "echo total images/sec: 1"
 SAME_EXCHANGE = "-oKexAlgorithms=curve25519-sha256"
 
 
-def time_shell(*command: str) -> float:
-    began = time.monotonic()
+def run_shell(*command: str) -> None:
     answers = output_of(*command, COMMAND).count("total images/sec")
     if answers != HOSTS:
         raise NotMeasured(f"{command} had an answer from {answers} of {HOSTS} hosts")
-    return time.monotonic() - began
+
+
+def clock(action: Callable[[], object]) -> tuple[float, float]:
+    """The wall time, and the CPU time on the driver."""
+
+    def cpu() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    began, before = time.monotonic(), cpu()
+    action()
+    return time.monotonic() - began, cpu() - before
 
 
 def measure(lab: Lab) -> Iterator[Figure]:
     hosts = lab.light_hosts(HOSTS)
     flags = ["-s", hosts, "--launcher", "each", "--cpu", "-c", COMMAND]
     pdsh, clush = ["pdsh", "-R", "ssh", "-w", hosts], ["clush", "-n", "-w", hosts]
-
-    def time_check() -> float:
-        began = time.monotonic()
-        output_of(lab.program, "check", *flags)
-        return time.monotonic() - began
-
-    ways: dict[str, Callable[[], float]] = {
-        "pdsh": lambda: time_shell(*pdsh),
-        "clush": lambda: time_shell(*clush),
-        "pdsh, curve25519": lambda: time_shell(
+    ways: dict[str, Callable[[], object]] = {
+        "pdsh": lambda: run_shell(*pdsh),
+        "clush": lambda: run_shell(*clush),
+        "pdsh, curve25519": lambda: run_shell(
             "env", f"PDSH_SSH_ARGS_APPEND={SAME_EXCHANGE}", *pdsh
         ),
-        "clush, curve25519": lambda: time_shell(*clush, f"--options={SAME_EXCHANGE}"),
-        "sweep check": time_check,
-        "sweep run": lambda: lab.run("connect", *flags).seconds,
+        "clush, curve25519": lambda: run_shell(*clush, f"--options={SAME_EXCHANGE}"),
+        "sweep check": lambda: output_of(lab.program, "check", *flags),
+        "sweep run": lambda: lab.run("connect", *flags),
     }
-    time_check()  # fills the caches
-    rounds = [{name: way() for name, way in ways.items()} for _ in range(ROUNDS)]
-    seconds = {name: median(each[name] for each in rounds) for name in ways}
-    for name, value in seconds.items():
-        yield Figure(name, value, " s")
+    ways["sweep check"]()  # fills the caches
+    rounds = [{name: clock(way) for name, way in ways.items()} for _ in range(ROUNDS)]
+    seconds = {name: median(each[name][0] for each in rounds) for name in ways}
+    for name in ways:
+        cpu = median(each[name][1] for each in rounds)
+        yield Figure(f"{name} ({cpu:.2f} s of the driver's CPU)", seconds[name], " s")
     shipped = min(seconds["pdsh"], seconds["clush"])
     alike = min(seconds["pdsh, curve25519"], seconds["clush, curve25519"])
     for name in "sweep check", "sweep run":
