@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <utility>
 
 #include "remote/local/local_connection.h"
@@ -48,11 +49,22 @@ std::vector<std::string> srun_holders(std::size_t nodes) {
   return words;
 }
 
+// A step inherits the enclosing job's --gpus-per-task, and a node has but one holder. 0: no such
+// option was given.
+long gpus_of_all_tasks() {
+  const auto count_in = [](const char* name) {
+    const char* value = std::getenv(name);
+    const std::string text = value == nullptr ? "" : value;  // 2, a100:2, or 8(x4)
+    return std::strtol(text.substr(text.find(':') + 1).c_str(), nullptr, 10);
+  };
+  return count_in("SLURM_GPUS_PER_TASK") * count_in("SLURM_TASKS_PER_NODE");
+}
+
 }  // namespace
 
 std::string holding_script(const HoldSettings& settings, int nodes) {
-  return fmt::format("#!/bin/sh\nexec {} {}\n", quote_all(srun_holders(nodes)),
-                     quote_all(hold_command(settings, "own")));
+  return fmt::format("#!/bin/sh\nunset SLURM_CPUS_PER_TASK SLURM_TRES_PER_TASK\nexec {} {}\n",
+                     quote_all(srun_holders(nodes)), quote_all(hold_command(settings, "own")));
 }
 
 Allocation::Allocation(HoldSettings settings, Kind kind, std::string job, std::size_t nodes)
@@ -97,7 +109,11 @@ std::unique_ptr<Connection> Allocation::connect(const std::string& node) {
 // Detached, so that they outlive this driver. Where an earlier driver's still runs, the new one
 // leaves at once.
 void Allocation::start_holders() const {
-  const auto holders = step(srun_holders(nodes_), hold_command(settings_, "borrowed"));
+  auto srun = srun_holders(nodes_);
+  if (const long gpus = gpus_of_all_tasks(); gpus > 0) {
+    srun.push_back(fmt::format("--gpus-per-node={}", gpus));
+  }
+  const auto holders = step(srun, hold_command(settings_, "borrowed"));
   run_script(*connect_locally(),
              {.text = "setsid " + quote_all(holders) + " </dev/null >/dev/null 2>&1 &"});
 }

@@ -41,8 +41,9 @@ ProgramOutput run_slurm(const std::vector<std::string>& words, std::string_view 
   }
   if (output->status == 0) return *output;
   const auto complaint = slurm_complaint(words.front(), *output);
-  if (mentions_any(complaint, {"Unable to contact", "timed out", "temporarily", "standby mode",
-                               "Zero Bytes", "MaxSubmit", "Required node not available"})) {
+  if (mentions_any(complaint,
+                   {"Unable to contact", "timed out", "temporarily", "standby mode", "Zero Bytes",
+                    "MaxSubmit", "GrpSubmit", "Required node not available"})) {
     throw ConnectionError(complaint);
   }
   throw SlurmRefusal(complaint);
@@ -76,10 +77,19 @@ std::vector<SlurmJob> list_jobs(std::vector<std::string> words) {
   return jobs;
 }
 
-std::vector<std::string> sbatch_command(const std::string& mode, const JobRequest& request) {
+ProgramOutput run_sbatch(const std::string& mode, const JobRequest& request,
+                         const std::string& script, const std::set<std::string>& withheld = {}) {
   auto words = sbatch_options(request);
   words.insert(words.begin(), {"sbatch", mode});
-  return words;
+  // A limit of 0 is how sites close an account. It is tried twice, as a job may have just ended.
+  for (bool had_no_jobs = false;; had_no_jobs = true) {
+    try {
+      return run_slurm(words, script, withheld);
+    } catch (const ConnectionError& error) {
+      if (!mentions_any(error.what(), {"MaxSubmit"}) || !list_jobs({"--me"}).empty()) throw;
+      if (had_no_jobs) throw SlurmRefusal(error.what());
+    }
+  }
 }
 
 }  // namespace
@@ -116,6 +126,10 @@ JobEnding ending_of(const SlurmJob& job) {
 std::vector<std::string> slurm_command(const std::vector<std::string>& words,
                                        const std::set<std::string>& withheld) {
   static const std::set<std::string> needed{"SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT"};
+  // The first says nothing about the GPUs of a job; the others would hide the job from its run.
+  static const std::set<std::string> unwanted{"CUDA_VISIBLE_DEVICES", "SBATCH_ARRAY_INX",
+                                              "SBATCH_CLUSTERS", "SBATCH_GPUS_PER_TASK",
+                                              "SBATCH_WAIT"};
   std::vector<std::string> command{"env"};
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
@@ -123,9 +137,8 @@ std::vector<std::string> slurm_command(const std::vector<std::string>& words,
     const bool misleads = std::ranges::any_of(
         std::initializer_list<const char*>{"SLURM_", "SRUN_", "SQUEUE_", "SINFO_", "SCANCEL_"},
         [&](const char* prefix) { return name.starts_with(prefix); });
-    // On a login node it says nothing about the GPUs of a job.
     if (withheld.contains(name) || (misleads && !needed.contains(name)) ||
-        name == "CUDA_VISIBLE_DEVICES") {
+        unwanted.contains(name)) {
       command.insert(command.end(), {"-u", name});
     }
   }
@@ -172,7 +185,7 @@ std::vector<std::string> sbatch_options(const JobRequest& request) {
 
 std::string submit_job(const JobRequest& request, const std::string& script,
                        const std::set<std::string>& withheld) {
-  const auto output = run_slurm(sbatch_command("--parsable", request), script, withheld);
+  const auto output = run_sbatch("--parsable", request, script, withheld);
   // A site's wrapper may print more before it.
   const auto lines = split(output.out, '\n');
   auto id = lines.empty() ? "" : trimmed(lines.back().substr(0, lines.back().find(';')));
@@ -183,7 +196,7 @@ std::string submit_job(const JobRequest& request, const std::string& script,
 }
 
 std::string try_request(const JobRequest& request) {
-  const auto answer = run_slurm(sbatch_command("--test-only", request), "#!/bin/sh\n").err;
+  const auto answer = run_sbatch("--test-only", request, "#!/bin/sh\n").err;
   const auto at = answer.find("to start at");
   return at == std::string::npos ? "" : answer.substr(at, answer.find('\n', at) - at);
 }

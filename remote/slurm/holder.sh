@@ -64,7 +64,7 @@ open_door() {
 forget_step() {
   for variable in $(env | sed -n 's/^\(SLURM_[A-Za-z0-9_]*\)=.*/\1/p'); do
     case $variable in
-      SLURM_JOB_ID | SLURM_CONF | SLURM_CONF_SERVER | SLURM_TMPDIR) ;;
+      SLURM_JOB_ID | SLURM_CONF | SLURM_CONF_SERVER | SLURM_TMPDIR | SLURM_GPUS_ON_NODE) ;;
       *) unset "$variable" ;;
     esac
   done
@@ -79,6 +79,8 @@ hold() {
   open_door
   trap on_term TERM HUP INT
   forget_step
+  # The login node's, which would keep rootless Podman from starting.
+  [ -d "${XDG_RUNTIME_DIR-}" ] || unset XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS
   cd "$HOME" 2>/dev/null || cd /
   while sleep 1 && tell tick; do :; done 3>&- &
   # The driver asks only now and then whether its job has begun.
@@ -109,13 +111,14 @@ find_door() {
   done
 }
 
-# The exit status follows the marker, since srun comments on any but 0.
+# The exit status follows the second marker, since srun comments on any but 0.
 relay() {
   find_door
   call=$(mktemp -d "$door/XXXXXX") && printf '%s\n' "$2" >"$call/command" &&
     mkfifo "$call/in" "$call/out" "$call/err" "$call/status" || exit
   exec 3<&0 4<>"$call/status"
   tell "${call##*/}" || exit
+  echo "$1started" >&2
   cat <&3 >"$call/in" 2>/dev/null &
   input=$!
   cat "$call/err" >&2 &

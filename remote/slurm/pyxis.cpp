@@ -34,6 +34,11 @@ std::string pyxis_script(const PyxisContainer& container, const std::vector<std:
   // srun sets CUDA_VISIBLE_DEVICES anew, and a PATH of the user's might hide it, so the variables
   // are set once it has started the container.
   std::vector<std::string> inside{"env"};
+  // They would tell mpirun and the frameworks of a job with a single task.
+  for (const auto* name : {"JOBID", "NODELIST", "JOB_NODELIST", "STEP_NODELIST", "TASKS_PER_NODE",
+                           "NTASKS", "NPROCS", "PROCID", "LOCALID", "NODEID"}) {
+    inside.insert(inside.end(), {"-u", fmt::format("SLURM_{}", name)});
+  }
   for (const auto& [name, value] : env) inside.push_back(fmt::format("{}={}", name, value));
   inside.insert(inside.end(), command.begin(), command.end());
 
@@ -62,6 +67,7 @@ std::string pyxis_script(const PyxisContainer& container, const std::vector<std:
   options.insert(options.end(), container.options.begin(), container.options.end());
   return fmt::format(
       R"({} srun --jobid="$SLURM_JOB_ID" --nodelist="$SLURMD_NODENAME" --nodes=1 --ntasks=1 )"
+      "${{SLURM_GPUS_ON_NODE:+--gpus-per-node=$SLURM_GPUS_ON_NODE}} "
       "--overlap --cpu-bind=none --mpi=none --export=ALL --quiet {} {}",
       quote_all(before), quote_all(options), quote_all(inside));
 }

@@ -1,5 +1,7 @@
 #include "remote/slurm/step_connection.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <utility>
@@ -12,18 +14,33 @@
 namespace remote {
 namespace {
 
-// The relay ends standard error with the marker and the command's status. A step that ends without
-// them has failed itself.
+// The relay begins standard error with the marker, and ends it with the marker and the command's
+// status. A step that ends without them has failed itself.
 class StepChannel final : public Channel {
  public:
   StepChannel(std::unique_ptr<Channel> srun, std::string marker)
       : srun_(std::move(srun)), marker_(std::move(marker)) {}
+
+  // Until then, all that there is to read is srun's own.
+  bool has_started() {
+    srun_->read(early_out_, held_);
+    const auto greeting = marker_ + "started\n";
+    if (const auto at = held_.find(greeting); at != std::string::npos) {
+      held_.erase(0, at + greeting.size());
+      return true;
+    }
+    const auto status = srun_->exit_status();
+    if (!status) return false;
+    last_errors_ = held_;
+    throw ConnectionError(complaint(*status));
+  }
 
   std::size_t write(std::string_view bytes) override { return srun_->write(bytes); }
   void close_input() override { srun_->close_input(); }
 
   void read(std::string& out, std::string& err) override {
     constexpr std::size_t most_remembered = 2000;
+    out += std::exchange(early_out_, "");
     srun_->read(out, held_);
     auto end = held_.find(marker_);
     if (end == std::string::npos) {
@@ -56,6 +73,7 @@ class StepChannel final : public Channel {
   std::unique_ptr<Channel> srun_;
   std::string marker_;
   std::string held_;  // what is, or may become, the marker
+  std::string early_out_;
   std::string last_errors_;
 };
 
@@ -66,8 +84,18 @@ class StepConnection final : public Connection {
 
   std::unique_ptr<Channel> exec(const std::string& command) override {
     const auto marker = "@" + random_hex(32) + ":";
-    return std::make_unique<StepChannel>(
+    auto channel = std::make_unique<StepChannel>(
         local_->exec("exec " + quote_all(relay_) + " " + quote_all({marker, command})), marker);
+    // A busy controller takes far longer over a step than callers allow for an answer.
+    constexpr std::chrono::seconds patience(60);
+    const auto deadline = std::chrono::steady_clock::now() + patience;
+    while (!channel->has_started()) {
+      if (std::chrono::steady_clock::now() > deadline) {
+        throw ConnectionError(fmt::format("no job step started within {} s", patience.count()));
+      }
+      wait(-1, std::chrono::milliseconds(100));
+    }
+    return channel;
   }
 
   void wait(int wake_fd, std::chrono::milliseconds at_most) override {

@@ -78,6 +78,11 @@ void Bookings::advance() {
     if (booking.step == Step::setup) {
       after_setup(booking);
     } else if (booking.step == Step::trial) {
+      if (!booking.attempt->job() && !closed_) {
+        fail(booking, {.kind = Answer::ended,
+                       .text = fmt::format("a node of Slurm job {} was lost before its trial began",
+                                           booking.grant.slurm_job)});
+      }
       tear_down(booking);
     } else {
       if (const auto& end = booking.attempt->end()) {

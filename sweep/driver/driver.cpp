@@ -8,6 +8,7 @@
 
 #include "results/text.h"
 #include "sweep/errors.h"
+#include "sweep/experiment/host_list.h"
 #include "sweep/plan/render.h"
 
 namespace sweep {
@@ -149,14 +150,17 @@ void Driver::attach_to_open_attempts() {
     if (last == nullptr || last->end) continue;
     if (fleet_.allocator != nullptr) {
       bookings_.reclaim(trial, last->start, events_.now());
-    } else if (last->start.slurm_job != fleet_.slurm_job) {
-      abandon(trial, "the run no longer has Slurm job " + last->start.slurm_job);
-    } else {
-      std::vector<std::size_t> nodes;
-      for (const auto& host : last->start.hosts) {
-        nodes.push_back(find_node(fleet_.nodes, host).value());
-      }
+      continue;
+    }
+    std::vector<std::size_t> nodes;
+    for (const auto& host : last->start.hosts) {
+      if (const auto node = find_node(fleet_.nodes, host)) nodes.push_back(*node);
+    }
+    // A job that was requeued keeps its id, but not its nodes.
+    if (last->start.slurm_job == fleet_.slurm_job && nodes.size() == last->start.hosts.size()) {
       attach(trial, nodes);
+    } else {
+      abandon(trial, "the run no longer has the nodes " + fold_hosts(last->start.hosts));
     }
   }
 }
@@ -272,7 +276,8 @@ void Driver::reap(const Active& active) {
   const auto& attempt = *active.attempt;
   if (attempt.trial().id.empty()) return;
   if (!attempt.end()) {
-    schedule_.put_back(attempt.trial());
+    // Where each try costs an allocation, the bookings count them.
+    if (fleet_.allocator == nullptr) schedule_.put_back(attempt.trial());
     return;
   }
   const auto& end = *attempt.end();

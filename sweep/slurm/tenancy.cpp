@@ -71,7 +71,7 @@ void Tenancy::live() {
   const bool has_turn = take_turn();
   try {
     if (has_turn && !earlier_) submit();
-    if (const auto job = job_.empty() ? std::nullopt : wait_for_nodes()) prepare(*job);
+    if (!job_.empty()) move_in();
   } catch (const remote::SlurmRefusal& error) {
     tell(Tiding::rejected, describe_rejection(request_, error.what()));
   } catch (const remote::ConnectionError& error) {
@@ -109,6 +109,11 @@ void Tenancy::submit() {
       shared_.guard.add(job_);
     } catch (const remote::ConnectionError& error) {
       warn_once(fmt::format("Slurm takes no job for now ({}); trying again", error.what()));
+    } catch (const remote::SlurmRefusal&) {
+      if (request_.excluded_nodes.empty()) throw;
+      // Too few nodes are left, and what failed on the others may have passed.
+      request_.excluded_nodes.clear();
+      return submit();
     }
   } while (job_.empty() && pause(Seconds(15)));
 }
@@ -134,24 +139,41 @@ std::optional<remote::SlurmJob> Tenancy::wait_for_nodes() {
   return std::nullopt;
 }
 
-void Tenancy::prepare(const remote::SlurmJob& job) {
+// A job that has come through the queue is not given up because the controller is slow to answer.
+void Tenancy::move_in() {
+  while (const auto job = wait_for_nodes()) {
+    try {
+      if (!allocation_) hold(*job);
+      if (allocation_) prepare();
+      return;
+    } catch (const remote::HostGone&) {
+      throw;
+    } catch (const remote::ConnectionError& error) {
+      warn_once(fmt::format("Slurm does not answer ({}); trying again", error.what()));
+      if (!pause(Seconds(5))) return;
+    }
+  }
+}
+
+void Tenancy::hold(const remote::SlurmJob& job) {
   queued_seconds_ = Seconds(Clock::now() - submitted_).count();
   shared_.guard.remove(job_);
   experiment_.servers = slurm_nodes(job.nodes);
   experiment_.gpus_per_node = trial_.gpus_per_node;
   std::erase_if(experiment_.axes, [](const Axis& axis) { return axis.name == "gpus_per_node"; });
-  {
-    const std::lock_guard lock(shared_.mutex);
-    if (released_) return;
-    allocation_ = std::make_shared<remote::Allocation>(hold_settings(experiment_, shared_.run_id),
-                                                       remote::Allocation::Kind::own, job_,
-                                                       experiment_.servers.size());
-  }
-  cluster_.emplace(experiment_, allocation_);
+  if (earlier_) experiment_.upload.clear();  // a running trial has all that it needs
+  const std::lock_guard lock(shared_.mutex);
+  if (released_) return;
+  allocation_ = std::make_shared<remote::Allocation>(hold_settings(experiment_, shared_.run_id),
+                                                     remote::Allocation::Kind::own, job_,
+                                                     experiment_.servers.size());
+}
 
+void Tenancy::prepare() {
+  cluster_.emplace(experiment_, allocation_);
   PreflightOptions options{.run_id = shared_.run_id,
                            .share = shared_.share,
-                           .resumes = earlier_.has_value(),
+                           .change_nothing = earlier_.has_value(),
                            .note = [this](const std::string& text) {
                              // Where nodes change with each trial, so does the upload.
                              if (!text.starts_with("uploaded")) tell(Tiding::note, text);

@@ -49,7 +49,9 @@ class Tenancy {
   bool take_turn();
   void submit();
   std::optional<remote::SlurmJob> wait_for_nodes();
-  void prepare(const remote::SlurmJob& job);
+  void move_in();
+  void hold(const remote::SlurmJob& job);
+  void prepare();
   void give_back();
   // Returns false once released.
   bool pause(Seconds time);

@@ -73,7 +73,7 @@ remote::ScriptResult run_through(const std::string& step, const std::string& scr
 
 TEST(StepConnection, TheStatusFollowsAMarkerThatMayArriveInPieces) {
   const auto result = run_through(
-      R"(sh -c "$1"; s=$?; printf @ >&2; sleep 0.1; echo "${0#@}$s" >&2; echo srun: done >&2)",
+      R"(echo srun: noise >&2; echo "$0started" >&2; sh -c "$1"; s=$?; printf @ >&2; sleep 0.1; echo "${0#@}$s" >&2; echo srun: done >&2)",
       "echo out; printf 'a@b @' >&2; exit 42");
   EXPECT_EQ(result.status, 42);
   EXPECT_EQ(result.out, "out\n");
@@ -101,16 +101,16 @@ TEST(Pyxis, ImagesMountsAndVariablesAreWrittenInItsSyntax) {
     EXPECT_THAT(remote::pyxis_script({.image = image}, {"true"}),
                 HasSubstr("--container-image=" + written));
   }
-  EXPECT_THAT(
-      remote::pyxis_script({.image = "x",
-                            .env = {{"PATH", "/opt"}},
-                            .secrets = {{"TOKEN", "MINE"}},
-                            .mounts = {"/a:/b", "/c:/d:ro,rprivate"},
-                            .options = {"--container-writable"}},
-                           {"sh"}),
-      AllOf(HasSubstr("--container-mounts=/a:/b,/c:/d:ro+rprivate"),
-            HasSubstr("--container-env=NVIDIA_VISIBLE_DEVICES,TOKEN"),
-            HasSubstr("--container-writable env NVIDIA_VISIBLE_DEVICES=void PATH=/opt sh")));
+  EXPECT_THAT(remote::pyxis_script({.image = "x",
+                                    .env = {{"PATH", "/opt"}},
+                                    .secrets = {{"TOKEN", "MINE"}},
+                                    .mounts = {"/a:/b", "/c:/d:ro,rprivate"},
+                                    .options = {"--container-writable"}},
+                                   {"sh"}),
+              AllOf(HasSubstr("--container-mounts=/a:/b,/c:/d:ro+rprivate"),
+                    HasSubstr("--container-env=NVIDIA_VISIBLE_DEVICES,TOKEN"),
+                    HasSubstr("--container-writable env -u SLURM_JOBID "),
+                    HasSubstr(" NVIDIA_VISIBLE_DEVICES=void PATH=/opt sh")));
 }
 
 }  // namespace

@@ -18,6 +18,7 @@ std::string sbatch_option(const Yaml& item, bool is_first) {
   static const std::map<std::string, std::string> taken{
       {"--nodes", "set `num_nodes` instead"},
       {"-N", "set `num_nodes` instead"},
+      {"--gpus-per-task", "set `gpus_per_node` instead"},
       {"--job-name", "a run finds its jobs by their name"},
       {"-J", "a run finds its jobs by their name"},
       {"--array", "each trial is a job of its own"},

@@ -115,7 +115,7 @@ echo "status $?"
 ./sweep check --slurm
 )");
   const auto job = shell(
-      "sbatch --parsable -w h[1-2] --ntasks-per-node=2 --gpus-per-node=2 -D /mnt/t -o log <job");
+      "sbatch --parsable -w h[1-2] --ntasks-per-node=2 --gpus-per-task=1 -D /mnt/t -o log <job");
   EXPECT_TRUE(becomes(job, "COMPLETED"));
   shell("scancel " + other);
   EXPECT_THAT(on("h1", "cat /mnt/t/log").out,
@@ -177,6 +177,20 @@ command: 'echo total images/sec: 1'
 after_trial: '[ {{host}} != h1 ] || echo 0 >/run/fake-gpus/count')"));
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_THAT(fields("hosts"), ElementsAre(R"(["h1"])", R"(["h2"])", R"(["h2"])"));
+}
+
+TEST_F(OnSlurm, NodesThatAreLostBeforeTheTrialBeginsUseUpItsRetries) {
+  // The pre-flight needs no mkdir, but the keeper does.
+  as_root("h1", R"(printf '#!/bin/sh\ncase "$*" in *.door) exec /bin/mkdir "$@";; esac; exit 1\n' \
+>/usr/local/bin/mkdir; chmod 755 /usr/local/bin/mkdir)");
+  auto driver =
+      start_sweep(experiment("slurm: {options: [--nodelist=h1]}\nretries: 0\ncommand: 'true'"));
+  EXPECT_TRUE(says(driver, "connection lost")) << driver.err();
+  shell("scancel " + our_running_job());
+  const auto outcome = driver.wait();
+  as_root("h1", "rm /usr/local/bin/mkdir");
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_THAT(fields("cause"), ElementsAre("allocation_ended"));
 }
 
 TEST_F(OnSlurm, CtrlCCancelsThisRunsJobsAndNoOthers) {
@@ -338,10 +352,10 @@ slurm: {options: [--nodelist=h1]}
 runtime: pyxis
 image: nvcr.io/nvidia/pytorch:24.01-py3
 gpus_per_node: 2
-command: 'echo "$SLURM_NTASKS $CUDA_VISIBLE_DEVICES total images/sec: 1"')"));
+command: 'echo "$SLURM_STEP_NUM_TASKS ${SLURM_NTASKS-none} $CUDA_VISIBLE_DEVICES total images/sec: 1"')"));
   as_root("h1", "rm /usr/local/bin/srun /usr/local/bin/enroot");
   EXPECT_EQ(outcome.status, 0) << outcome;
-  EXPECT_THAT(logs("worker-0.stdout"), ElementsAre("1 0,1 total images/sec: 1\n"));
+  EXPECT_THAT(logs("worker-0.stdout"), ElementsAre("1 none 0,1 total images/sec: 1\n"));
   EXPECT_THAT(on("h1", "cat /mnt/t/options").out,
               AllOf(HasSubstr("--container-image=nvcr.io#nvidia/pytorch:24.01-py3\n"),
                     HasSubstr(":/sweep/files\n")));

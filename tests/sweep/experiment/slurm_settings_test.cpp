@@ -29,6 +29,7 @@ TEST(SlurmSettings, HostsOnTheCommandLineSwitchOffAFilesSlurm) {
 TEST(SlurmSettings, WhatCannotWorkIsRefusedWithItsRemedy) {
   for (const auto& [text, remedy] : std::vector<std::pair<std::string, std::string>>{
            {"slurm: {options: [-N4]}", "set `num_nodes` instead"},
+           {"slurm: {options: [--gpus-per-task=1]}", "set `gpus_per_node` instead"},
            {"slurm: {options: [--job-name=x]}", "finds its jobs by their name"},
            {"slurm: {options: ['--qos high']}", "write each as in --qos=high"},
            {"slurm: {options: [job.sh]}", "write each as in --qos=high"},
