@@ -16,7 +16,8 @@ Links::Links(const Experiment& experiment, Cluster& cluster,
         [&](const auto& cancelled) { return cluster.open(member.server, cancelled); },
         remote::KeeperSettings{member.node.spool, member.probe.runtime,
                                member.images.empty() ? "" : member.images.front(),
-                               remote::this_driver(), experiment.lease, experiment.reuse},
+                               remote::this_driver(), experiment.lease, experiment.reuse,
+                               experiment.stall},
         live_groups,
         [&events, index](remote::HostNews news) {
           events.post(HostEvent{index, std::move(news)});
