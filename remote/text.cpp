@@ -2,8 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <boost/crc.hpp>
+#include <filesystem>
+#include <fstream>
 #include <random>
+#include <sstream>
 
 namespace remote {
 
@@ -39,6 +43,25 @@ std::string digest(std::string_view text) {
   boost::crc_optimal<64, 0x42F0E1EBA9EA3693> crc;
   crc.process_bytes(text.data(), text.size());
   return fmt::format("{:016x}", crc.checksum());
+}
+
+std::string one_line(std::string_view text) {
+  std::string line;
+  for (const std::string& part : split(text.substr(0, 600), "\r\n")) {
+    line.append(line.empty() ? "" : "; ").append(part);
+  }
+  std::ranges::replace_if(
+      line, [](unsigned char byte) { return byte < ' ' || byte > '~'; }, '?');
+  return line;
+}
+
+std::optional<std::string> file_text(const std::string& path) {
+  std::error_code ignored;
+  const std::ifstream file(path, std::ios::binary);
+  if (!file || std::filesystem::is_directory(path, ignored)) return std::nullopt;
+  std::ostringstream text;
+  text << file.rdbuf();
+  return text.str();
 }
 
 }  // namespace remote

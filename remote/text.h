@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,5 +15,9 @@ std::string trimmed(std::string_view text);
 std::string random_hex(int digits);
 // Short, and the same in every release.
 std::string digest(std::string_view text);
+
+// Others' text on one line, without control characters, for a message.
+std::string one_line(std::string_view text);
+std::optional<std::string> file_text(const std::string& path);
 
 }  // namespace remote

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cmath>
 #include <cstdint>
 #include <deque>
@@ -13,6 +12,8 @@
 #include <mutex>
 #include <optional>
 #include <stdexcept>
+
+#include "results/parameters.h"
 
 // muparser computes with doubles only. A text or a fault therefore travels through it as a NaN
 // whose payload is an index into `boxed_strings`, and all operators are ours. A fault is a value,
@@ -37,14 +38,6 @@ bool is_boxed(Box kind, double value) {
 
 const std::string& unbox(double value) {
   return boxed_strings.at(std::bit_cast<std::uint64_t>(value) & 0xffffffffU);
-}
-
-std::optional<double> operand_number(std::string_view text) {
-  if (text.starts_with('+')) text.remove_prefix(1);
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(value)) return {};
-  return value;
 }
 
 // The fault of computing with a boxed value.
@@ -98,8 +91,8 @@ double equality_of(double left, double right) {
   if (is_boxed(Box::fault, left)) return left;
   if (is_boxed(Box::fault, right)) return right;
   if (std::isnan(left) && std::isnan(right)) return unbox(left) == unbox(right) ? 1 : 0;
-  if (std::isnan(left)) return operand_number(unbox(left)) == right ? 1 : 0;
-  if (std::isnan(right)) return operand_number(unbox(right)) == left ? 1 : 0;
+  if (std::isnan(left)) return finite_number(unbox(left)) == right ? 1 : 0;
+  if (std::isnan(right)) return finite_number(unbox(right)) == left ? 1 : 0;
   return left == right ? 1 : 0;
 }
 
@@ -262,10 +255,10 @@ struct Expression::Compiled {
         operand.value = box(Box::text, operand.text);
         continue;
       }
-      const auto found = std::ranges::find(parameters, operand.text, &Parameter::name);
-      if (found == parameters.end())
+      const Parameter* found = find_parameter(parameters, operand.text);
+      if (found == nullptr)
         throw std::runtime_error(fmt::format("unknown name \"{}\"", operand.text));
-      const auto number = found->is_number ? operand_number(found->text) : std::nullopt;
+      const auto number = number_of(*found);
       operand.value = number ? *number : box(Box::text, found->text);
     }
     return throw_if_fault(parser.Eval());

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <ostream>
 
-#include "results/analysis/summary.h"
+#include "results/parameters.h"
 
 namespace results {
 

@@ -104,6 +104,12 @@ std::string format_value(double value) {
   return fmt::format("{:.{}f}", value, 1 + (size < 100) + (size < 10));
 }
 
+std::string count_of(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string format_percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
+
 std::string format_duration(double seconds) {
   if (!std::isfinite(seconds)) return "?";
   seconds = std::clamp(seconds, 0.0, 1e15);

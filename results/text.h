@@ -16,6 +16,10 @@ std::size_t display_width(std::string_view text);
 
 // For people, four digits or more: "7.250", "751.0", "12345.6", "0.001234".
 std::string format_value(double value);
+// "1 node", "4 nodes".
+std::string count_of(std::size_t count, std::string_view noun);
+// "93.8%".
+std::string format_percent(double share);
 // "0.4s", "41s", "3m05s", "2h07m".
 std::string format_duration(double seconds);
 // "2026-01-31 17:05:09 UTC".

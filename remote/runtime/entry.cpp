@@ -1,6 +1,6 @@
 #include "remote/runtime/entry.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "remote/script.h"
 #include "remote/shell.h"

@@ -7,7 +7,7 @@
 
 #include <cerrno>
 
-#include "remote/ssh/wire.h"
+#include "remote/text.h"
 
 namespace remote::ssh {
 namespace {

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "remote/ssh/wire.h"
+#include "remote/text.h"
 
 namespace remote::ssh {
 namespace {

@@ -14,7 +14,7 @@
 #include <future>
 #include <thread>
 
-#include "remote/ssh/wire.h"
+#include "remote/text.h"
 
 namespace remote::ssh {
 namespace {

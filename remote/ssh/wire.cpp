@@ -5,9 +5,6 @@
 #include <openssl/sha.h>
 
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
-#include <sstream>
 
 #include "remote/connection.h"
 #include "remote/text.h"
@@ -133,25 +130,6 @@ std::optional<Certificate> parse_certificate(std::string_view blob) {
 std::string plain_key(std::string_view blob) {
   const auto certificate = parse_certificate(blob);
   return certificate ? certificate->key : std::string(blob);
-}
-
-std::string one_line(std::string_view text) {
-  std::string line;
-  for (const std::string& part : split(text.substr(0, 600), "\r\n")) {
-    line.append(line.empty() ? "" : "; ").append(part);
-  }
-  std::ranges::replace_if(
-      line, [](unsigned char byte) { return byte < ' ' || byte > '~'; }, '?');
-  return line;
-}
-
-std::optional<std::string> file_text(const std::string& path) {
-  std::error_code ignored;
-  const std::ifstream file(path, std::ios::binary);
-  if (!file || std::filesystem::is_directory(path, ignored)) return std::nullopt;
-  std::ostringstream text;
-  text << file.rdbuf();
-  return text.str();
 }
 
 }  // namespace remote::ssh

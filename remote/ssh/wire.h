@@ -58,8 +58,4 @@ std::optional<Certificate> parse_certificate(std::string_view blob);
 // The key that a certificate is about; any other blob stays as it is.
 std::string plain_key(std::string_view blob);
 
-// Others' text on one line, without control characters, for a message.
-std::string one_line(std::string_view text);
-std::optional<std::string> file_text(const std::string& path);
-
 }  // namespace remote::ssh

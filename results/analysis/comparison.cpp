@@ -10,6 +10,7 @@
 #include <stdexcept>
 
 #include "results/analysis/findings.h"
+#include "results/parameters.h"
 #include "results/text.h"
 
 namespace results {

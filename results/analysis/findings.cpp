@@ -190,10 +190,4 @@ const Point* widest_point(const Summary& summary) {
   return widest;
 }
 
-std::string count_of(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string format_percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
-
 }  // namespace results

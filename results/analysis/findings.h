@@ -23,9 +23,4 @@ std::string describe_baseline(const Summary& summary);
 // The largest point with a speed-up over a smaller baseline, and among equals the best; or null.
 const Point* widest_point(const Summary& summary);
 
-// "1 node", "4 nodes".
-std::string count_of(std::size_t count, std::string_view noun);
-// "93.8%".
-std::string format_percent(double share);
-
 }  // namespace results

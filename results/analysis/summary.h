@@ -89,13 +89,4 @@ MetricValues trial_telemetry(const Attempt& attempt, const MetricInfo& headline)
 // Whether it ran out of memory, or was pruned since a smaller batch had.
 bool is_too_large(const AttemptEnd& end);
 
-// Equal for parameters that name the same point, in any order. 3.1 and 3.10 are two points.
-std::string point_key(const Parameters& parameters);
-// The same however a number is spelled.
-std::string point_key_by_value(Parameters parameters);
-// The value of a parameter that is a number.
-std::optional<double> number_of(const Parameter& parameter);
-Parameters without_parameter(Parameters parameters, std::string_view name);
-const Parameter* find_parameter(const Parameters& parameters, std::string_view name);
-
 }  // namespace results

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "results/expression.h"
-#include "results/metrics/literal_finder.h"
+#include "results/metrics/lines/literal_finder.h"
+#include "results/metrics/lines/pattern.h"
 #include "results/metrics/log_rules.h"
-#include "results/metrics/pattern.h"
 #include "results/metrics/steady/step_plan.h"
 
 namespace results {

@@ -12,9 +12,9 @@
 #include <system_error>
 
 #include "results/metrics/compiled_rules.h"
-#include "results/metrics/line_reader.h"
+#include "results/metrics/lines/line_reader.h"
+#include "results/metrics/lines/recent_lines.h"
 #include "results/metrics/readings.h"
-#include "results/metrics/recent_lines.h"
 #include "results/text.h"
 
 namespace results {

@@ -10,6 +10,7 @@
 #include "results/metrics/readings.h"
 #include "results/qualify/evidence.h"
 #include "results/qualify/ratios.h"
+#include "results/text.h"
 
 namespace results {
 namespace {

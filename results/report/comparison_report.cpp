@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <ostream>
 
-#include "results/analysis/findings.h"
 #include "results/report/tables.h"
 #include "results/text.h"
 

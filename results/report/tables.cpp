@@ -8,6 +8,7 @@
 #include <set>
 
 #include "results/analysis/findings.h"
+#include "results/parameters.h"
 #include "results/store/old_layout.h"
 #include "results/text.h"
 

@@ -9,14 +9,14 @@
 #include <limits>
 #include <sstream>
 
+#include "results/parameters.h"
 #include "results/store/disk.h"
 
 namespace results {
 namespace {
 
 const Parameter* batch_size_of(const Trial& trial) {
-  const auto found = std::ranges::find(trial.parameters, "batch_size", &Parameter::name);
-  return found == trial.parameters.end() ? nullptr : &*found;
+  return find_parameter(trial.parameters, "batch_size");
 }
 
 struct OldFileContents {

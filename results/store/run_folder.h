@@ -1,9 +1,7 @@
 #pragma once
 
 #include <filesystem>
-#include <memory>
 #include <string>
-#include <string_view>
 
 #include "results/store/run.h"
 
@@ -34,39 +32,6 @@ class RunFolder {
 
  private:
   std::filesystem::path root_;
-};
-
-// The one writer of a run folder. Its lock ends with its process. Every call throws an error that
-// names file, cause and remedy where the disk refuses, and leaves a journal that still opens.
-class RunWriter {
- public:
-  // Creates the folder and takes the lock; changes nothing else. Throws where a driver holds it.
-  explicit RunWriter(RunFolder folder);
-  ~RunWriter();
-  RunWriter(const RunWriter&) = delete;
-  RunWriter& operator=(const RunWriter&) = delete;
-
-  // For a new run: moves all that it would replace to previous/TIMESTAMP/.
-  void set_aside_earlier_run();
-  // An earlier, different text moves to previous/TIMESTAMP/.
-  void store_experiment(std::string_view yaml);
-
-  // Each is on disk when the call returns. A RunStart also writes the hosts' facts; an
-  // AttemptStart creates its attempt_folder(); an AttemptEnd writes the old script's
-  // batch_size=B/gpus=N.out where the run has those.
-  void append(RunStart record);
-  void append(TrialsAdded record);
-  void append(HostsSeen record);
-  void append(AttemptStart record);
-  void append(AttemptEnd record);
-
-  const RunFolder& folder() const;
-  // All that the journal holds, earlier drivers' records included.
-  const Run& run() const;
-
- private:
-  struct State;
-  std::unique_ptr<State> state_;
 };
 
 }  // namespace results

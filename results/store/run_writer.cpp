@@ -1,3 +1,5 @@
+#include "results/store/run_writer.h"
+
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
@@ -8,7 +10,6 @@
 #include "results/store/disk.h"
 #include "results/store/journal.h"
 #include "results/store/old_layout.h"
-#include "results/store/run_folder.h"
 
 namespace results {
 namespace {

@@ -9,8 +9,8 @@
 #include <optional>
 
 #include "results/embedded.h"
-#include "results/metrics/line_reader.h"
-#include "results/metrics/pattern.h"
+#include "results/metrics/lines/line_reader.h"
+#include "results/metrics/lines/pattern.h"
 
 namespace results {
 namespace {

@@ -8,8 +8,8 @@
 #include <stdexcept>
 
 #include "results/expression.h"
+#include "results/metrics/lines/pattern.h"
 #include "results/metrics/log_rules.h"
-#include "results/metrics/pattern.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/embedded.h"
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "results/analysis/summary.h"
+#include "results/parameters.h"
 #include "sweep/errors.h"
 #include "sweep/plan/grid.h"
 

@@ -11,6 +11,7 @@
 #include "remote/shell.h"
 #include "results/analysis/summary.h"
 #include "results/json.h"
+#include "results/parameters.h"
 #include "results/qualify/reports.h"
 #include "results/store/disk.h"
 #include "results/text.h"

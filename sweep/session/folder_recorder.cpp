@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "results/metrics/ranks.h"
+#include "results/store/run_writer.h"
 #include "results/text.h"
 #include "sweep/experiment/metric_loader.h"
 

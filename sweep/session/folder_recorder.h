@@ -3,6 +3,7 @@
 #include <map>
 
 #include "results/store/run_folder.h"
+#include "results/store/run_writer.h"
 #include "sweep/driver/observer.h"
 #include "sweep/driver/recorder.h"
 #include "sweep/plan/placement.h"

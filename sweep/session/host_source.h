@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "results/store/run_writer.h"
 #include "sweep/driver/fleet.h"
 #include "sweep/session/console.h"
 #include "sweep/session/event_queue.h"

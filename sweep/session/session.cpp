@@ -8,6 +8,7 @@
 #include "remote/text.h"
 #include "results/analysis/cluster_time.h"
 #include "results/report/report.h"
+#include "results/store/run_writer.h"
 #include "sweep/driver/driver.h"
 #include "sweep/errors.h"
 #include "sweep/experiment/load.h"

@@ -6,6 +6,7 @@
 
 #include "remote/shell.h"
 #include "remote/slurm/allocation.h"
+#include "results/store/run_writer.h"
 #include "sweep/errors.h"
 #include "sweep/plan/render.h"
 #include "sweep/preflight/preflight.h"

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "results/store/run_writer.h"
 #include "sweep/errors.h"
 #include "sweep/preflight/images.h"
 #include "sweep/preflight/preflight.h"

@@ -9,6 +9,7 @@
 
 #include "results/analysis/host_effects.h"
 #include "results/analysis/summary.h"
+#include "results/parameters.h"
 #include "results/report/report.h"
 #include "results/text.h"
 #include "sweep/driver/schedule.h"

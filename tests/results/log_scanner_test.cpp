@@ -5,10 +5,10 @@
 
 #include <random>
 
-#include "results/metrics/line_reader.h"
-#include "results/metrics/literal_finder.h"
+#include "results/metrics/lines/line_reader.h"
+#include "results/metrics/lines/literal_finder.h"
+#include "results/metrics/lines/pattern.h"
 #include "results/metrics/measure.h"
-#include "results/metrics/pattern.h"
 #include "results/metrics/readings.h"
 
 namespace results {

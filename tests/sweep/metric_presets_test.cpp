@@ -4,8 +4,8 @@
 #include <set>
 #include <sstream>
 
+#include "results/metrics/lines/pattern.h"
 #include "results/metrics/measure.h"
-#include "results/metrics/pattern.h"
 #include "sweep/experiment/metric_loader.h"
 #include "tests/support/files.h"
 

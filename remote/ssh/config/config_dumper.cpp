@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "remote/ssh/known_hosts.h"
-#include "remote/ssh/wire.h"
 #include "remote/text.h"
 
 namespace remote::ssh {

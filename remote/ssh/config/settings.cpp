@@ -11,7 +11,6 @@
 #include <filesystem>
 #include <map>
 
-#include "remote/ssh/wire.h"
 #include "remote/text.h"
 
 namespace remote::ssh {

@@ -1,7 +1,9 @@
 #include "tests/results/reports/made_up_run.h"
 
 #include "results/analysis/summary.h"
+#include "results/parameters.h"
 #include "results/store/run_folder.h"
+#include "results/store/run_writer.h"
 
 namespace support {
 

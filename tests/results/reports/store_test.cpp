@@ -11,6 +11,7 @@
 #include "results/store/disk.h"
 #include "results/store/journal.h"
 #include "results/store/run_folder.h"
+#include "results/store/run_writer.h"
 #include "tests/results/reports/made_up_run.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"

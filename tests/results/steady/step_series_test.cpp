@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "results/metrics/pattern.h"
+#include "results/metrics/lines/pattern.h"
 
 namespace results {
 namespace {

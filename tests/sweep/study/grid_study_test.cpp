@@ -7,6 +7,7 @@
 #include <random>
 
 #include "results/analysis/summary.h"
+#include "results/parameters.h"
 #include "tests/sweep/experiment/loading.h"
 
 namespace {

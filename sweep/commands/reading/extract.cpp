@@ -7,8 +7,8 @@
 #include <nlohmann/json.hpp>
 
 #include "results/json.h"
+#include "results/metrics/lines/pattern.h"
 #include "results/metrics/measure.h"
-#include "results/metrics/pattern.h"
 #include "results/text.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/commands/commands.h"

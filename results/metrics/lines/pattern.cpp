@@ -1,4 +1,4 @@
-#include "results/metrics/pattern.h"
+#include "results/metrics/lines/pattern.h"
 
 #include <fmt/format.h>
 #include <re2/filtered_re2.h>

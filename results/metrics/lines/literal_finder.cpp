@@ -1,4 +1,4 @@
-#include "results/metrics/literal_finder.h"
+#include "results/metrics/lines/literal_finder.h"
 
 #include <algorithm>
 #include <cstring>

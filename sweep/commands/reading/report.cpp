@@ -10,7 +10,7 @@
 #include "results/text.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/commands/commands.h"
-#include "sweep/commands/stored_runs.h"
+#include "sweep/commands/reading/stored_runs.h"
 #include "sweep/errors.h"
 
 namespace sweep {

@@ -1,4 +1,4 @@
-#include "results/metrics/recent_lines.h"
+#include "results/metrics/lines/recent_lines.h"
 
 #include <algorithm>
 

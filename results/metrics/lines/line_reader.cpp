@@ -1,4 +1,4 @@
-#include "results/metrics/line_reader.h"
+#include "results/metrics/lines/line_reader.h"
 
 #include <algorithm>
 

@@ -8,7 +8,7 @@
 #include "results/report/json_reports.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/commands/commands.h"
-#include "sweep/commands/stored_runs.h"
+#include "sweep/commands/reading/stored_runs.h"
 #include "sweep/errors.h"
 #include "sweep/experiment/yaml.h"
 

@@ -1,4 +1,4 @@
-#include "sweep/commands/stored_runs.h"
+#include "sweep/commands/reading/stored_runs.h"
 
 #include "results/analysis/stored_run.h"
 #include "sweep/errors.h"
