@@ -3,9 +3,9 @@
 #include <list>
 #include <map>
 
-#include "sweep/driver/attempt.h"
 #include "sweep/driver/observer.h"
 #include "sweep/driver/schedule.h"
+#include "sweep/driver/trial/attempt.h"
 
 namespace sweep {
 

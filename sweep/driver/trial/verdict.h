@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sweep/driver/job.h"
 #include "sweep/driver/recorder.h"
+#include "sweep/driver/trial/job.h"
 
 namespace sweep {
 

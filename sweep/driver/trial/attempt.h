@@ -4,8 +4,8 @@
 #include <optional>
 #include <set>
 
-#include "sweep/driver/job.h"
 #include "sweep/driver/recorder.h"
+#include "sweep/driver/trial/job.h"
 
 namespace sweep {
 

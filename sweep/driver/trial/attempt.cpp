@@ -1,11 +1,11 @@
-#include "sweep/driver/attempt.h"
+#include "sweep/driver/trial/attempt.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>
 
-#include "sweep/driver/verdict.h"
+#include "sweep/driver/trial/verdict.h"
 #include "sweep/plan/render.h"
 
 namespace sweep {

@@ -1,4 +1,4 @@
-#include "sweep/driver/job.h"
+#include "sweep/driver/trial/job.h"
 
 #include <algorithm>
 #include <limits>

@@ -1,4 +1,4 @@
-#include "sweep/driver/verdict.h"
+#include "sweep/driver/trial/verdict.h"
 
 #include <fmt/format.h>
 
