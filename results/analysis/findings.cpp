@@ -122,10 +122,11 @@ std::vector<std::string> caveats(const Summary& summary) {
     lines.emplace_back(
         "pruned: inferred, not measured, since a smaller batch size ran out of GPU memory");
   }
+  if (is_qualification) return lines;  // whose trials are meant to run side by side
   const auto beside = overlaps(summary);
   const std::size_t packed = std::ranges::count_if(
       summary.trials, [&](const TrialResult& trial) { return beside.contains(trial.attempt); });
-  if (packed > 0 && !is_qualification) {
+  if (packed > 0) {
     lines.push_back(fmt::format("{} ran beside others, sharing the network and any storage",
                                 count_of(packed, "trial")));
   }

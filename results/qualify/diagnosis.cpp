@@ -31,6 +31,18 @@ bool is_bad_with_all(const std::map<std::size_t, TeamRuns>& by_partner) {
   return 4 * bad >= 3 * levels.size();
 }
 
+// With three partners or more, one of which it then works with. Bad links would fail always.
+bool fails_now_and_then(const TeamRuns& runs) {
+  std::set<Team> failed;
+  std::set<Team> recovered;
+  for (const TeamRun* run : runs) {
+    const Team ends{std::ranges::min(run->team), std::ranges::max(run->team)};
+    if (run->has_failed()) failed.insert(ends);
+    if (!run->has_failed() && failed.contains(ends)) recovered.insert(ends);
+  }
+  return failed.size() >= 3 && !recovered.empty();
+}
+
 std::size_t partner_in(const Team& pair, std::size_t host) { return pair[pair[0] == host ? 1 : 0]; }
 
 bool takes_place(const Team& pair, std::size_t host, Place place) {
@@ -120,6 +132,10 @@ void Diagnosis::judge_hosts_in_pairs(const Scales& scales, const std::vector<Pla
     for (const Place place : places) {
       TeamRuns runs = runs_with_unsuspected(host, place);
       auto suspicion = judge_in_place(scales, host, place, runs);
+      if (place == Place::host_in_pairs && fails_now_and_then(runs) &&
+          scales.fail_beyond_chance(runs)) {
+        suspicion = {place, {host}, Standing::failing, runs};
+      }
       if (!suspicion && place == Place::host_in_pairs) {
         // It may have broken down during the run, and would then pass for many bad links.
         const auto went_well = [](const TeamRun* run) { return !looks_bad({run}); };

@@ -118,21 +118,30 @@ void note_hosts_not_compared(const Survey& survey, const std::vector<HostVerdict
   }
 }
 
-// A failure that did not come again is no finding, but worth knowing.
-void note_passing_failures(const Diagnosis& diagnosis, std::vector<std::string>& notes) {
+// A failure or a slump that did not last is no finding, but worth knowing.
+void note_passing_faults(const Diagnosis& diagnosis, std::vector<std::string>& notes) {
+  constexpr double slump = 0.8;
   std::set<Team> suspected;
   for (const Suspicion& suspicion : diagnosis.suspicions()) suspected.insert(suspicion.hosts);
   const auto is_suspected = [&](std::size_t host) { return suspected.contains({host}); };
   for (const auto* fleet : {&diagnosis.solos(), &diagnosis.pairs()}) {
     if (!any_result_in(*fleet)) continue;
     for (const auto& [team, runs] : *fleet) {
-      if (failures_in(runs) == 0 || suspected.contains(team) ||
-          std::ranges::any_of(team, is_suspected)) {
-        continue;
+      if (suspected.contains(team) || std::ranges::any_of(team, is_suspected)) continue;
+      const auto note = [&](std::string_view what, std::size_t times, const std::string& detail) {
+        if (times == 0) return;
+        notes.push_back(fmt::format("{}: {} in {} of {} ({})",
+                                    fmt::join(names_in(diagnosis.survey(), team), " and "), what,
+                                    times, count_of(runs.size(), "run"), detail));
+      };
+      note("no result", failures_in(runs), last_failure_in(runs));
+      std::size_t slumps = 0;
+      double lowest = 1;
+      for (const TeamRun* run : runs) {
+        slumps += run->ratio.value_or(1) < slump ? 1 : 0;
+        lowest = std::min(lowest, run->ratio.value_or(1));
       }
-      notes.push_back(fmt::format(
-          "{}: no result in {} of {} ({})", fmt::join(names_in(diagnosis.survey(), team), " and "),
-          failures_in(runs), count_of(runs.size(), "run"), last_failure_in(runs)));
+      note("slow", slumps, fmt::format("down to {:.2f} of the median", lowest));
     }
   }
 }
@@ -142,7 +151,7 @@ void note_passing_failures(const Diagnosis& diagnosis, std::vector<std::string>&
 std::vector<std::string> Qualification::good_hosts() const {
   std::vector<std::string> names;
   for (const HostVerdict& host : hosts) {
-    if (host.left_out.empty()) names.push_back(host.host);
+    if (has_results && host.left_out.empty()) names.push_back(host.host);
   }
   return names;
 }
@@ -162,6 +171,13 @@ std::string Qualification::conclusion() const {
     return fmt::format("Found {} among {}{}.", fmt::join(found, " and "), among(hosts.size()),
                        so_far);
   }
+  if (!has_results &&
+      std::ranges::any_of(hosts, [](auto& host) { return host.alone.has_value(); })) {
+    return fmt::format(
+        "Hosts work alone, but no pair gave a result{}; check the network between "
+        "them, and the workload's settings for it.",
+        so_far);
+  }
   if (!has_results) return fmt::format("No trial gave a result{}, so no host is judged.", so_far);
   if (compared == 0) return fmt::format("Too few hosts could be compared to tell{}.", so_far);
   const std::size_t unconfirmed = std::ranges::count(hosts, "unconfirmed", &HostVerdict::verdict);
@@ -174,7 +190,8 @@ Qualification qualification_of(const Run& run, const Diagnosis& diagnosis) {
   const Survey& survey = diagnosis.survey();
   Qualification qualification{
       .headline = survey.headline,
-      .has_results = any_result_in(diagnosis.solos()) || any_result_in(diagnosis.pairs()),
+      .has_results =
+          any_result_in(diagnosis.pairs().empty() ? diagnosis.solos() : diagnosis.pairs()),
       .is_finished = std::ranges::none_of(
           run.start().trials, [&](const Trial& trial) { return is_pending(run, trial); })};
   std::set<std::vector<std::string>> pairs;
@@ -208,7 +225,7 @@ Qualification qualification_of(const Run& run, const Diagnosis& diagnosis) {
   leave_out_link_ends(qualification);
   note_failing_workload(diagnosis, run.start(), qualification.notes);
   note_hosts_not_compared(survey, qualification.hosts, qualification.notes);
-  note_passing_failures(diagnosis, qualification.notes);
+  note_passing_faults(diagnosis, qualification.notes);
   return qualification;
 }
 

@@ -106,12 +106,11 @@ void allow_for_slow_rounds(Survey& survey) {
 void rate_solo_runs(Survey& survey) {
   for (auto& [group, runs] : comparable_runs(survey, 1, true)) {
     if (runs.size() < fewest_to_compare) continue;
-    const auto merit = [&](const TeamRun* run) { return survey.merit(*run->value); };
-    std::ranges::sort(runs, {}, merit);
-    const std::size_t middle = (runs.size() - 1) / 2;  // the upper median of all but one
-    for (std::size_t i = 0; i < runs.size(); ++i) {
-      set_reference(survey, *runs[i], merit(runs[i <= middle ? middle + 1 : middle]));
-    }
+    std::vector<double> merits;
+    merits.reserve(runs.size());
+    for (const TeamRun* run : runs) merits.push_back(survey.merit(*run->value));
+    const double usual = upper_median(merits);
+    for (TeamRun* run : runs) set_reference(survey, *run, usual);
   }
 }
 

@@ -43,23 +43,27 @@ Scales::Scales(const std::map<Team, TeamRuns>& fleet)
       bar_(slow_ratio) {
   measure_noise(fleet);
   measure_spread(fleet);
-  measure_flakiness(fleet);
+  find_able_teams(fleet);
 }
 
 // From the steps between a team's own runs, which a lasting fault does not enlarge.
 void Scales::measure_noise(const std::map<Team, TeamRuns>& fleet) {
   std::vector<double> steps;
   for (const auto& [team, runs] : fleet) {
-    std::optional<double> previous;
+    double previous = 0;
     for (const TeamRun* run : runs) {
       if (!run->ratio) continue;
       ++rated_runs_;
-      if (previous) steps.push_back(std::abs(log_of_ratio(*run->ratio) - *previous));
-      previous = log_of_ratio(*run->ratio);
+      // Of values, since the ratios of a host that is itself the median show no noise.
+      if (previous > 0) steps.push_back(std::abs(log_of_ratio(*run->value / previous)));
+      previous = *run->value;
     }
   }
   noise_samples_ = steps.size();
-  if (!steps.empty()) noise_ = deviations_per_mad * median_of(steps) / std::sqrt(2.0);
+  if (steps.empty()) return;
+  // The reference of a small fleet is noisy itself, and leans towards its luckier teams.
+  const double with_reference = 1 + 6 / static_cast<double>(fleet.size());
+  noise_ = deviations_per_mad * median_of(steps) * std::sqrt(with_reference / 2);
 }
 
 // Where healthy teams differ widely, a finding has to stand out from them too.
@@ -85,26 +89,46 @@ void Scales::measure_spread(const std::map<Team, TeamRuns>& fleet) {
   bar_ = std::clamp(std::exp(-3 * spread), always_slow, slow_ratio);
 }
 
-void Scales::measure_flakiness(const std::map<Team, TeamRuns>& fleet) {
+void Scales::find_able_teams(const std::map<Team, TeamRuns>& fleet) {
   std::set<std::size_t> able;
   for (const auto& [team, runs] : fleet) {
     if (failures_in(runs) < runs.size()) able.insert(team.begin(), team.end());
   }
-  double failures = 0;
-  double all = 0;
   for (const auto& [team, runs] : fleet) {
     const bool always_fails = runs.size() > 1 && failures_in(runs) == runs.size();
-    if (always_fails || !able.contains(team.front()) || !able.contains(team.back())) continue;
-    failures += static_cast<double>(failures_in(runs));
-    all += static_cast<double>(runs.size());
+    if (!always_fails && able.contains(team.front()) && able.contains(team.back())) {
+      able_.push_back(&runs);
+    }
   }
-  if (all > 0) flakiness_ = failures / all;
 }
 
-bool Scales::fails_beyond_chance(std::size_t failures, std::size_t runs) const {
+// The share of runs that fail without the host, or the pair, that all of these have in common.
+double Scales::flakiness_apart_from(const TeamRuns& runs) const {
+  Team common = runs.front()->team;
+  for (const TeamRun* run : runs) {
+    std::erase_if(common, [&](auto host) { return std::ranges::count(run->team, host) == 0; });
+  }
+  double failures = 0;
+  double all = 0;
+  for (const TeamRuns* others : able_) {
+    const Team& team = others->front()->team;
+    if (std::ranges::all_of(common,
+                            [&](auto host) { return std::ranges::count(team, host) > 0; })) {
+      continue;
+    }
+    failures += static_cast<double>(failures_in(*others));
+    all += static_cast<double>(others->size());
+  }
+  return all > 0 ? failures / all : 0;
+}
+
+bool Scales::fail_beyond_chance(const TeamRuns& runs) const {
+  const std::size_t failures = failures_in(runs);
+  if (failures < 2) return false;
+  const double flakiness = flakiness_apart_from(runs);
   double bound = 1;  // on the binomial tail: (runs choose failures) × flakiness ^ failures
   for (std::size_t i = 0; i < failures; ++i) {
-    bound *= flakiness_ * static_cast<double>(runs - i) / static_cast<double>(i + 1);
+    bound *= flakiness * static_cast<double>(runs.size() - i) / static_cast<double>(i + 1);
   }
   return bound < chance_;
 }
@@ -125,9 +149,7 @@ Standing Scales::weigh(const TeamRuns& runs, std::size_t initial) const {
   const Standing undecided =
       runs.size() < initial + most_confirming_runs ? Standing::doubtful : Standing::unsure;
   if (failures > 0 && failures >= results) {
-    const bool is_sure =
-        failures > results && failures >= 2 && fails_beyond_chance(failures, runs.size());
-    return is_sure ? Standing::failing : undecided;
+    return failures > results && fail_beyond_chance(runs) ? Standing::failing : undecided;
   }
   const double ratio = ratio_of(runs).value_or(1);
   if (ratio >= doubtful_ratio) return Standing::fine;

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
+#include <cstdlib>
 
 namespace results {
 namespace {
@@ -20,11 +22,6 @@ std::string hardware_in_words(const HostFacts& host) {
   return fmt::format("{} × {}, {}", fact("gpu_count"), fact("gpu_model"), cpu);
 }
 
-// The driver's absence and a race for a port are nobody's fault.
-bool says_nothing_of_hosts(const AttemptEnd& end) {
-  return end.cause == "lease_expired" || end.cause == "address_in_use";
-}
-
 std::string host_put_out_of_use(const Attempt& attempt) {
   if (!attempt.end->failure) return "";
   const Failure& failure = *attempt.end->failure;
@@ -35,7 +32,7 @@ std::string host_put_out_of_use(const Attempt& attempt) {
 
 void add_to_survey(Survey& survey, const Trial& trial, const Team& team, const Attempt& attempt) {
   const AttemptEnd& end = *attempt.end;
-  if (says_nothing_of_hosts(end)) return;
+  if (end.cause == "lease_expired") return;  // the driver was away, which is no host's fault
   if (end.status == Status::lost || end.status == Status::skipped) {
     const auto host = survey.index_by_name.find(host_put_out_of_use(attempt));
     if (host == survey.index_by_name.end()) return;
@@ -49,6 +46,28 @@ void add_to_survey(Survey& survey, const Trial& trial, const Team& team, const A
     run.value = value->second;
   }
   survey.runs.push_back(std::move(run));
+}
+
+// A machine with half the GPUs is another model; one with seven of eight has lost one.
+void note_missing_gpus(Survey& survey) {
+  const auto model_of = [](const SurveyedHost& host) {
+    return fact_or_nothing(*host.facts, "gpu_model") + fact_or_nothing(*host.facts, "cpu_model");
+  };
+  const auto gpus_of = [](const SurveyedHost& host) {
+    return std::strtol(fact_or_nothing(*host.facts, "gpu_count").c_str(), nullptr, 10);
+  };
+  std::map<std::string, std::map<long, std::size_t>> counts;
+  for (const SurveyedHost& host : survey.hosts) ++counts[model_of(host)][gpus_of(host)];
+  for (SurveyedHost& host : survey.hosts) {
+    const auto& of_model = counts[model_of(host)];
+    const auto [usual, hosts] =
+        *std::ranges::max_element(of_model, {}, [](const auto& entry) { return entry.second; });
+    const long own = gpus_of(host);
+    if (!host.is_usable() || own >= usual || 2 * own <= usual || hosts == of_model.at(own))
+      continue;
+    host.problem =
+        fmt::format("it has {} GPUs, where {} others of its model have {}", own, hosts, usual);
+  }
 }
 
 }  // namespace
@@ -86,6 +105,7 @@ Survey survey_of(const Run& run) {
     if (team.empty() || is_pending(run, trial)) continue;
     add_to_survey(survey, trial, team, *run.last_attempt(trial.id));
   }
+  note_missing_gpus(survey);
   std::map<std::string, std::size_t> counts;
   for (const SurveyedHost& host : survey.hosts) counts[host.hardware] += host.is_usable() ? 1 : 0;
   for (SurveyedHost& host : survey.hosts) host.alike = counts[host.hardware];

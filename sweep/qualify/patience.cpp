@@ -10,6 +10,8 @@ namespace {
 constexpr double seconds_of_grace = 30;
 constexpr double times_its_like = 5;
 constexpr double times_other_hardware = 20;
+// Alone, a test of the network may have next to nothing to do.
+constexpr double seconds_for_unknown_pairs = 300;
 
 // With its hooks, which the limit applies to as well.
 double whole_duration(const results::Attempt& attempt) {
@@ -49,6 +51,9 @@ std::optional<Seconds> Patience::limit_for(const results::Trial& trial) const {
   }
   if (const auto any = by_size_.find(team.size()); any != by_size_.end() && any->second.usual) {
     return Seconds(seconds_of_grace + times_other_hardware * *any->second.usual);
+  }
+  if (const auto alone = by_size_.find(1); alone != by_size_.end() && alone->second.usual) {
+    return Seconds(seconds_for_unknown_pairs + times_other_hardware * *alone->second.usual);
   }
   return std::nullopt;
 }

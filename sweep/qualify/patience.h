@@ -10,7 +10,7 @@ class Patience {
  public:
   explicit Patience(const results::Run& run);
 
-  // Nothing while more trials of its size are pending than have given a result.
+  // Nothing while too few have given one.
   std::optional<Seconds> limit_for(const results::Trial& trial) const;
 
  private:

@@ -13,7 +13,7 @@ using results::Standing;
 using results::Suspicion;
 using results::Team;
 
-// Trials of a team that said nothing about it, such as those that lost a race for a port.
+// Trials of a team that said nothing about it, such as those that outlived their lease.
 constexpr std::size_t most_void_trials = 3;
 // A noisy workload raises doubts as fast as they are settled. Doubts about hosts get some more
 // rounds, as they hold up the verdict on those hosts' links.

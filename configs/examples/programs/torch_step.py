@@ -1,4 +1,4 @@
-"""Times training steps that load the GPUs and the fabric, and nothing else. Start it by torchrun."""
+"""Times training steps that load only the GPUs and the fabric. Start it by torchrun."""
 
 import argparse
 import os

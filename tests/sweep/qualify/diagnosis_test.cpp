@@ -165,6 +165,47 @@ TEST(QualifyDiagnosis, AccusesNobodyOfOneBadRun) {
               ::testing::Contains(HasSubstr("h2: no result in 1 of 3 runs")));
 }
 
+TEST(QualifyDiagnosis, NotesASlumpThatDoesNotLast) {
+  SimulatedFleet fleet(4, {.repeats = 3});
+  fleet.qualify([](const Hosts& h, int round) { return h[0] == 2 && round == 1 ? 0.3 : 1; });
+  EXPECT_THAT(results::qualification_of(fleet.run()).notes,
+              ElementsAre("h2: slow in 1 of 3 runs (down to 0.30 of the median)"));
+}
+
+TEST(QualifyDiagnosis, OneFastHostMakesNoOtherSlow) {
+  EXPECT_THAT(SimulatedFleet(3, nodes_only).findings([](const Hosts& h, int) {
+    return h[0] == 3 ? 1.07 : 1;
+  }),
+              IsEmpty());
+}
+
+TEST(QualifyDiagnosis, NamesANodeThatFailsOftenButNotAlways) {
+  EXPECT_THAT(SimulatedFleet(4, nodes_only).findings([](const Hosts& h, int round) {
+    return h[0] == 2 && round != 1 ? 0 : 1;
+  }),
+              ElementsAre("node h2"));
+  EXPECT_THAT(SimulatedFleet(8, with_pairs).findings([](const Hosts& h, int round) {
+    return has_host(h, 2) && round % 2 == 1 ? 0 : 1;
+  }),
+              ElementsAre("node h2"));
+}
+
+TEST(QualifyDiagnosis, NamesANodeThatHasLostAGpuButNotASmallerModel) {
+  SimulatedFleet fleet(5, nodes_only);
+  fleet.facts_of(2)["gpu_count"] = "7";
+  fleet.facts_of(3)["gpu_count"] = "4";
+  EXPECT_THAT(fleet.findings(slowed({})), ElementsAre("node h2"));
+}
+
+TEST(QualifyDiagnosis, ADeadNetworkDoesNotPass) {
+  SimulatedFleet fleet(4, with_pairs);
+  const auto qualification = results::qualification_of(
+      fleet.qualify([](const Hosts& h, int) { return h.size() == 1 ? 1 : 0; }));
+  EXPECT_FALSE(qualification.has_results);
+  EXPECT_THAT(qualification.conclusion(), HasSubstr("no pair gave a result"));
+  EXPECT_THAT(qualification.good_hosts(), IsEmpty());
+}
+
 TEST(QualifyDiagnosis, AccusesNobodyWhenAllSlowDownOrFailByChance) {
   SimulatedFleet fleet(12, with_pairs);
   EXPECT_THAT(fleet.findings([](const Hosts&, int round) { return round < 9 ? 1 : 0.8; }),

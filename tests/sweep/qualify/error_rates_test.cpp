@@ -56,7 +56,7 @@ INSTANTIATE_TEST_SUITE_P(
                       RateCase{"SlowNode", 16, nodes_only, 0.02, 0.9, 1, 400},
                       RateCase{"HealthyInPairs", 16, with_pairs, 0.02, 1, 1, 20},
                       RateCase{"SlowNodeAndLinkInPairs", 16, pairs_only, 0.02, 0.9, 0.9, 20},
-                      RateCase{"FourHealthyButNoisy", 4, with_pairs, 0.1, 1, 1, 100},
+                      RateCase{"FourHealthyButNoisy", 4, with_pairs, 0.1, 1, 1, 200},
                       RateCase{"FourWithNodeAndLink", 4, pairs_only, 0.05, 0.25, 0.25, 100}),
     [](const auto& one) { return one.param.name; });
 

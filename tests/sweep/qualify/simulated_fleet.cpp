@@ -53,7 +53,8 @@ const results::Run& SimulatedFleet::qualify(const Speed& speed, double noise, un
 }
 
 void SimulatedFleet::perform(const results::Trial& trial, double speed) {
-  run_.apply(results::AttemptStart{.trial_id = trial.id, .time = 1.8e9, .hosts = trial.hosts});
+  run_.apply(results::AttemptStart{
+      .trial_id = trial.id, .time = 1.8e9 + 100 * trial.repeat, .hosts = trial.hosts});
   results::AttemptEnd end{.trial_id = trial.id, .seconds = 60};
   const auto& headline = start_.metrics.front();
   if (speed > 0) {
