@@ -16,7 +16,8 @@ namespace remote {
 namespace {
 
 bool mentions_any(std::string_view text, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != text.npos; });
+  return std::ranges::any_of(parts,
+                             [&](auto part) { return text.find(part) != std::string_view::npos; });
 }
 
 std::string slurm_complaint(const std::string& program, const ProgramOutput& output) {

@@ -70,11 +70,12 @@ Diagnosis::Diagnosis(const Run& run)
   rate_solo_runs(survey_);
   auto alone = judge_hosts_alone();
   // What stayed unsure must not keep a host's pairs from being judged.
-  const auto unsure = std::ranges::stable_partition(
-      alone, [](const Suspicion& suspicion) { return suspicion.standing != Standing::unsure; });
-  std::for_each(alone.begin(), unsure.begin(), [&](const Suspicion& one) { add(one); });
+  const auto unsure = std::stable_partition(
+      alone.begin(), alone.end(),
+      [](const Suspicion& suspicion) { return suspicion.standing != Standing::unsure; });
+  std::for_each(alone.begin(), unsure, [&](const Suspicion& one) { add(one); });
   if (any_result_in(pairs_)) judge_pairs();
-  for (const Suspicion& one : unsure) add(one);
+  std::for_each(unsure, alone.end(), [&](const Suspicion& one) { add(one); });
 }
 
 void Diagnosis::judge_pairs() {

@@ -34,7 +34,7 @@ std::vector<std::string> unknown_to_sweep(std::string text) {
   RE2::GlobalReplace(&text, R"(\\\n|'[^'\n]*'|"[^"\n]*"|\s#.*|--program \S+)", " ");
   std::vector<std::string> unknown;
   for (const auto& words : find_all(text, R"((?:^|\s|bin/)sweep( [^|;&>\n]*))")) {
-    const auto name = find_all(words, R"(^ +([a-z]+)(?: |$))");
+    auto name = find_all(words, R"(^ +([a-z]+)(?: |$))");
     const auto command = name.empty() || name[0] == "help"
                              ? commands.begin()
                              : std::ranges::find(commands, name[0], &sweep::Command::name);
@@ -120,11 +120,11 @@ TEST_P(Snippets, LoadAndFitTheSchema) {
     const auto file = folder.write(block.file_name().value_or("snippet.yaml"), block.text);
     const auto plan = support::run(plan_command_for(file), {.cwd = folder.path()});
     EXPECT_EQ(plan.status, 0) << block.place << '\n' << plan.err;
-    const auto check = support::run(
-        {"/usr/bin/python3", "-c",
-         "import json, sys, jsonschema, yaml\n"
-         "jsonschema.validate(yaml.safe_load(open(sys.argv[1])), json.load(open(sys.argv[2])))",
-         file, support::source_folder() / "configs/experiment.schema.json"});
+    const std::string validate =
+        "import json, sys, jsonschema, yaml\n"
+        "jsonschema.validate(yaml.safe_load(open(sys.argv[1])), json.load(open(sys.argv[2])))";
+    const auto check = support::run({"/usr/bin/python3", "-c", validate, file,
+                                     support::source_folder() / "configs/experiment.schema.json"});
     EXPECT_EQ(check.status, 0) << block.place << '\n' << check.err;
   }
 }

@@ -31,8 +31,7 @@ TEST_P(QualifyErrorRates, AreAtMostOnePercent) {
   std::size_t rounds = 0;
   for (int seed = 0; seed < seeds; ++seed) {
     const int node = seed % given.hosts + 1;
-    const auto [low, high] =
-        std::ranges::minmax({node % given.hosts + 1, (node + 1) % given.hosts + 1});
+    const auto [low, high] = std::minmax({node % given.hosts + 1, (node + 1) % given.hosts + 1});
     auto found = fleet.findings(slowed({{{node}, given.slow_node}, {{low, high}, given.slow_link}}),
                                 given.noise, seed);
     const bool misses_node =

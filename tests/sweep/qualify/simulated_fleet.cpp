@@ -95,7 +95,8 @@ std::vector<std::vector<SimulatedFleet::Hosts>> SimulatedFleet::rounds() const {
 
 SimulatedFleet::Speed slowed(std::map<SimulatedFleet::Hosts, double> faults) {
   return [faults = std::move(faults)](const SimulatedFleet::Hosts& hosts, int) {
-    const auto [low, high] = std::ranges::minmax(hosts);
+    const auto low = std::ranges::min(hosts);
+    const auto high = std::ranges::max(hosts);
     double speed = 1;
     for (const auto& key : std::vector<SimulatedFleet::Hosts>{{low}, {high}, {low, high}}) {
       if (faults.contains(key)) speed = std::min(speed, faults.at(key));
