@@ -81,7 +81,8 @@ std::map<const Attempt*, std::vector<std::string>> overlaps(const Summary& summa
   std::map<const Attempt*, std::vector<std::string>> found;
   const auto note = [&](const TimedAttempt& one, const TimedAttempt& other) {
     auto& ids = found[one.attempt];
-    if (std::ranges::count(ids, other.trial->id) == 0) ids.push_back(other.trial->id);
+    const bool is_retry = other.attempt->start.number > 1;
+    if (!is_retry || std::ranges::count(ids, other.trial->id) == 0) ids.push_back(other.trial->id);
   };
   std::vector<TimedAttempt> running;
   for (const TimedAttempt& next : timed_attempts(summary)) {

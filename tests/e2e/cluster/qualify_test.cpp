@@ -66,11 +66,11 @@ TEST_F(QualifyOnCluster, Iperf3NamesTheHostAndTheLinkThatWereSlowedAndNothingEls
 TEST_F(QualifyOnCluster, AHostWithoutItsEngineIsAFindingAndAThrottledOneHasItsEvidence) {
   cluster({"stop-docker", "h1"});
   on("h3", "cd /run/fake-gpus; echo 600 >clocks.sm; echo 470.57 >driver_version");
-  const auto file = experiment(R"(
+  const auto file = experiment(R"yaml(
 servers: ["h[1-4]"]
 image: sweep-test
 before_trial: nvidia-smi --query-gpu=clocks.sm --format=csv,noheader,nounits -i 0 >"$SWEEP_TRIAL_DIR/mhz"
-command: 'echo "total images/sec: $(cat "$SWEEP_TRIAL_DIR/mhz")"')");
+command: 'echo "total images/sec: $(cat "$SWEEP_TRIAL_DIR/mhz")"')yaml");
   const auto outcome = sweep({"qualify", file[0], "-o", "out"});
   on("h3", "rm /run/fake-gpus/*");
   EXPECT_EQ(outcome.status, 1) << outcome;
