@@ -45,7 +45,8 @@ repeats: {min: 2, max: 5, within: 1%})",
   ASSERT_EQ(trials.size(), 3);
   EXPECT_EQ(trials[0]["parameters"]["size"], 7);
   EXPECT_EQ(trials[0]["parameters"]["batch_size"], 8);
-  EXPECT_EQ(support::read_file(out() / "good-hosts.txt"), "local0\nlocal1\nlocal2\n");
+  EXPECT_EQ(support::read_file(out() / "good-hosts.txt"),
+            "local0 address=127.0.0.1\nlocal1 address=127.0.0.1\nlocal2 address=127.0.0.1\n");
 }
 
 TEST_F(Qualify, EveryReportShowsTheFindingsAgain) {
