@@ -7,6 +7,8 @@ set_up_podman() {
 echo $user:200000:65536 | tee /etc/subuid >/etc/subgid
 printf '[engine]\ncgroup_manager = "cgroupfs"\nevents_logger = "file"\n' >/etc/containers/containers.conf
 END
+  # Where `sweep clean` has asked Podman already, it keeps a namespace without these ids.
+  login "$1" podman system migrate
   login "$1" podman load --quiet <"$state/images/sweep-test.tar" >/dev/null
   on "$1" touch /srv/podman-loaded
 }
