@@ -128,7 +128,8 @@ void note_passing_faults(const Diagnosis& diagnosis, std::vector<std::string>& n
     if (!any_result_in(*fleet)) continue;
     for (const auto& [team, runs] : *fleet) {
       if (suspected.contains(team) || std::ranges::any_of(team, is_suspected)) continue;
-      const auto note = [&](std::string_view what, std::size_t times, const std::string& detail) {
+      const auto note = [&, &team = team, &runs = runs](std::string_view what, std::size_t times,
+                                                        const std::string& detail) {
         if (times == 0) return;
         notes.push_back(fmt::format("{}: {} in {} of {} ({})",
                                     fmt::join(names_in(diagnosis.survey(), team), " and "), what,
