@@ -86,6 +86,10 @@ struct ProcessRecord {
 
   // "worker 2 on gpu03"
   std::string label() const { return role + " " + std::to_string(rank) + " on " + host; }
+  // As it does where it lists the endpoints of a job.
+  bool command_names_port() const {
+    return command.find(":" + std::to_string(port)) != std::string::npos;
+  }
 };
 
 // Journalled before anything starts.

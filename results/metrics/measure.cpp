@@ -308,6 +308,8 @@ Measurement estimate(const LogRules& rules, const std::vector<ProcessLogs>& proc
       Measurer(rules, processes, known_of(trial), &trial, Extent::stopped_early).run();
   for (std::string& doubt : doubts_about_estimate(rules, processes))
     result.warnings.push_back(std::move(doubt));
+  if (auto doubt = doubt_about_sum(rules, processes); !doubt.empty())
+    result.warnings.push_back(std::move(doubt));
   return result;
 }
 

@@ -19,6 +19,7 @@ struct ProcessLogs {
   bool host_has_infiniband = false;
   std::string role;
   int ranks = 1;  // that print into these streams
+  bool is_told_of_peers = true;
 };
 
 struct Measurement {

@@ -36,7 +36,8 @@ AttemptEnd remeasure(const std::shared_ptr<const LogRules>& rules, const RunFold
       return &scanners.emplace_back(scan_file(rules, file, watch));
     };
     processes.push_back({process.label(), scan(Stream::out), scan(Stream::err),
-                         has_infiniband(hosts, process.host), process.role, ranks});
+                         has_infiniband(hosts, process.host), process.role, ranks,
+                         process.command_names_port()});
   }
 
   // The rates over time stay: a stored log does not say when its lines came.

@@ -76,7 +76,8 @@ results::ProcessLogs FolderRecorder::logs_of(const ProcessLog& log,
           &log.scanner(remote::Stream::err),
           nodes_[node].has_infiniband,
           record.role,
-          results::ranks_started_by(record.command)};
+          results::ranks_started_by(record.command),
+          record.command_names_port()};
 }
 
 bool FolderRecorder::has_settled(const results::AttemptStart& attempt, const JobPlan& plan,

@@ -112,6 +112,21 @@ std::vector<Printed> settled_values(const LogRules& rules, std::size_t metric,
   return all;
 }
 
+std::string doubt_about_sum(const LogRules& rules, const std::vector<ProcessLogs>& processes) {
+  const Metric& headline = rules.metrics()[0];
+  const auto part = rules.index_of(headline.sum_of);
+  if (!part || rules.compiled().steps.metrics[0].stand_in != part ||
+      std::ranges::any_of(processes, &ProcessLogs::is_told_of_peers)) {
+    return "";
+  }
+  const auto shares = printed_values(rules, *part, processes).size();
+  if (shares < 2) return "";
+  return fmt::format(
+      "{} adds up {} processes whose commands name no peers; if they are separate jobs, a whole "
+      "run reports only the fastest, so turn `steady` off",
+      headline.name, shares);
+}
+
 std::vector<std::string> doubts_about_estimate(const LogRules& rules,
                                                const std::vector<ProcessLogs>& processes) {
   for (const std::size_t metric : needed_series(rules)) {

@@ -34,4 +34,7 @@ std::vector<Printed> settled_values(const LogRules& rules, std::size_t metric,
 std::vector<std::string> doubts_about_estimate(const LogRules& rules,
                                                const std::vector<ProcessLogs>& processes);
 
+// Where a whole job's total is estimated from processes that may not be of one job; or nothing.
+std::string doubt_about_sum(const LogRules& rules, const std::vector<ProcessLogs>& processes);
+
 }  // namespace results

@@ -53,6 +53,23 @@ TEST_F(LocalSteady, AStoppedTrialIsOkAndReadsTheSameAgain) {
   EXPECT_EQ(only_trial({"--reparse", "--metrics", loss}).at("status"), "no_metric");
 }
 
+TEST_F(LocalSteady, ASumOverWorkersThatMayBeSeparateJobsComesWithAWarning) {
+  for (const std::string peers : {"--num_batches={{port}}", "{{worker.endpoints}}"}) {
+    sweep(experiment("steady: {after: 1ms}\ncommand: |\n  : " + peers + R"(
+  while step=$((step + 10)); do
+    printf '%d\timages/sec: 100.0 +/- 0.1\n' $step
+    [ $((step % 200)) != 0 ] || sleep 0.1
+  done)",
+                     2));
+    const auto trial = only_trial();
+    EXPECT_NEAR(trial.at("metrics").at("throughput"), 200, 1e-6);
+    EXPECT_EQ(trial.at("warnings").dump().find("adds up 2 processes") != std::string::npos,
+              peers.starts_with("--num"))
+        << trial;
+    EXPECT_EQ(only_trial({"--reparse"}), trial);
+  }
+}
+
 TEST_F(LocalSteady, ADriftingTrialRunsOnAndTheNextDriverStopsItOnceItHasSettled) {
   {
     auto driver = start(endless("", 1));
