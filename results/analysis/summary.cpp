@@ -192,12 +192,21 @@ bool is_unfinished(Status status) {
   return status == Status::lost || status == Status::interrupted || status == Status::skipped;
 }
 
-// Hooks count here, although not in the trial's seconds.
-double end_time_of(const Attempt& attempt) {
+// Hooks count here, although not in the trial's seconds. What outlived the main processes only
+// because their driver was dead does not.
+double end_time_of(const Attempt& attempt, const std::vector<double>& driver_starts) {
   if (!attempt.end) return attempt.start.time;
   double latest = attempt.start.time + attempt.end->seconds;
-  for (const ProcessOutcome& process : attempt.end->processes) {
-    latest = std::max(latest, process.ended.value_or(latest));
+  const auto& outcomes = attempt.end->processes;
+  for (std::size_t i = 0; i < std::min(outcomes.size(), attempt.start.processes.size()); ++i) {
+    if (attempt.start.processes[i].kind != ProcessKind::main) continue;
+    latest = std::max(latest, outcomes[i].ended.value_or(latest));
+  }
+  const auto next_driver = std::ranges::upper_bound(driver_starts, latest);
+  for (const ProcessOutcome& process : outcomes) {
+    const double ended = process.ended.value_or(latest);
+    if (next_driver == driver_starts.end() || ended < *next_driver)
+      latest = std::max(latest, ended);
   }
   return latest;
 }
@@ -289,7 +298,8 @@ std::vector<TimedAttempt> timed_attempts(const Summary& summary) {
     const auto trial = trials.find(attempt.start.trial_id);
     const double from = attempt.start.time;
     if (trial == trials.end() || from <= 0) continue;
-    timed.push_back({&attempt, trial->second, from, end_time_of(attempt)});
+    timed.push_back(
+        {&attempt, trial->second, from, end_time_of(attempt, summary.run->driver_starts())});
   }
   return timed;
 }

@@ -78,6 +78,25 @@ TEST(ClusterTime, SplitsEveryNodeSecondOfEachDriversTurn) {
   EXPECT_THAT(beside[run.last_attempt("resumed")], ::testing::IsEmpty());
 }
 
+TEST(ClusterTime, LeavesOutTheWaitOfAFinishedTrialForItsNextDriver) {
+  results::Run run;
+  results::RunStart start{.time = 100, .hosts = {{"a"}, {"b"}}, .trials = {{.id = "t"}}};
+  run.apply(start);
+  run.apply(results::AttemptStart{
+      .trial_id = "t",
+      .time = 100,
+      .hosts = {"a"},
+      .processes = {{.host = "a"}, {.kind = results::ProcessKind::service, .host = "a"}}});
+  start.time = 5000;
+  run.apply(start);
+  run.apply(results::AttemptEnd{
+      .trial_id = "t", .seconds = 10, .processes = {{0, 100, 110}, {0, 100, 5001}}});
+  const auto time = results::time_spent(results::summarize(run), 5000, 5002);
+  EXPECT_DOUBLE_EQ(time.measuring, 10);
+  EXPECT_DOUBLE_EQ(time.idle, 10);
+  EXPECT_DOUBLE_EQ(time.overhead, 2 * 2);
+}
+
 TEST(ClusterTime, CountsNodesFromAQueueOnlyWhileTheyAreHeld) {
   results::Run run;
   run.apply(results::RunStart{.time = 10, .hosts = {{"a"}, {"b"}}});
