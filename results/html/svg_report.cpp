@@ -11,7 +11,16 @@ void write_svg_report(const Summary& summary, std::ostream& out) {
   Svg content(0, 0);
   content.text(0, 20, summary.start().name, {.fill = colour::ink, .size = 22, .weight = 600});
   double top = 26;
-  for (const std::string& sentence : findings(summary)) {
+  constexpr std::size_t most_notes = 6;
+  auto notes = caveats(summary);
+  if (notes.size() > most_notes) {
+    // Those on pruning and packing come last.
+    notes.erase(notes.begin(), notes.end() - most_notes);
+    notes.emplace_back("the HTML report has more notes");
+  }
+  auto sentences = findings(summary);
+  for (const std::string& note : notes) sentences.push_back("Note: " + note);
+  for (const std::string& sentence : sentences) {
     content.text(0, top += 20, sentence, {.size = 13, .most_columns = 160});
   }
   double left = 0;

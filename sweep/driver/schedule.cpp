@@ -46,7 +46,7 @@ Schedule::Schedule(const Experiment& experiment, const results::Run& run)
   for (const auto& trial : run.start().trials) {
     const auto* last = run.last_attempt(trial.id);
     if (is_finished(last)) {
-      note_out_of_memory(trial, *last->end);
+      note_what_fits(trial, *last->end);
       ++done_;
     } else if (last == nullptr || last->end) {
       waiting_.push_back(trial);
@@ -76,7 +76,7 @@ void Schedule::put_back(const results::Trial& trial) {
 
 bool Schedule::settle(const results::Trial& trial, const results::AttemptEnd& end,
                       bool started_here) {
-  note_out_of_memory(trial, end);
+  note_what_fits(trial, end);
   const bool again = end.status == results::Status::interrupted ||
                      (is_infrastructure_failure(end) &&
                       (!started_here || retries_used_[trial.id]++ < experiment_.retries));
@@ -88,9 +88,13 @@ bool Schedule::settle(const results::Trial& trial, const results::AttemptEnd& en
   return again;
 }
 
-void Schedule::note_out_of_memory(const results::Trial& trial, const results::AttemptEnd& end) {
-  if (!experiment_.prune || end.cause != "gpu_oom") return;
-  if (const auto point = split_off_batch_size(trial)) {
+void Schedule::note_what_fits(const results::Trial& trial, const results::AttemptEnd& end) {
+  const auto point = split_off_batch_size(trial);
+  if (!experiment_.prune || !point) return;
+  if (end.status == results::Status::ok) {
+    auto& largest = largest_that_ran_.insert(*point).first->second;
+    largest = std::max(largest, point->second);
+  } else if (end.cause == "gpu_oom") {
     auto& smallest = smallest_out_of_memory_.insert(*point).first->second;
     smallest = std::min(smallest, point->second);
   }
@@ -101,6 +105,8 @@ std::optional<double> Schedule::pruned_by(const results::Trial& trial) const {
   if (!point) return std::nullopt;
   const auto found = smallest_out_of_memory_.find(point->first);
   if (found == smallest_out_of_memory_.end() || found->second >= point->second) return std::nullopt;
+  const auto ran = largest_that_ran_.find(point->first);
+  if (ran != largest_that_ran_.end() && ran->second >= point->second) return std::nullopt;
   return found->second;
 }
 

@@ -26,7 +26,8 @@ class Schedule {
   // Returns whether the trial was put back for another try. One that this driver did not start
   // uses up no retry.
   bool settle(const results::Trial& trial, const results::AttemptEnd& end, bool started_here);
-  // The smaller batch size that ran out of GPU memory at the same point, if any.
+  // The smaller batch size that ran out of GPU memory at the same point, unless one as large as
+  // this has run there.
   std::optional<double> pruned_by(const results::Trial& trial) const;
 
   std::size_t total() const { return total_; }
@@ -35,12 +36,13 @@ class Schedule {
   const std::deque<results::Trial>& waiting() const { return waiting_; }
 
  private:
-  void note_out_of_memory(const results::Trial& trial, const results::AttemptEnd& end);
+  void note_what_fits(const results::Trial& trial, const results::AttemptEnd& end);
 
   const Experiment& experiment_;
   std::deque<results::Trial> waiting_;
   std::map<std::string, int> retries_used_;
   std::map<std::string, double> smallest_out_of_memory_;
+  std::map<std::string, double> largest_that_ran_;
   std::size_t total_ = 0;
   std::size_t done_ = 0;
 };

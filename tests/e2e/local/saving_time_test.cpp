@@ -89,6 +89,23 @@ command: ": {{b}}; )") + support::print_result +
   EXPECT_THAT(largest(), ElementsAre(R"({"b":3,"num_nodes":1}1)"));
 }
 
+TEST_F(SavingTime, OnlySizesThatHaveNotRunArePrunedAndThePictureSaysSoToo) {
+  sweep(experiment(R"(
+parameters: {batch_size: [64, 32, 48, 128]}
+repeats: 2
+command: |
+  [ {{batch_size}} != 32 ] || { echo CUDA out of memory; exit 1; }
+  echo total images/sec: 1)"));
+  std::multiset<int> pruned;
+  const auto report = support::report_of(out());
+  for (const auto& trial : report["trials"]) {
+    if (trial["cause"] == "pruned") pruned.insert(trial["parameters"]["batch_size"].get<int>());
+  }
+  EXPECT_THAT(pruned, ElementsAre(128, 128));
+  sweep({"report", "out", "--format", "svg", "-o", "picture.svg"});
+  EXPECT_THAT(support::read_file(folder() / "picture.svg"), HasSubstr("inferred, not measured"));
+}
+
 TEST_F(SavingTime, ASearchFailsWhereNothingFitsOrAProbeFailsOtherwise) {
   const std::string search = "parameters: {b: {search: largest, from: 1, to: 3}}\ncommand: ";
   auto outcome = sweep(experiment(search + "echo {{b}} CUDA out of memory; false"));
