@@ -44,6 +44,10 @@ class Connection {
 
   // `command` may pass through the user's login shell, which need not be a POSIX one.
   virtual std::unique_ptr<Channel> exec(const std::string& command) = 0;
+  // A `sh` that waits for commands on its standard input.
+  virtual std::unique_ptr<Channel> shell() { return exec("exec sh"); }
+  // Offers one that is idle again to the next call of shell().
+  virtual void keep_shell(std::unique_ptr<Channel> shell) { shell.reset(); }
   // Sleeps until a channel has news or room for bytes that it refused, until `wake_fd` (-1: none)
   // is readable, or until the time is up. It may return early.
   virtual void wait(int wake_fd, std::chrono::milliseconds at_most) = 0;

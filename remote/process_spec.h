@@ -29,7 +29,9 @@ struct ProcessSpec {
   // With `reuse`, the processes that have this slot on a host share a container, one after another.
   std::string slot;
   bool follows_last_trial = false;  // kept containers are removed first
-  bool output_can_wait = false;     // it is fetched in large pieces
+  // A `sh` script of our own, which needs fewer precautions: it only appends to its streams, and
+  // a second TERM does it no harm. Its output is fetched in large pieces.
+  bool is_helper = false;
 
   std::string key() const { return group + "/" + name; }
 };

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "remote/embedded.h"
 #include "remote/shell.h"
 #include "remote/text.h"
@@ -14,15 +16,21 @@ std::string ScriptResult::complaint() const {
 }
 
 // The marker parts the script's output from a login banner. Input waits for it too, since a shell
-// that is still reading its script would swallow it.
+// that is still reading its script would swallow it. Only a script that streams no file leaves its
+// shell fit for the next.
 ScriptRun::ScriptRun(Connection& connection, Script script)
-    : script_(std::move(script)),
-      channel_(connection.exec("exec sh")),
-      marker_(random_hex(32) + "\n"),
-      unsent_(fmt::format("{{ echo {}{}\nexit; }}\n", marker_, script_.text)) {}
+    : connection_(connection),
+      script_(std::move(script)),
+      channel_(connection.shell()),
+      marker_(random_hex(32)),
+      unsent_(
+          script_.streams_a_file()
+              ? fmt::format("{{ echo {}\n{}\nexit; }}\n", marker_, script_.text)
+              : fmt::format("{{ echo {0}; (true\n{1}\n) </dev/null; echo {0}$?; echo {0} >&2; }}\n",
+                            marker_, script_.text)) {}
 
 bool ScriptRun::send() {
-  if (unsent_.empty() && running_ && !input_closed_) {
+  if (unsent_.empty() && running_ && !input_closed_ && script_.streams_a_file()) {
     if (script_.input != nullptr) unsent_ = script_.input->read_at(input_offset_);
     input_offset_ += unsent_.size();
     if (unsent_.empty()) {
@@ -39,9 +47,9 @@ bool ScriptRun::receive() {
   const auto before = result_.out.size() + result_.err.size();
   channel_->read(result_.out, result_.err);
   const bool arrived = result_.out.size() + result_.err.size() > before;
-  if (const auto at = running_ ? std::string::npos : result_.out.find(marker_);
+  if (const auto at = running_ ? std::string::npos : result_.out.find(marker_ + "\n");
       at != std::string::npos) {
-    result_.out.erase(0, at + marker_.size());
+    result_.out.erase(0, at + marker_.size() + 1);
     running_ = true;
   }
   if (running_ && script_.output != nullptr) {
@@ -51,12 +59,38 @@ bool ScriptRun::receive() {
   return arrived;
 }
 
+// Succeeds once both streams have their closing marker.
+bool ScriptRun::take_ending() {
+  if (!running_ || script_.streams_a_file()) return false;
+  if (const auto at = result_.out.find(marker_);
+      !status_ && result_.out.find('\n', at) != std::string::npos) {
+    status_ = std::stoi(result_.out.substr(at + marker_.size()));
+    out_size_ = at;
+  }
+  if (!status_) return false;
+  result_.out.resize(out_size_);
+  const auto err_size = result_.err.find(marker_ + "\n");
+  if (err_size == std::string::npos) return false;
+  result_.err.resize(err_size);
+  return true;
+}
+
 std::optional<ScriptResult> ScriptRun::pump() {
   const auto now = std::chrono::steady_clock::now();
   if (receive()) last_traffic_ = now;
   while (send()) last_traffic_ = now;
+  if (take_ending()) {
+    if (!input_closed_) connection_.keep_shell(std::move(channel_));
+    result_.status = status_.value_or(0);
+    return std::move(result_);
+  }
+  // A login may send standard error elsewhere. Then only the shell's end shows that all is here.
+  if (status_ && now - last_traffic_ >= std::chrono::seconds(1) &&
+      !std::exchange(input_closed_, true)) {
+    channel_->close_input();
+  }
   if (const auto status = channel_->exit_status()) {
-    result_.status = *status;
+    result_.status = status_.value_or(*status);
     if (running_) return std::move(result_);
     result_.err.insert(0, result_.out + "\n");
     throw ConnectionError(

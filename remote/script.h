@@ -16,6 +16,8 @@ struct Script {
   const ScratchFile* input = nullptr;
   const ScratchFile* output = nullptr;  // in place of ScriptResult::out
   std::chrono::seconds silence_limit{120};
+
+  bool streams_a_file() const { return input != nullptr || output != nullptr; }
 };
 
 struct ScriptResult {
@@ -27,7 +29,7 @@ struct ScriptResult {
   std::string complaint() const;
 };
 
-// A script running on a channel of its own.
+// A script that has a shell to itself while it runs.
 class ScriptRun {
  public:
   ScriptRun(Connection& connection, Script script);
@@ -38,7 +40,9 @@ class ScriptRun {
  private:
   bool send();
   bool receive();
+  bool take_ending();
 
+  Connection& connection_;
   Script script_;
   std::unique_ptr<Channel> channel_;
   std::string marker_;
@@ -46,6 +50,8 @@ class ScriptRun {
   std::uint64_t input_offset_ = 0;
   bool running_ = false;
   bool input_closed_ = false;
+  std::optional<int> status_;  // from the closing marker, which comes after `out_size_` bytes
+  std::size_t out_size_ = 0;
   ScriptResult result_;
   std::chrono::steady_clock::time_point last_traffic_ = std::chrono::steady_clock::now();
 };

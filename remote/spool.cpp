@@ -34,6 +34,12 @@ std::string Spool::name_for(const std::string& run_id, const std::string& node) 
   return "sweep-" + run_id + "-" + as_file_name(node);
 }
 
+bool Spool::is_name(const std::string& name) {
+  const auto parts = split(name, '-');
+  return parts.size() > 2 && parts[0] == "sweep" && parts[1].size() == run_id_length &&
+         parts[1].find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
 std::string Spool::run_id_of(const std::string& path) {
   const auto parts = split(Spool{.path = path}.name(), '-');
   return parts.size() > 1 ? parts[1] : "";

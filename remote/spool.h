@@ -8,12 +8,15 @@ namespace remote {
 
 // Where a run keeps its things on one host, and the labels that make them its own.
 struct Spool {
+  static constexpr std::size_t run_id_length = 8;  // hexadecimal digits
+
   std::string run_id;
   std::string owner;  // the driver's user@machine
   std::string path;
 
   // Each node has its own, also where several are one machine.
   static std::string name_for(const std::string& run_id, const std::string& node);
+  static bool is_name(const std::string& name);
   static std::string run_id_of(const std::string& path);
 
   std::string name() const;

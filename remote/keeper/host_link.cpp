@@ -29,6 +29,7 @@ HostLink::HostLink(std::unique_ptr<Connection> connection, Connect reconnect,
       connection_(std::move(connection)),
       follower_(std::move(live_groups), post_) {
   if (wake_fd_ < 0) throw std::system_error(errno, std::generic_category(), "eventfd");
+  spool_names_ = first_spool_names_.value().get_future();
   thread_ = std::thread([this] { serve(); });
 }
 
@@ -114,14 +115,25 @@ void HostLink::serve() {
   finish();
 }
 
+void HostLink::open_keeper() {
+  auto promise = std::exchange(first_spool_names_, std::nullopt);
+  try {
+    if (!connection_) connection_ = reconnect_(leaving_);
+    keeper_ = std::make_unique<ShellKeeper>(*connection_, settings_);
+  } catch (...) {
+    if (promise) promise->set_value({});
+    throw;
+  }
+  if (promise) promise->set_value(keeper_->spool_names());
+}
+
 void HostLink::converse() {
-  if (!connection_) connection_ = reconnect_(leaving_);
-  keeper_ = std::make_unique<ShellKeeper>(*connection_, settings_);
+  open_keeper();
   follower_.connected(*keeper_);
   if (follower_.is_lost()) collections_.clear();
   bool is_due = true;
   while (!leaving_) {
-    if (apply_changes() || is_due || Clock::now() >= last_contact_ + poll_interval()) {
+    if (apply_changes() || is_due || Clock::now() >= next_poll()) {
       is_due = follower_.exchange(*keeper_);
       last_contact_ = Clock::now();
       if (!follower_.is_quiet()) last_activity_ = last_contact_;
@@ -129,7 +141,7 @@ void HostLink::converse() {
     pump_collection();
     is_due = keeper_->bell_rang() || is_due;
     if (is_due || leaving_) continue;
-    const auto left = last_contact_ + poll_interval() - Clock::now();
+    const auto left = next_poll() - Clock::now();
     connection_->wait(wake_fd_, std::max(std::chrono::ceil<std::chrono::milliseconds>(left),
                                          std::chrono::milliseconds(1)));
   }
@@ -145,6 +157,14 @@ std::chrono::duration<double> HostLink::poll_interval() const {
   const auto silence = Interval(last_contact_ - last_activity_);
   const auto usual = follower_.is_idle() ? longest : std::clamp(silence / 4, shortest, longest);
   return std::min(usual, settings_.lease / 4);
+}
+
+// All hosts are polled on the same beat. That wakes the driver once for all, and disturbs the nodes
+// of a synchronous job in the same step instead of one in each.
+HostLink::Clock::time_point HostLink::next_poll() const {
+  auto beat = std::chrono::ceil<Clock::duration>(poll_interval());
+  if (beat > std::chrono::seconds(1)) beat = std::chrono::floor<std::chrono::seconds>(beat);
+  return last_contact_ - last_contact_.time_since_epoch() % beat + beat;
 }
 
 void HostLink::pump_collection() {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <deque>
 #include <functional>
+#include <future>
 #include <mutex>
 #include <thread>
 
@@ -35,6 +36,9 @@ class HostLink : public Host {
   void collect(const std::string& group, const std::filesystem::path& into) override;
   void release(const std::string& group) override;
 
+  // Waits for the first attempt to open the keeper, and returns the spools that it found. Once.
+  std::vector<std::string> await_spool_names() { return spool_names_.get(); }
+
   // Begins to remove all that the run has on the host.
   void close(bool keep_unfetched_logs);
   // Waits for that, and returns what went wrong, if anything.
@@ -54,7 +58,9 @@ class HostLink : public Host {
   bool apply_changes();
   void serve();
   void converse();
+  void open_keeper();
   std::chrono::duration<double> poll_interval() const;
+  Clock::time_point next_poll() const;
   void pump_collection();
   void drop_link(const std::string& reason, bool is_gone);
   void finish();
@@ -66,8 +72,10 @@ class HostLink : public Host {
   std::atomic<bool> leaving_ = false;
   std::mutex mutex_;
   std::vector<std::function<void()>> changes_;
+  std::future<std::vector<std::string>> spool_names_;
 
   // The rest belongs to the thread.
+  std::optional<std::promise<std::vector<std::string>>> first_spool_names_{std::in_place};
   std::unique_ptr<Connection> connection_;
   std::unique_ptr<ShellKeeper> keeper_;
   Follower follower_;

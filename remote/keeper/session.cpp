@@ -9,7 +9,7 @@
 namespace remote {
 
 Session::Session(Connection& connection)
-    : connection_(connection), channel_(connection.exec("exec sh")), marker_(random_hex(32)) {
+    : connection_(connection), channel_(connection.shell()), marker_(random_hex(32)) {
   ask("true");  // drops the login banner
 }
 
@@ -27,9 +27,10 @@ std::string Session::ask(const std::string& request, std::chrono::seconds silenc
   using Clock = std::chrono::steady_clock;
 
   // In braces, a request that a dying link cuts short is a syntax error and not another command.
-  // Descriptor 3 is the bell's way to the driver.
+  // Descriptor 3 is the bell's way to the driver. Each write would wake sshd and this thread.
   const auto text =
-      fmt::format("{{ {}\n}} </dev/null 3>&2 2>&1; echo \"{}$?\"\n", request, marker_);
+      fmt::format("{{ reply=''; {}\n}} </dev/null 3>&2 2>&1; printf '%s\\n' \"${{reply}}{}$?\"\n",
+                  request, marker_);
   std::string_view unsent = text;
   auto last_traffic = Clock::now();
   std::size_t searched = 0;

@@ -14,8 +14,8 @@ class Session {
  public:
   explicit Session(Connection& connection);
 
-  // Returns what the shell text printed. Throws ConnectionError if it fails, or if the host is
-  // silent for that long: a cut link shows in no other way.
+  // Returns what the shell text printed, then what it left in $reply. Throws ConnectionError if it
+  // fails, or if the host is silent for that long: a cut link shows in no other way.
   std::string ask(const std::string& request,
                   std::chrono::seconds silence_limit = std::chrono::seconds(10));
   // Whether the keeper has rung since the last call, as it does when a process ends.

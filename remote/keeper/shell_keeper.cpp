@@ -18,8 +18,8 @@ constexpr std::chrono::seconds time_to_close(120);
 const std::string& keeper_text() {
   static const auto text = [] {
     std::string code;
-    for (const auto* path : {"keeper/stop.sh", "keeper/kept.sh", "keeper/keeper.sh"}) {
-      for (const auto& line : split(embedded_script(path), '\n')) {
+    for (const auto* part : {"marks", "supervise", "stop", "kept", "keeper"}) {
+      for (const auto& line : split(embedded_script(fmt::format("keeper/{}.sh", part)), '\n')) {
         if (const auto bare = trimmed(line); !bare.starts_with('#')) code += bare + '\n';
       }
     }
@@ -34,6 +34,12 @@ std::string close_request(bool keep_unfetched_logs) {
 
 std::string log_name(const std::string& key, Stream stream) {
   return key + (stream == Stream::out ? "/stdout" : "/stderr");
+}
+
+std::string marks_of(const ProcessSpec& process) {
+  static const std::vector<std::string> lingering{"", "linger+group", "linger+run"};
+  return lingering.at(static_cast<std::size_t>(process.leftovers)) +
+         (process.follows_last_trial ? " last+1" : "") + (process.is_helper ? " helper" : "");
 }
 
 Ending ending_named(const std::string& name) {
@@ -96,10 +102,13 @@ ShellKeeper::ShellKeeper(Connection& connection, KeeperSettings settings)
       quote_all({fmt::format("{:.0f}", std::ceil(settings_.lease.count())), spool.owner,
                  settings_.driver, remove_labelled_script(engine, "sweep.spool=" + spool.name()),
                  reclaim_script(engine, spool, settings_.any_image)});
-  is_new_ = session_
-                .ask(fmt::format(R"(spool={} keeper={}; eval "$keeper"; keeper_open "$keeper" {})",
-                                 quote(spool.path), quote(keeper_text()), arguments))
-                .starts_with("created");
+  const auto reply =
+      session_.ask(fmt::format(R"(spool={} keeper={}; eval "$keeper"; keeper_open "$keeper" {})",
+                               quote(spool.path), quote(keeper_text()), arguments));
+  is_new_ = reply.starts_with("created");
+  for (auto& line : split(reply, '\n')) {
+    if (line.starts_with("sweep-")) spool_names_.push_back(std::move(line));
+  }
 }
 
 void ShellKeeper::queue(const std::vector<std::string>& words) {
@@ -119,11 +128,8 @@ void ShellKeeper::start(const ProcessSpec& process) {
                kept->order,         container.run,     container.terminate,
                container.remove,    container.diagnose};
   }
-  static const std::vector<std::string> lingering{"", "group", "run"};
-  request.insert(request.end(),
-                 {process.key(), scripts.run, scripts.terminate, scripts.remove, scripts.diagnose,
-                  lingering.at(static_cast<std::size_t>(process.leftovers)),
-                  process.follows_last_trial ? "yes" : ""});
+  request.insert(request.end(), {process.key(), scripts.run, scripts.terminate, scripts.remove,
+                                 scripts.diagnose, marks_of(process)});
   if (scripts.secrets.empty()) return queue(request);
 
   // `export` is built into the shell, so a secret reaches no command line and no file.

@@ -25,6 +25,8 @@ class ShellKeeper : public Keeper {
   ShellKeeper(Connection& connection, KeeperSettings settings);
 
   bool bell_rang() { return session_.bell_rang(); }
+  // Those that the host had once this one was there.
+  const std::vector<std::string>& spool_names() const { return spool_names_; }
   // As close_script, without another login. Returns whether that went well, and throws
   // ConnectionError if the link is dead.
   bool close(bool keep_unfetched_logs);
@@ -47,6 +49,7 @@ class ShellKeeper : public Keeper {
   Session session_;
   KeeperSettings settings_;
   bool is_new_ = false;
+  std::vector<std::string> spool_names_;
   std::uint64_t polls_ = 0;
   std::string queued_;
 };

@@ -106,6 +106,7 @@ HostProbe parse_probe(const std::string& output, const ProbeRequest& request) {
     if (lines.has("visible_gpus")) probe.granted_gpus = lines.last("visible_gpus");
     for (const auto& gpu : probe.gpus) probe.runtime.gpu_uuids[gpu.index] = gpu.uuid;
   }
+  probe.spool_names = lines.all("spool");
   for (const auto& line : lines.all("keeper")) {
     const auto words = split(line, '\t');
     if (words.size() == 6 && words[1] == words[2] + "/keeper.sh" && words[3] == "watch_lease") {

@@ -36,6 +36,7 @@ struct HostProbe {
   std::optional<std::string> granted_gpus;  // by Slurm, as CUDA_VISIBLE_DEVICES lists them
   std::string gpu_error;
   std::vector<LiveKeeper> keepers;
+  std::vector<std::string> spool_names;  // also of dead runs
   Runtime runtime;
   std::string missing_runtime;
   std::string engine_error;

@@ -57,6 +57,9 @@ if [ "${wants_gpus-}" ] && has nvidia-smi; then
   fi
 fi
 
+for spool in "$temp"/sweep-*; do
+  case ${spool##*/} in *[!A-Za-z0-9_.-]*) ;; *) echo "spool ${spool##*/}" ;; esac
+done
 # Other users' spools cannot be read, but the command lines of their keepers can.
 # shellcheck disable=SC2013
 for file in $(grep -las 'watch_leas[e]' /proc/[0-9]*/cmdline); do

@@ -69,6 +69,12 @@ std::optional<std::string> option_value(const ProcessSpec& process, const std::s
   return value;
 }
 
+bool options_mention(const ProcessSpec& process, const std::string& text) {
+  return std::ranges::any_of(process.container_options, [&](const std::string& option) {
+    return option.find(text) != std::string::npos;
+  });
+}
+
 bool detaches(const std::string& option) {
   const bool is_short_flags =
       option.starts_with('-') && option.find_first_not_of("ditP", 1) == std::string::npos;
@@ -114,6 +120,12 @@ Words run_words(const Runtime& runtime, const Spool& spool, const ProcessSpec& p
   return words;
 }
 
+// Docker's client spends a sixth of its start on collecting garbage.
+std::string start_client(const Runtime& runtime, const ProcessSpec& process, const Words& words) {
+  const bool is_tuned = runtime.engine == Engine::docker && !options_mention(process, "GOGC");
+  return (is_tuned ? R"(export GOGC="${GOGC-400}"; exec )" : "exec ") + quote_all(words);
+}
+
 // All but `run`.
 ProcessScripts control_scripts(const Runtime& runtime, const ProcessSpec& process,
                                const std::string& name) {
@@ -122,7 +134,7 @@ ProcessScripts control_scripts(const Runtime& runtime, const ProcessSpec& proces
   return {
       .terminate = fmt::format("{} kill -s TERM {}", program, name),
       .remove = fmt::format(R"({}{} rm {} -v {} || {{ left=$({}) && [ -z "$left" ]; }})",
-                            removes_itself(runtime, process) ? R"([ -n "$1" ] || )" : "", program,
+                            removes_itself(runtime, process) ? "# removes itself\n" : "", program,
                             force, name, list_labelled(runtime.engine, "sweep.process=" + name)),
       .diagnose =
           embedded_script("runtime/diagnose.sh", {{"engine", program}, {"container", name}}),
@@ -138,10 +150,7 @@ bool is_set_by_engine(const std::string& variable, const ProcessSpec& process) {
   const bool is_for_hooks =
       variable.starts_with("NVIDIA_") ||
       (variable.ends_with("_VISIBLE_DEVICES") && !variable.starts_with("CUDA_"));
-  return is_for_hooks || read_only.contains(variable) ||
-         std::ranges::any_of(process.container_options, [&](const std::string& option) {
-           return option.find(variable) != std::string::npos;
-         });
+  return is_for_hooks || read_only.contains(variable) || options_mention(process, variable);
 }
 
 // Sets $entrypoint to shell words.
@@ -176,18 +185,25 @@ ProcessScripts container_scripts(const Runtime& runtime, const Spool& spool,
   add(words, entry_command(spool, process, listen_for_stop(process)));
 
   auto scripts = control_scripts(runtime, process, name);
-  scripts.run = "exec " + quote_all(words);
+  scripts.run = start_client(runtime, process, words);
   return scripts;
+}
+
+// Only in a process namespace of its own can all that a trial started be told from the rest.
+std::string option_against_keeping(const ProcessSpec& process) {
+  for (const auto* name : {"--pid", "--restart"}) {
+    if (option_value(process, name)) return name;
+  }
+  if (std::ranges::count(process.container_options, "--init=false") > 0) return "--init=false";
+  if (option_value(process, "--entrypoint").value_or("").starts_with('[')) {
+    return "a JSON --entrypoint";
+  }
+  return std::ranges::any_of(process.container_options, detaches) ? "--detach" : "";
 }
 
 std::optional<KeptScripts> kept_container_scripts(const Runtime& runtime, const Spool& spool,
                                                   const ProcessSpec& process) {
-  // Only in a process namespace of its own can all that a trial started be told from the rest.
-  if (option_value(process, "--pid") || option_value(process, "--restart") ||
-      option_value(process, "--entrypoint").value_or("").starts_with('[') ||
-      std::ranges::any_of(process.container_options, detaches)) {
-    return {};
-  }
+  if (!option_against_keeping(process).empty()) return {};
   KeptScripts kept;
   auto container = process;
   container.env.clear();

@@ -36,7 +36,8 @@ ProcessScripts bare_scripts(const Spool& spool, const ProcessSpec& process) {
   for (const auto& [name, value] : env) {
     words.push_back(fmt::format("{}={}", name, value));
   }
-  add(words, entry_command(spool, process));
+  add(words,
+      process.is_helper ? Words{"sh", "-c", process.command} : entry_command(spool, process));
   return {.run = anchor + quote_all(words), .secrets = process.secrets};
 }
 

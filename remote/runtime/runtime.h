@@ -27,7 +27,9 @@ std::string to_string(GpuAccess access);
 struct ProcessScripts {
   std::string run;
   std::string terminate;
-  std::string remove;  // succeeds only if it is gone; its argument is empty unless `run` saw it end
+  // Succeeds only if it is gone. After a first line "# removes itself", it is needed only where
+  // `run` has not seen the container to its end.
+  std::string remove;
   std::string diagnose;  // given exit status and stderr file, prints the Ending
   // To be exported around `run` and stored nowhere: variable -> the driver's variable.
   std::map<std::string, std::string> secrets;
@@ -46,6 +48,8 @@ struct KeptScripts {
 // Nothing where its runtime or its options rule that out.
 std::optional<KeptScripts> kept_scripts(const Runtime& runtime, const Spool& spool,
                                         const ProcessSpec& process);
+// The one of its container options that does, or nothing.
+std::string option_against_keeping(const ProcessSpec& process);
 
 // Removes every container with the label NAME=VALUE; succeeds only if none is left.
 std::string remove_labelled_script(Engine engine, const std::string& label);

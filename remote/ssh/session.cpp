@@ -141,11 +141,16 @@ std::unique_ptr<Channel> Session::exec(const std::string& command) {
   throw_if_lost();
   const std::atomic<bool> never = false;
   const Patience patience(std::chrono::seconds(10), never);
-  auto channel = std::make_unique<SessionChannel>(*this);
-  ssh_channel raw = channel->handle();
-  if (finish([&] { return ssh_channel_open_session(raw); }, SSH_AGAIN, patience) != SSH_OK ||
-      finish([&] { return ssh_channel_request_exec(raw, command.c_str()); }, SSH_AGAIN, patience) !=
-          SSH_OK) {
+  std::unique_ptr<SessionChannel> channel;
+  const auto open = [&] {
+    channel = std::make_unique<SessionChannel>(*this);
+    return finish([&] { return ssh_channel_open_session(channel->handle()); }, SSH_AGAIN,
+                  patience) == SSH_OK;
+  };
+  const auto request = [&] { return ssh_channel_request_exec(channel->handle(), command.c_str()); };
+  // sshd frees the place of a closed channel only after the requests that arrived with the close.
+  const bool is_open = open();
+  if (!(is_open || (is_alive() && open())) || finish(request, SSH_AGAIN, patience) != SSH_OK) {
     throw_if_lost();
     throw ConnectionError(
         fmt::format("the host refuses to run a command ({}); check MaxSessions in its sshd_config",

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "remote/local/local_connection.h"
+#include "remote/single_login.h"
 #include "remote/slurm/allocation.h"
 #include "sweep/experiment/host_list.h"
 
@@ -43,6 +44,11 @@ Cluster::Cluster(const Experiment& experiment, std::shared_ptr<remote::Allocatio
   node_addresses_ = remote::node_addresses(fold_hosts(names));
 }
 
+// Each idle shell's job step is waited for.
+Cluster::~Cluster() {
+  if (allocation_) in_parallel(members_, [](Member& member) { member.connection.reset(); });
+}
+
 std::unique_ptr<remote::Connection> Cluster::open(const Server& server,
                                                   const std::atomic<bool>& cancelled) {
   if (allocation_) return allocation_->connect(server.name);
@@ -59,7 +65,7 @@ void Cluster::connect(Findings& findings) {
   const std::atomic<bool> never_cancelled = false;
   in_parallel(members_, [&](Member& member) {
     try {
-      member.connection = open(member.server, never_cancelled);
+      member.connection = remote::with_single_login(open(member.server, never_cancelled));
     } catch (const std::exception& error) {
       findings.error(member.server.name, error.what());
     }

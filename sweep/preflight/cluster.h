@@ -31,6 +31,9 @@ class Cluster {
   Cluster(const Experiment& experiment, bool accept_new_host_keys);
   // The servers are the nodes of that Slurm job.
   Cluster(const Experiment& experiment, std::shared_ptr<remote::Allocation> allocation);
+  ~Cluster();
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
 
   void connect(Findings& findings);
   void disconnect_broken(const Findings& findings);

@@ -173,6 +173,17 @@ void describe_gpus(Member& member, int wanted, const PreflightOptions& options,
   if (!member.images.empty()) facts["gpu_access"] = to_string(member.probe.runtime.gpu_access);
 }
 
+void check_reuse(const Experiment& experiment, const Member& member, Findings& findings) {
+  if (!experiment.reuse || member.images.empty()) return;
+  const auto option =
+      remote::option_against_keeping({.container_options = experiment.container_options});
+  if (option.empty()) return;
+  findings.warn(member.server.name,
+                fmt::format("reuse: with {} in container_options, every trial gets fresh "
+                            "containers; drop it to keep them",
+                            option));
+}
+
 }  // namespace
 
 void check_agreement(const std::vector<Member>& members, const std::string& fact,
@@ -204,6 +215,7 @@ int check_hosts(const Experiment& experiment, std::vector<Member>& members,
     if (!member.connection) continue;
     check_basics(member, findings);
     check_other_sweeps(member, options, findings);
+    check_reuse(experiment, member, findings);
     if (!takes_gpus(experiment, member.server)) continue;
     with_gpus.push_back(&member);
     member.node.gpus = usable_gpus(member, findings);

@@ -1,5 +1,7 @@
 #include "sweep/session/links.h"
 
+#include <algorithm>
+
 namespace sweep {
 
 Links::Links(const Experiment& experiment, Cluster& cluster,
@@ -24,6 +26,23 @@ Links::Links(const Experiment& experiment, Cluster& cluster,
         });
     fleet.hosts.back() = link.get();
   }
+}
+
+std::vector<std::string> Links::hosts_taken_meanwhile(const std::vector<Member>& members) {
+  std::vector<std::string> taken;
+  for (const auto& member : members) {
+    const auto link = links_.find(member.server.name);
+    if (link == links_.end()) continue;
+    const auto is_newcomer = [&](const std::string& name) {
+      return remote::Spool::is_name(name) &&
+             remote::Spool::run_id_of(name) != member.node.spool.run_id &&
+             std::ranges::count(member.probe.spool_names, name) == 0;
+    };
+    if (std::ranges::any_of(link->second->await_spool_names(), is_newcomer)) {
+      taken.push_back(member.server.name);
+    }
+  }
+  return taken;
 }
 
 std::map<std::string, std::string> Links::close(bool keep_unfetched_logs) {

@@ -18,6 +18,9 @@ class Links {
   Links(const Experiment& experiment, Cluster& cluster, const std::vector<std::string>& live_groups,
         EventQueue& events, Fleet& fleet);
 
+  // The hosts on which another run has opened a spool since the probe. Waits for the keepers.
+  std::vector<std::string> hosts_taken_meanwhile(const std::vector<Member>& members);
+
   // Removes all that the run has on the hosts. Returns what went wrong, by host.
   std::map<std::string, std::string> close(bool keep_unfetched_logs);
 

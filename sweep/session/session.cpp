@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "remote/shell.h"
+#include "remote/spool.h"
 #include "remote/text.h"
 #include "results/analysis/cluster_time.h"
 #include "results/report/report.h"
@@ -45,7 +46,8 @@ class RunSession {
     if (resumes_ && options_.mode == Mode::grown_grid) {
       check_same_benchmark(experiment_, folder_, writer_->run());
     }
-    run_id_ = resumes_ ? writer_->run().start().run_id : remote::random_hex(8);
+    run_id_ =
+        resumes_ ? writer_->run().start().run_id : remote::random_hex(remote::Spool::run_id_length);
     const results::Run no_run;
     const auto& earlier = resumes_ ? writer_->run() : no_run;
     const auto source = allocates_per_trial(experiment_) ? slurm_queue : standing_hosts;

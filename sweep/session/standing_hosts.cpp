@@ -8,6 +8,7 @@
 #include "remote/slurm/allocation.h"
 #include "results/store/run_writer.h"
 #include "sweep/errors.h"
+#include "sweep/experiment/host_list.h"
 #include "sweep/plan/render.h"
 #include "sweep/preflight/preflight.h"
 #include "sweep/session/continuation.h"
@@ -70,6 +71,12 @@ class StandingHosts : public HostSource {
       fleet.ending_of_job = ending_of_job;
     }
     links_.emplace(context_.experiment, *cluster_, live_groups_, events, fleet);
+    if (context_.options.share || cluster_->allocation() != nullptr) return;
+    if (const auto taken = links_->hosts_taken_meanwhile(cluster_->members()); !taken.empty()) {
+      throw UsageError(fold_hosts(taken) +
+                       ": another sweep has started there since the pre-flight; wait for it, or "
+                       "pass --share");
+    }
   }
 
   void close(const results::Run& run) override {

@@ -28,7 +28,8 @@ roles:
       echo "total images/sec: {{point}}{{num_nodes}}"
       echo "{{trial_id}} {{rank}} $token" >>/mnt/t/finished)";
 
-class Chaos : public OnCluster {
+// The parameter is a flag.
+class Chaos : public OnCluster, public testing::WithParamInterface<std::string> {
  protected:
   void pause(int most_milliseconds) {
     std::this_thread::sleep_for(std::chrono::milliseconds(random_() % most_milliseconds));
@@ -54,7 +55,7 @@ class Chaos : public OnCluster {
 
   support::Background start_or_resume() {
     auto arguments = experiment(chaos_experiment);
-    arguments.emplace_back("--resume");
+    arguments.insert(arguments.end(), {"--resume", GetParam()});
     return start_sweep(arguments);
   }
 
@@ -144,7 +145,10 @@ class Chaos : public OnCluster {
   int attempts_ = 0;
 };
 
-TEST_F(Chaos, NothingIsOrphanedLostOrDoubledAndTheBystandersLive) {
+INSTANTIATE_TEST_SUITE_P(Containers, Chaos, testing::Values("--no-reuse", "--reuse"),
+                         [](const auto& flag) { return flag.index == 0 ? "fresh" : "kept"; });
+
+TEST_P(Chaos, NothingIsOrphanedLostOrDoubledAndTheBystandersLive) {
   const char* wanted = std::getenv("SWEEP_CHAOS_FAULTS");
   run_chaos(wanted == nullptr ? 6 : std::stoi(wanted));
 }

@@ -180,6 +180,7 @@ TEST_F(Reuse, WhereAContainerCannotBeKeptEachTrialGetsAFreshOne) {
         option, count_visits)));
     EXPECT_EQ(outcome.status, 0) << outcome;
     EXPECT_THAT(outputs(), ElementsAre("1\n", "1\n")) << option;
+    EXPECT_THAT(outcome.err, HasSubstr("every trial gets fresh containers"));
   }
   const auto outcome =
       sweep(kept("servers: [h1]\nimage: sweep-test\ncontainer_options: [--nonsense]\ncommand: ls"));

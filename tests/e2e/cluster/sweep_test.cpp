@@ -138,7 +138,7 @@ upload: code
 collect: copy
 before_trial: sleep 1000 &
 roles:
-  ps: {kind: service, command: sleep 1000; true}
+  ps: {kind: service, command: setsid sleep 1000 & sleep 1000; true}
   worker: {command: readlink -f $(command -v sh); tee copy <result})"));
   for (const auto* host : {"h1", "h2"}) {
     EXPECT_EQ(on(host, "rm ~/.bashrc; pgrep -x sleep -u tester").out, "");
@@ -147,6 +147,15 @@ roles:
   EXPECT_THAT(logs("worker-0.stdout"), ElementsAre(HasSubstr("bash\n")));
   EXPECT_THAT(logs("worker-1.stdout"), ElementsAre(HasSubstr("busybox\n")));
   EXPECT_THAT(logs("copy"), ::testing::SizeIs(::testing::Ge(2)));
+}
+
+TEST_F(ClusterSweep, ThePreflightAndAllTrialsTakeOneLoginShell) {
+  on("h1", "echo 'echo >>/mnt/t/logins; echo banner; echo banner >&2' >~/.bashrc");
+  const auto outcome =
+      sweep({"-s", "h1", "h2", "-d", "sweep-test", "-b", "1", "2", "--launcher", "each", "-c",
+             std::string(": {{batch_size}}; ") + support::print_result});
+  EXPECT_EQ(on("h1", "rm ~/.bashrc; wc -l </mnt/t/logins").out, "1\n");
+  EXPECT_EQ(outcome.status, 0) << outcome;
 }
 
 TEST_F(ClusterSweep, SixtyFourHostsWorkBehindOneBastion) {

@@ -136,13 +136,39 @@ TEST_F(LocalResume, ALiveRunCanBeWatchedButNotWrittenToNorSharedByAccident) {
   EXPECT_THAT(follower.wait().out, AllOf(HasSubstr("started 1"), HasSubstr("images/sec: 3")));
 }
 
+TEST_F(LocalResume, ARunWhoseHostIsTakenDuringItsUploadStartsNoTrialUntilItIsResumed) {
+  folder().write("bin/tar", R"(#!/bin/sh
+touch "$TMPDIR/../packing"; until [ -e "$TMPDIR/../taken" ]; do sleep 0.1; done
+PATH=${PATH#*:} exec tar "$@")");
+  permissions(folder() / "bin/tar", std::filesystem::perms::owner_all);
+  folder().write("code/result", "total images/sec: 7\n");
+  const support::Options slow_upload{
+      {{"PATH", (folder() / "bin:").string() + support::path_with_fake_gpus().second},
+       {"XDG_CACHE_HOME", folder() / "cache"}}};
+  const auto file =
+      folder().write("late.yaml", "cpu: true\nlocal: 1\nupload: code\ncommand: cat result\n");
+  auto late = start({file, "-o", "late"}, slow_upload);
+  ASSERT_TRUE(support::eventually([&] { return exists(folder() / "packing"); }));
+  auto first = start(gated());
+  ASSERT_TRUE(second_trial_runs());
+  folder().write("taken", "");
+
+  const auto refused = late.wait();
+  EXPECT_EQ(refused.status, 2) << refused;
+  EXPECT_THAT(refused.err, HasSubstr("local0: another sweep has started there"));
+  EXPECT_THAT(support::files_named(folder() / "late", "worker-0.stdout"), ElementsAre());
+  folder().write("go", "");
+  EXPECT_EQ(first.wait().status, 0);
+  EXPECT_EQ(sweep({"resume", "late"}, slow_upload).status, 0);
+}
+
 TEST_F(LocalResume, CleanEndsADeadRunButKeepsItsLogsUnlessForced) {
   kill_during_second_trial(gated());
   EXPECT_THAT(sweep({"clean", "out", "--dry-run"}).out, HasSubstr("would remove"));
   EXPECT_FALSE(processes().empty());
   EXPECT_THAT(sweep({"clean", "out"}).out, HasSubstr("--force"));
   EXPECT_TRUE(support::eventually([&] { return processes().empty(); }));
-  EXPECT_EQ(support::files_named(spools(), "stdout").size(), 2);
+  EXPECT_THAT(support::files_named(spools(), "stdout"), ::testing::Contains("started 2\n"));
   EXPECT_EQ(sweep({"clean", "--local", "1", "--force"}).status, 0);
 }
 

@@ -164,6 +164,19 @@ command: |
               HasSubstr("local[0-1]: 3 GPUs per node are asked for, but it has 2 to give"));
 }
 
+TEST_F(LocalRun, ASamplerThatLeavesItsGroupAndIgnoresTermIsStillEnded) {
+  folder().write("bin/stdbuf",
+                 "#!/bin/sh\ntrap '' TERM; exec setsid sh -c 'touch sampling; sleep 600'\n");
+  permissions(folder() / "bin/stdbuf", std::filesystem::perms::owner_all);
+  const auto with_sampler = (folder() / "bin:").string() + support::path_with_fake_gpus().second;
+  const auto command = std::string("until [ -e sampling ]; do sleep 0.1; done; ");
+  const auto outcome =
+      sweep({"--local", "1", "--launcher", "each", "-c", command + support::print_result},
+            {{{"PATH", with_sampler}}});
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(processes(), ElementsAre());
+}
+
 TEST_F(LocalRun, VerboseStreamsOutputAsTextAndQuietPrintsOnlyTheTable) {
   const auto arguments = experiment(R"(command: "printf '\\033[2Jhello\\ntotal images/sec: 1'")");
   EXPECT_THAT(sweep(arguments + Words{"--verbose"}).err,

@@ -6,6 +6,8 @@
 
 #include "remote/local/descriptor.h"
 #include "remote/local/local_connection.h"
+#include "remote/script.h"
+#include "remote/single_login.h"
 #include "tests/remote/ssh/ssh_lab.h"
 
 namespace ssh_lab {
@@ -103,6 +105,37 @@ TEST_P(ConnectionContract, DroppedChannelsFreeTheirPlace) {
   for (int count = 0; count < 15; ++count) {
     const auto channel = connection_->exec("echo up; exec cat");
     ASSERT_EQ(await_output(*channel), "up\n");
+  }
+}
+
+TEST_P(ConnectionContract, ScriptsShareOneShellButNothingThatTheyDoInIt) {
+  connection_ = remote::with_single_login(std::move(connection_));
+  const auto run = [&](const std::string& text) {
+    return remote::run_script(*connection_, {.text = text});
+  };
+  const auto before = run("echo $$ $PWD $x").out;
+  const auto result = run("x=1; cd /dev; cat; printf 'out\\0'; printf err >&2; exit 19 # last");
+  EXPECT_EQ(result.out, std::string("out\0", 4));
+  EXPECT_EQ(result.err, "err");
+  EXPECT_EQ(result.status, 19);
+  EXPECT_EQ(run("").status, 0);
+  EXPECT_EQ(run("echo $$ $PWD $x").out, before);
+
+  EXPECT_EQ(run("kill -9 $$").status, 137);
+  EXPECT_EQ(run("echo again").out, "again\n");
+}
+
+TEST_F(SshLab, ScriptsEndAlsoWhereTheLoginDivertsTheirErrorsAndAllowsOneSession) {
+  for (const std::string target : {"/dev/null", "&1"}) {
+    const std::string name = target == "&1" ? "merging" : "dropping";
+    start_server(name, "MaxSessions 1\nForceCommand exec sh 2>" + target);
+    const auto connection = remote::with_single_login(connect(name));
+    for (const int status : {3, 0}) {
+      const auto result =
+          remote::run_script(*connection, {.text = fmt::format("printf out; exit {}", status)});
+      EXPECT_EQ(result.out, "out");
+      EXPECT_EQ(result.status, status);
+    }
   }
 }
 

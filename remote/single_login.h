@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "remote/connection.h"
+
+namespace remote {
+
+// A connection whose scripts share one shell, which the keeper then takes over. Each new channel
+// would cost a login shell with its start-up files, or a job step.
+std::unique_ptr<Connection> with_single_login(std::unique_ptr<Connection> connection);
+
+}  // namespace remote
