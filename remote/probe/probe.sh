@@ -10,6 +10,14 @@ has() {
   fi
 }
 each() { sed "s/^/$1 /"; }
+# find_line FILE START: sets $line to what follows START. Reads a file's first 100 lines.
+find_line() {
+  left=100
+  while [ $((left -= 1)) -ge 0 ] && read -r line; do
+    case $line in "$2"*) line=${line#"$2"} && return ;; esac
+  done 2>/dev/null <"$1"
+  return 1
+}
 
 for tool in setsid timeout stat tail head grep mkfifo sed; do
   has "$tool" || echo "missing_tool $tool"
@@ -18,23 +26,23 @@ temp=${TMPDIR:-/tmp}
 temp=${temp%/}
 echo "temp $temp"
 [ -w "$temp" ] && stat -f -c 'temp_free %a %S' "$temp"
-echo "kernel $(uname -srm)"
-# One program for all four files, since starting programs is most of what a probe costs.
-grep -hsE '^(PRETTY_NAME=|processor|model name|MemTotal:|CapBnd:)' \
-  /etc/os-release /proc/cpuinfo /proc/meminfo /proc/self/status | {
-  cpus=0
-  while read -r line; do
-    case $line in
-      PRETTY_NAME=\"*\") line=${line#*\"} && printf 'os %s\n' "${line%\"}" ;;
-      processor*) cpus=$((cpus + 1)) ;;
-      model*) [ "$cpus" -gt 1 ] || printf 'cpu_model %s\n' "${line#*:}" ;;
-      MemTotal:*) line=${line#*:} && echo "memory_kb ${line%kB}" ;;
-      # Where the host is itself a container or sandbox, not even root may have CAP_SYS_RESOURCE.
-      CapBnd:*) [ $((0x${line##*[!0-9a-f]} >> 24 & 1)) -eq 1 ] || echo "security fixed_limits" ;;
-    esac
-  done
-  echo "cpus $cpus"
-}
+# Built-ins where they will do, since starting programs is most of what a probe costs.
+kernel=/proc/sys/kernel
+if { read -r name <$kernel/ostype && read -r release <$kernel/osrelease && read -r machine <$kernel/arch; } 2>/dev/null; then
+  echo "kernel $name $release $machine"
+else
+  echo "kernel $(uname -srm)"
+fi
+find_line /etc/os-release PRETTY_NAME=\" && printf 'os %s\n' "${line%\"}"
+find_line /proc/cpuinfo 'model name' && printf 'cpu_model %s\n' "${line#*:}"
+find_line /proc/meminfo MemTotal: && echo "memory_kb ${line%kB}"
+# Where the host is itself a container or sandbox, not even root may have CAP_SYS_RESOURCE.
+if find_line "/proc/$$/status" CapBnd: && [ $((0x${line##*[!0-9a-f]} >> 24 & 1)) -eq 0 ]; then
+  echo "security fixed_limits"
+fi
+cpus=-1
+while read -r name _ && [ "${name#cpu}" != "$name" ]; do cpus=$((cpus + 1)); done </proc/stat
+[ "$cpus" -lt 1 ] || echo "cpus $cpus"
 [ ! -d /dev/infiniband ] || echo "infiniband yes"
 # Of the fastest port. One that is down has no speed, and a virtual one no device.
 fastest=0

@@ -2,6 +2,10 @@
 
 #include <gmock/gmock.h>
 
+#include "remote/local/local_connection.h"
+#include "remote/script.h"
+#include "remote/text.h"
+
 namespace {
 
 using remote::GpuAccess;
@@ -28,6 +32,20 @@ TEST(Probe, NamesMayHoldCommasAndNoiseIsNoGpu) {
   EXPECT_EQ(probe.gpus[0].index, 3);
   EXPECT_EQ(probe.gpus[0].model, "Model, rev 2");
   EXPECT_THAT(probe.gpus[0].users, ::testing::ElementsAre("python a,b (pid 7, 512 MiB)"));
+}
+
+TEST(Probe, TellsOfThisMachineWhatItsOwnToolsDo) {
+  const auto connection = remote::connect_locally();
+  auto facts = remote::probe_host(*connection, {"none"}).facts;
+  const std::map<std::string, std::string> commands{
+      {"kernel", "uname -srm"},
+      {"cpus", "getconf _NPROCESSORS_ONLN"},
+      {"os", R"(. /etc/os-release; echo "$PRETTY_NAME")"},
+      {"memory_kb", "awk '/^MemTotal/ { print $2 }' /proc/meminfo"},
+      {"cpu_model", "grep -m1 '^model name' /proc/cpuinfo | cut -d: -f2-"}};
+  for (const auto& [fact, command] : commands) {
+    EXPECT_EQ(facts[fact], remote::trimmed(remote::run_script(*connection, {.text = command}).out));
+  }
 }
 
 // The test cluster has no InfiniBand and no Docker with CDI, and may not be allowed to raise

@@ -11,7 +11,7 @@ from .figure import Figure
 from .lab import Lab, NotMeasured, old_flags
 
 COMMAND = "sh /mnt/instant.sh"
-ROUNDS = 3
+ROUNDS = 7
 BASELINE_TRIALS = 2
 
 

@@ -11,7 +11,7 @@ from ..figure import Figure
 from ..lab import Lab, NotMeasured, output_of
 
 HOSTS = 64
-ROUNDS = 3
+ROUNDS = 7
 # A run needs a result to count as a success.
 COMMAND = "echo total images/sec: 1"
 # What libssh agrees on with these hosts. OpenSSH's own choice is a slower, post-quantum one.
