@@ -1,5 +1,5 @@
 #!/bin/sh
-# shellcheck disable=SC2034,SC2154 # variables shared with keeper.sh
+# shellcheck disable=SC2034,SC2154 # variables shared with the other parts
 # Part of the keeper: containers that are kept between trials. One is supervised like any process,
 # in $spool/kept/SLOT, and runs resident.sh, which starts one process at a time. Its folder `door`
 # is /sweep in the container:

@@ -1,5 +1,5 @@
 #!/bin/sh
-# shellcheck disable=SC2154 # keeper.sh sets them
+# shellcheck disable=SC2154 # the other parts set them
 # Part of the keeper: TERM, the grace period, then force.
 #
 # A container gets its TERM from a shell inside it that waits on a pipe, since starting the engine's
