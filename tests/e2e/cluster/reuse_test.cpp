@@ -174,13 +174,16 @@ command: {})",
 }
 
 TEST_F(Reuse, WhereAContainerCannotBeKeptEachTrialGetsAFreshOne) {
-  for (const auto* option : {"--pid=host", "--init=false"}) {
+  // The last is not known beforehand: the keeper finds out by trying.
+  for (const std::string option : {"--pid=host", "--init=false", "--init=0"}) {
     const auto outcome = sweep(kept(fmt::format(
         "servers: [h1]\nimage: sweep-test\nrepeats: 2\ncontainer_options: [{}]\ncommand: {}",
         option, count_visits)));
     EXPECT_EQ(outcome.status, 0) << outcome;
     EXPECT_THAT(outputs(), ElementsAre("1\n", "1\n")) << option;
-    EXPECT_THAT(outcome.err, HasSubstr("every trial gets fresh containers"));
+    EXPECT_EQ(::testing::Value(outcome.err, HasSubstr("every trial gets fresh containers")),
+              option != "--init=0")
+        << outcome;
   }
   const auto outcome =
       sweep(kept("servers: [h1]\nimage: sweep-test\ncontainer_options: [--nonsense]\ncommand: ls"));

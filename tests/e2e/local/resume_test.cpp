@@ -163,11 +163,20 @@ PATH=${PATH#*:} exec tar "$@")");
 }
 
 TEST_F(LocalResume, CleanEndsADeadRunButKeepsItsLogsUnlessForced) {
-  kill_during_second_trial(gated());
+  auto driver = start(gated());
+  ASSERT_TRUE(second_trial_runs());
+  // The telemetry starts a little after the worker.
+  ASSERT_TRUE(support::eventually([&] {
+    const auto logs = support::files_named(spools(), "stdout");
+    return logs.size() == 2 && ::testing::Value(logs, ::testing::Contains(HasSubstr("cpu ")));
+  }));
+  driver.signal(SIGKILL);
+  driver.wait();
   EXPECT_THAT(sweep({"clean", "out", "--dry-run"}).out, HasSubstr("would remove"));
   EXPECT_FALSE(processes().empty());
   EXPECT_THAT(sweep({"clean", "out"}).out, HasSubstr("--force"));
   EXPECT_TRUE(support::eventually([&] { return processes().empty(); }));
+  EXPECT_EQ(support::files_named(spools(), "stdout").size(), 2);
   EXPECT_THAT(support::files_named(spools(), "stdout"), ::testing::Contains("started 2\n"));
   EXPECT_EQ(sweep({"clean", "--local", "1", "--force"}).status, 0);
 }
