@@ -31,7 +31,7 @@ struct ProcessSpec {
   bool follows_last_trial = false;  // kept containers are removed first
   // A `sh` script of our own, which needs fewer precautions: it only appends to its streams, and
   // a second TERM does it no harm. Its output is fetched in large pieces.
-  bool is_helper = false;
+  bool is_sampler = false;
 
   std::string key() const { return group + "/" + name; }
 };

@@ -138,7 +138,7 @@ bool Follower::fetch_logs(Followed& process, const KeeperReport::Process& report
     const auto have = process.output->size(stream);
     const auto size = report.log_sizes.at(index);
     if (size <= have) continue;
-    if (!process.spec.is_helper) {
+    if (!process.spec.is_sampler) {
       is_quiet_ = false;
     } else if (!report.news.gone && size - have < most_left_waiting) {
       continue;

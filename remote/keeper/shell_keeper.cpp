@@ -39,7 +39,7 @@ std::string log_name(const std::string& key, Stream stream) {
 std::string marks_of(const ProcessSpec& process) {
   static const std::vector<std::string> lingering{"", "linger+group", "linger+run"};
   return lingering.at(static_cast<std::size_t>(process.leftovers)) +
-         (process.follows_last_trial ? " last+1" : "") + (process.is_helper ? " helper" : "");
+         (process.follows_last_trial ? " last+1" : "") + (process.is_sampler ? " sampler" : "");
 }
 
 Ending ending_named(const std::string& name) {

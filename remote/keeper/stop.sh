@@ -27,8 +27,8 @@ write_to_stop_pipe() {
   [ -p "$pipe" ] && echo 1<>"$pipe"
 }
 
-terminate_helper() {
-  [ -e "$1/helper" ] && alive "$1/child" && kill -TERM "-$pid" 2>/dev/null
+terminate_sampler() {
+  [ -e "$1/sampler" ] && alive "$1/child" && kill -TERM "-$pid" 2>/dev/null
 }
 
 terminate() {
@@ -89,7 +89,7 @@ ask_to_stop() {
   marked "$1/ended" && return
   clock
   marked "$1/stop" || { mark "$1/stop+$2+$now" && write_to_stop_pipe "$1"; }
-  [ -s "$1/remove" ] || terminate_helper "$1" || start_stopper "$1"
+  [ -s "$1/remove" ] || terminate_sampler "$1" || start_stopper "$1"
 }
 
 # press FOLDER: starts its stopper if it was asked to stop over a second ago.

@@ -52,7 +52,7 @@ end_leftovers() {
 
 # A user's bare process gets pipes, since `echo >/dev/stdout` would empty a file.
 launch() {
-  if [ -s "$1/remove" ] || [ -e "$1/helper" ]; then
+  if [ -s "$1/remove" ] || [ -e "$1/sampler" ]; then
     setsid sh "$1/run" >>"$1/stdout" 2>>"$1/stderr" 8>&- 9>&- &
   else
     mkfifo "$1/stdout.pipe" "$1/stderr.pipe"

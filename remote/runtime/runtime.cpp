@@ -37,7 +37,7 @@ ProcessScripts bare_scripts(const Spool& spool, const ProcessSpec& process) {
     words.push_back(fmt::format("{}={}", name, value));
   }
   add(words,
-      process.is_helper ? Words{"sh", "-c", process.command} : entry_command(spool, process));
+      process.is_sampler ? Words{"sh", "-c", process.command} : entry_command(spool, process));
   return {.run = anchor + quote_all(words), .secrets = process.secrets};
 }
 

@@ -292,7 +292,7 @@ class TrialRenderer {
     for (std::size_t rank = 0; rank < involved_.size(); ++rank) {
       auto process = new_process(group_, "telemetry", rank, Stage::work, involved_[rank]);
       process.kind = results::ProcessKind::telemetry;
-      process.spec.is_helper = true;
+      process.spec.is_sampler = true;
       const auto& used = gpus[process.node];
       process.spec.command = results::telemetry_command({used.begin(), used.end()});
       plan_.push_back(std::move(process));
