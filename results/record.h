@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -32,11 +33,24 @@ struct Trial {
   int total_gpus() const { return num_nodes * gpus_per_node; }
 };
 
+// What a metric tells of the work that a job does each second.
+enum class Measures {
+  unstated,   // the unit decides
+  job_rate,   // that work itself
+  gpu_rate,   // one GPU's or one worker's part of it, which ideal scaling leaves as it is
+  job_time,   // the time for work that is the same at every size
+  step_time,  // the time for one step, whose work may grow with the job
+  other,      // nothing, as a loss or a latency
+};
+constexpr auto measures_words = std::to_array<std::string_view>(
+    {"unstated", "job_rate", "gpu_rate", "job_time", "step_time", "other"});
+
 struct MetricInfo {
   std::string name;
   std::string unit;
   bool lower_is_better = false;
   bool is_per_worker = false;  // of one process or GPU, not of the whole job
+  Measures measures = Measures::unstated;
 };
 
 struct HostFacts {
@@ -138,12 +152,14 @@ struct AttemptEnd {
   double seconds = 0;
   MetricValues metrics;  // empty unless the status is ok or no_metric
   std::vector<std::string> warnings;
+  std::vector<std::string> doubts;  // those of the warnings that put the headline in doubt
   std::optional<Failure> failure;
   std::vector<ProcessOutcome> processes;  // parallel to AttemptStart::processes
   RateSeries rates;
   std::vector<HostTelemetry> telemetry;
-  bool stopped_early = false;  // by `steady`: the headline is estimated from the step rates
-  double steady_within = 0;    // the tolerance at which it was
+  bool stopped_early = false;    // by `steady`: the headline is estimated from the step rates
+  double steady_within = 0;      // the tolerance at which it was
+  bool threads_limited = false;  // the launcher set OMP_NUM_THREADS=1, since nobody had set it
 };
 
 }  // namespace results

@@ -86,7 +86,4 @@ std::vector<TimedAttempt> timed_attempts(const Summary& summary);
 // averaged. A sum that would lack a host is absent. Adds `per_joule`: a rate per second, per watt.
 MetricValues trial_telemetry(const Attempt& attempt, const MetricInfo& headline);
 
-// Whether it ran out of memory, or was pruned since a smaller batch had.
-bool is_too_large(const AttemptEnd& end);
-
 }  // namespace results

@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "results/analysis/host_effects.h"
 #include "results/html/page.h"
 #include "results/qualify/reports.h"
 #include "results/report/tables.h"
@@ -18,6 +19,13 @@ void print_result(const Run& run, std::ostream& out, bool to_terminal, bool is_l
   } else {
     write_tsv(pipe_table(summary), out);
   }
+}
+
+ClosingRemarks remarks_after_result(const Run& run, bool to_terminal) {
+  ClosingRemarks remarks;
+  if (to_terminal) return remarks;
+  if (auto hint = hint_at_slow_hosts(summarize(run))) remarks.warnings.push_back(std::move(*hint));
+  return remarks;
 }
 
 void write_final_report(const RunFolder& folder, const Run& run) {

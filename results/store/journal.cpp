@@ -1,7 +1,9 @@
 #include "results/store/journal.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <concepts>
@@ -39,6 +41,7 @@ void fields(Is<MetricInfo> auto& r, auto&& field) {
   field("unit", r.unit);
   field("lower_is_better", r.lower_is_better);
   field("is_per_worker", r.is_per_worker);
+  field("measures", r.measures);
 }
 void fields(Is<HostFacts> auto& r, auto&& field) {
   field("host", r.host);
@@ -104,12 +107,14 @@ void fields(Is<AttemptEnd> auto& r, auto&& field) {
   field("seconds", r.seconds);
   field("metrics", r.metrics);
   field("warnings", r.warnings);
+  field("doubts", r.doubts);
   field("failure", r.failure);
   field("processes", r.processes);
   field("rates", r.rates);
   field("telemetry", r.telemetry);
   field("stopped_early", r.stopped_early);
   field("steady_within", r.steady_within);
+  field("threads_limited", r.threads_limited);
 }
 
 constexpr std::array<std::string_view, 4> kind_names{"main", "service", "helper", "telemetry"};
@@ -127,6 +132,8 @@ Json encode(const T& value) {
     return to_string(value);
   } else if constexpr (std::is_same_v<T, ProcessKind>) {
     return kind_names.at(static_cast<std::size_t>(value));
+  } else if constexpr (std::is_same_v<T, Measures>) {
+    return measures_words.at(static_cast<std::size_t>(value));
   } else if constexpr (Optional<T>) {
     return value ? encode(*value) : Json();
   } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string> || Dictionary<T> ||
@@ -143,6 +150,13 @@ Json encode(const T& value) {
   }
 }
 
+// `unknown` is what a word of a later version counts as.
+template <class Enum, std::size_t size>
+Enum named_by(const Json& json, const std::array<std::string_view, size>& words, Enum unknown) {
+  const auto found = std::ranges::find(words, json.get<std::string>());
+  return found == words.end() ? unknown : static_cast<Enum>(found - words.begin());
+}
+
 // A null is how JSON spells a number that is not finite; like a missing key, it sets nothing.
 template <class T>
 void decode(const Json& json, T& value) {
@@ -155,10 +169,9 @@ void decode(const Json& json, T& value) {
       }
     }
   } else if constexpr (std::is_same_v<T, ProcessKind>) {
-    value = ProcessKind::helper;
-    for (std::size_t i = 0; i < kind_names.size(); ++i) {
-      if (json.get<std::string>() == kind_names.at(i)) value = static_cast<ProcessKind>(i);
-    }
+    value = named_by(json, kind_names, ProcessKind::helper);
+  } else if constexpr (std::is_same_v<T, Measures>) {
+    value = named_by(json, measures_words, Measures::other);
   } else if constexpr (std::is_same_v<T, int> || std::is_same_v<T, std::size_t>) {
     const auto number = json.get<double>();
     const double least = std::is_signed_v<T> ? std::numeric_limits<int>::min() : 0;
@@ -221,6 +234,15 @@ Record with_possible_trials(Record record) {
   return record;
 }
 
+// Up to version 0.2, only their wording set these apart from other warnings.
+std::vector<std::string> doubts_of_version_0_2(std::vector<std::string> warnings) {
+  static const RE2 doubt(
+      "^nan_loss: | contradicts |their share of the sum|cannot be summed|^the log gives "
+      "|gave wrong results|result invalid|reports a failure|without reaching its quality target");
+  std::erase_if(warnings, [](const std::string& text) { return !RE2::PartialMatch(text, doubt); });
+  return warnings;
+}
+
 void replay(const Json& json, const std::string& file, Run& run) {
   if (const int format = decoded<int>(json.at("format")); format > journal_format) {
     throw std::runtime_error(fmt::format(
@@ -238,7 +260,9 @@ void replay(const Json& json, const std::string& file, Run& run) {
     run.apply(decoded<AttemptStart>(json));
   } else if (kind == "attempt_end") {
     if (!json.at("status").is_string()) throw std::invalid_argument("no status");
-    run.apply(decoded<AttemptEnd>(json));
+    auto end = decoded<AttemptEnd>(json);
+    if (!json.contains("doubts")) end.doubts = doubts_of_version_0_2(end.warnings);
+    run.apply(std::move(end));
   }
 }
 

@@ -12,6 +12,7 @@
 #include "results/telemetry/telemetry.h"
 #include "sweep/errors.h"
 #include "sweep/experiment/mount.h"
+#include "sweep/plan/gpus.h"
 #include "sweep/plan/placeholders.h"
 
 namespace sweep {
@@ -91,6 +92,7 @@ class TrialRenderer {
     name_trial();
     place_roles(choose_port);
     name_roles();
+    hand_out_gpus(plan_, experiment_, trial_, nodes_);
     fill_roles();
     add_hooks("before_trial", Stage::before, experiment_.hooks.before_trial);
     add_backups();
@@ -177,17 +179,6 @@ class TrialRenderer {
     return names;
   }
 
-  std::vector<int> hand_out_gpus(const Role& role, const Node& node, int local_rank) const {
-    const auto available =
-        experiment_.cpu ? 0 : std::min(trial_.gpus_per_node, static_cast<int>(node.gpus.size()));
-    const int usual = role.replicas == Role::Replicas::per_gpu ? 1 : available;
-    const int count = std::min(role.gpus.value_or(usual), available);
-    std::vector<int> gpus;
-    gpus.reserve(count);
-    for (int i = 0; i < count; ++i) gpus.push_back(node.gpus[(local_rank * count + i) % available]);
-    return gpus;
-  }
-
   void fill_roles() {
     std::map<std::pair<std::string, std::size_t>, int> next_local_rank;
     for (auto& process : plan_) {
@@ -197,7 +188,6 @@ class TrialRenderer {
       auto& spec = process.spec;
       spec.image = image_of(experiment_, role);
       spec.slot = fmt::format("{}-{}", role.name, local_rank);
-      spec.gpus = hand_out_gpus(role, node, local_rank);
 
       auto names = name_node(process);
       names.insert({{"role", role.name},
@@ -211,7 +201,7 @@ class TrialRenderer {
       for (const auto* env : {&experiment_.env, &role.env}) {
         for (const auto& [name, value] : *env) set_variable(spec, name, value, values);
       }
-      if (spec.gpus->empty()) spec.env["CUDA_VISIBLE_DEVICES"] = "";
+      show_only_its_gpus(spec);
       spec.collect = expand_each(experiment_.collect, values);
       fill_surroundings(spec, node, values);
     }

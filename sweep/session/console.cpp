@@ -11,7 +11,7 @@
 
 #include "remote/shell.h"
 #include "remote/text.h"
-#include "results/analysis/summary.h"
+#include "results/analysis/searches.h"
 #include "results/text.h"
 #include "sweep/experiment/host_list.h"
 

@@ -7,8 +7,7 @@
 #include <cmath>
 #include <iostream>
 
-#include "results/analysis/host_effects.h"
-#include "results/analysis/summary.h"
+#include "results/analysis/searches.h"
 #include "results/parameters.h"
 #include "results/report/report.h"
 #include "results/text.h"
@@ -167,10 +166,9 @@ int GridStudy::conclude(const results::RunFolder&, const results::Run& run, Obse
   const bool to_terminal = isatty(STDOUT_FILENO) != 0;
   results::print_result(run, std::cout, to_terminal);
   std::cout.flush();
-  if (!to_terminal) {
-    if (const auto hint = results::hint_at_slow_hosts(results::summarize(run)))
-      observer.warn(*hint);
-  }
+  const auto remarks = results::remarks_after_result(run, to_terminal);
+  for (const auto& note : remarks.notes) observer.note(note);
+  for (const auto& warning : remarks.warnings) observer.warn(warning);
   bool succeeded = std::ranges::all_of(run.start().trials, [&](const results::Trial& trial) {
     const auto* end = final_end(run, trial);
     return end != nullptr && (end->status == results::Status::ok ||
