@@ -157,9 +157,10 @@ struct AttemptEnd {
   std::vector<ProcessOutcome> processes;  // parallel to AttemptStart::processes
   RateSeries rates;
   std::vector<HostTelemetry> telemetry;
-  bool stopped_early = false;    // by `steady`: the headline is estimated from the step rates
-  double steady_within = 0;      // the tolerance at which it was
-  bool threads_limited = false;  // the launcher set OMP_NUM_THREADS=1, since nobody had set it
+  bool stopped_early = false;      // by `steady`: the headline is estimated from the step rates
+  double steady_within = 0;        // the tolerance at which it was
+  std::vector<std::string> notes;  // how its numbers were corrected
+  bool threads_limited = false;    // the launcher set OMP_NUM_THREADS=1, since nobody had set it
 };
 
 }  // namespace results

@@ -1,4 +1,5 @@
 # The CUDA samples' bandwidthTest, as a table or with --csv: the best transfer size in each direction.
+# Read against cuda-samples 10.1, 11.0 and 12.8; it always prints its figures. NVIDIA dropped it in 12.9 as inaccurate.
 metrics:
   - name: h2d
     unit: GB/s

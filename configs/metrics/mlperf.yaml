@@ -1,8 +1,9 @@
 # MLPerf Training's log lines, from v0.5 on: the time from run_start to run_stop.
+# Read against mlperf-logging 7bbf792 (rules 6.0), and logs of v0.6 to v2.0. Every submission prints these lines.
 metrics:
   - name: time_to_train
     unit: s
-    better: lower
+    measures: job_time
     per: job
     regex:
       - regex: '"time_ms":\s*%{NUMBER}.*"key":\s*"run_stop"'

@@ -1,8 +1,12 @@
 # MXNet's Speedometer and GluonCV. Each worker prints its own rate.
+# Read against MXNet 1.9.1, GluonCV 0.10.5 and the examples of Horovod 2626dc8. Speedometer prints every 50 batches.
+# In Horovod's examples one rank prints the whole job's rate: add {name: throughput, per: job, across: max}.
 metrics:
   - name: throughput
     unit: samples/s
-    regex: 'Speed:\s*%{NUMBER} samples/s'
+    regex:
+      - 'Batch ?\[?\d.*Speed:\s*%{NUMBER} samples/s'  # not an epoch's line, which holds the warm-up
+      - 'Speed[:=]\s*%{NUMBER} samples/s'
     skip: 1
     over_time: harmonic
     per: process

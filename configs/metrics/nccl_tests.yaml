@@ -1,18 +1,35 @@
 # nccl-tests and rccl-tests: the best out-of-place bus bandwidth of any message size, and the average.
+# Read against nccl-tests a0b82b2 (2.19), 2.13.9 and 2.0.0.
+# For more than one process it must be built with MPI=1.
 metrics:
   - name: peak_busbw
     unit: GB/s
+    measures: gpu_rate
     over_time: max
     per: job
-    regex:
-      # size count type [redop] [root], then time algbw busbw #wrong, out of place and in place
-      - '\d+\s+\d+\s+[a-z]\w*\s+(?:[a-z]\w*\s+)?(?:-?\d+\s+)?\d[\d.e+]*\s+\d[\d.e+]*\s+%{NUMBER}\s+(?:N/A|\d\S*)\s+\d[\d.e+]*\s+\d[\d.e+]*\s+\d[\d.e+]*\s+(?:N/A|\d)'
-      # The rest of a row that one of NCCL's messages broke in two.
-      - '^\s*\d[\d.]*\s+\d+\.\d+\s+(\d+\.\d+)\s+\S+\s+\d[\d.]*\s+\d+\.\d+\s+\d+\.\d+\s+\S+\s*$'
+    # A row is size, count, type, [redop] and [root], then time, algbw, busbw and #wrong, out of place
+    # and in place. One of NCCL's messages can break it before either half.
+    regex: '\d+\s+\d+\s+[a-z]\w*\s+(?:[a-z]\w*\s+)?(?:-?\d+\s+)?\d[\d.e+]*\s+\d[\d.e+]*\s+(\d[\d.e+]*)\s+(?:N/A|\d).*|^(?:\S*[^\d\s.]\S*\s|\s)*\d[\d.e+]*\s+\d+\.\d+\s+(\d+\.?\d*)\s+(?:N/A|\d\S*)\s+\d[\d.e+]*\s+\d+\.\d+\s+\d+\.?\d*\s+(?:N/A|\d)'
+    new_run: &start '# nThread \d+ nGpus'
     warn:
       regex: 'Out of bounds values\s*:\s*\d+ FAILED'
       text: the collective gave wrong results
+    clues:
+      processes: {regex: '# +Rank +\d+ .*(Pid +\d+ on +\S+) device', take: distinct}
+      first_processes: {regex: '# +Rank +0 .*(Pid +\d+ on +\S+) device', take: distinct}
+      first_hosts: {regex: '# +Rank +0 .*Pid +\d+ on +(\S+) device', take: distinct}
+      jobs: {regex: '# +Rank +0 .*Pid +\d+ on ', take: count}
+      last_rank: {regex: '# +Rank +(\d+) .*Pid +\d+ on ', take: max}
+    checks:
+      - if: processes == first_processes && first_hosts > 1
+        withhold: &apart each process was a job of its own; build nccl-tests with MPI=1, and start it with the mpi launcher
+      - if: processes == first_processes && ranks > 1 && (jobs > 1 || (jobs == 1 && printers > 1))
+        withhold: *apart
+      - if: last_rank + 1 < ranks
+        withhold: *apart
   - name: avg_busbw
     unit: GB/s
+    measures: gpu_rate
     regex: 'Avg bus bandwidth\s*:\s*%{NUMBER}'
     per: job
+    new_run: *start

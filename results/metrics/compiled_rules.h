@@ -21,6 +21,8 @@ struct LogRules::Compiled {
     std::optional<Pattern> until;
     std::optional<Pattern> since;
     std::optional<Pattern> step;
+    std::optional<Pattern> new_run;
+    std::optional<Pattern> voided_by;
     bool needs_last_line_only = false;
   };
 
@@ -29,17 +31,39 @@ struct LogRules::Compiled {
     std::size_t search = 0;
     std::vector<Pattern> any_of;
     std::vector<Pattern> none_of;
-    bool keeps_last = false;
+    enum class Keeps { first, last, count } keeps = Keeps::first;
   };
 
-  std::vector<std::vector<Format>> formats;       // by metric
-  std::vector<std::optional<Expression>> from;    // by metric
-  std::vector<std::size_t> order;                 // of the metrics, each after those it reads
-  std::optional<std::size_t> step_metric;         // for the status line
-  std::vector<Sign> signs;                        // the causes come first, in their order
-  std::vector<std::vector<std::size_t>> caveats;  // by metric: indices into signs
+  struct Clue {
+    std::size_t search = 0;
+    Pattern regex;
+    std::optional<Expression> key;
+  };
+
+  struct Check {
+    Expression condition;
+    std::optional<Expression> corrected;
+  };
+
+  // What a metric's value is held against.
+  struct Evidence {
+    std::vector<std::size_t> caveats;  // indices into signs
+    std::optional<Sign> world_size;
+    std::vector<Clue> clues;
+    std::vector<Check> checks;
+    bool bears_on_headline = false;  // it is the headline, or that is computed from it
+  };
+
+  std::vector<std::vector<Format>> formats;     // by metric
+  std::vector<std::optional<Expression>> from;  // by metric
+  std::vector<std::size_t> order;               // of the metrics, each after those it reads
+  std::optional<std::size_t> step_metric;       // for the status line
+  std::vector<Sign> signs;                      // the causes come first, in their order
+  std::vector<Evidence> evidence;               // by metric
   std::size_t socket_sign = 0;
   std::size_t epilogue_sign = 0;
+  std::size_t skipped_step_sign = 0;
+  std::size_t one_thread_sign = 0;
   StepPlan steps;
 
   LiteralFinder finder;

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "results/metrics/causes.h"
+#include "results/metrics/failure/causes.h"
 #include "results/metrics/metric.h"
 
 namespace results {

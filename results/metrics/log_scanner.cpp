@@ -1,42 +1,26 @@
 #include "results/metrics/log_scanner.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cmath>
 #include <cstdio>
 #include <cstring>
-#include <deque>
 #include <system_error>
 
 #include "results/metrics/compiled_rules.h"
+#include "results/metrics/failure/find_cause.h"
 #include "results/metrics/lines/line_reader.h"
 #include "results/metrics/lines/recent_lines.h"
+#include "results/metrics/read_values.h"
 #include "results/metrics/readings.h"
-#include "results/text.h"
 
 namespace results {
 namespace {
 
-constexpr std::size_t last_line_count = 20;
-constexpr std::size_t shown_line_size = 400;
-// How much may follow a line that ended its program: without and with tracebacks and the like.
-constexpr std::uint64_t quiet_ending_size = 4096;
-constexpr std::uint64_t loud_ending_size = 65'536;
-constexpr double growing_line_seconds = 2;
-
-std::string shortened_line(std::string_view line) {
-  if (line.size() <= shown_line_size) return std::string(line);
-  std::size_t size = shown_line_size;
-  while (size > 0 && (line[size] & 0xc0) == 0x80) --size;  // not inside a UTF-8 character
-  return fmt::format("{}...", line.substr(0, size));
-}
-
-bool is_blank_line(std::string_view line) {
-  return line.find_first_not_of(" \t") == std::string_view::npos;
-}
+// Room for the tracebacks of several ranks and their launcher's footer.
+constexpr std::size_t tail_size = std::size_t{128} << 10;
+constexpr std::size_t max_world_sizes = 16;
 
 // The line that holds `index`, without its LF.
 std::string_view line_around(std::string_view lines, std::size_t index) {
@@ -50,15 +34,6 @@ bool matches_any(const std::vector<Pattern>& patterns, std::string_view line) {
   return std::ranges::any_of(patterns, [&](const Pattern& each) { return each.matches(line); });
 }
 
-std::optional<double> step_number(std::string_view line, const LogRules::Compiled::Format& format) {
-  std::optional<double> step;
-  if (!format.step) return step;
-  format.step->for_each_match(line, [&](Pattern::Capture capture) {
-    if (!step) step = parse_printed_number(capture.value.value_or(""));
-  });
-  return step && std::isfinite(*step) ? step : std::nullopt;
-}
-
 enum class Direction { forwards, backwards };
 
 }  // namespace
@@ -70,12 +45,13 @@ struct LogScanner::State {
   Readings readings;
   RecentLines recent;
   std::uint64_t new_lines = 0;
-  std::optional<double> line_began;
-  std::deque<std::string> last_lines;
+  std::string tail;
+  std::optional<Ending> ending;  // until more bytes come
 
   // The lines at hand.
   std::string_view lines;
   std::optional<double> arrival;
+  bool has_ended_line = false;                   // that is not blank, in the bytes at hand
   std::vector<std::vector<std::size_t>> places;  // by search
 
   void scan(std::string_view text) {
@@ -85,10 +61,12 @@ struct LogScanner::State {
     compiled.finder.find(lines, places);
 
     for (std::size_t sign = 0; sign < compiled.signs.size(); ++sign) look_for_sign(sign);
-    for (std::size_t metric = 0; metric < compiled.formats.size(); ++metric)
+    for (std::size_t metric = 0; metric < compiled.formats.size(); ++metric) {
       for (std::size_t format = 0; format < compiled.formats[metric].size(); ++format)
         read_format(metric, format);
-    keep_last_lines();
+      read_evidence(metric);
+    }
+    keep_tail();
     if (source == Source::live) count_new_lines();
     readings.size += lines.size();
   }
@@ -119,91 +97,73 @@ struct LogScanner::State {
   }
 
   void look_for_sign(std::size_t index) {
+    using Keeps = LogRules::Compiled::Sign::Keeps;
     const LogRules::Compiled::Sign& sign = rules->compiled().signs[index];
-    if (readings.signs[index] && !sign.keeps_last) return;
-    visit_lines(sign.search, sign.keeps_last ? Direction::backwards : Direction::forwards,
+    std::optional<Sighting>& seen = readings.signs[index];
+    if (seen && sign.keeps == Keeps::first) return;
+    visit_lines(sign.search, sign.keeps == Keeps::last ? Direction::backwards : Direction::forwards,
                 [&](std::string_view line) {
                   if (!matches_any(sign.any_of, line) || matches_any(sign.none_of, line))
                     return false;
-                  readings.signs[index] = {shortened_line(line), end_of(line)};
-                  return true;
+                  const bool counts = sign.keeps == Keeps::count;
+                  seen = {shortened_line(line), end_of(line), counts && seen ? seen->count + 1 : 1};
+                  return !counts;
                 });
   }
 
   void read_format(std::size_t metric, std::size_t index) {
     const LogRules::Compiled::Format& format = rules->compiled().formats[metric][index];
-    const double scale = rules->metrics()[metric].formats[index].scale;
+    const Metric& defined = rules->metrics()[metric];
     FormatReading& reading = readings.formats[metric][index];
-    const std::uint64_t printed_before = reading.tally.printed();
+    const std::uint64_t end_before = reading.value_end;
     const bool last_line_only = format.needs_last_line_only && !reading.steps;
 
-    visit_lines(format.search, last_line_only ? Direction::backwards : Direction::forwards,
-                [&](std::string_view line) {
-                  read_line(line, format, scale, reading);
-                  return last_line_only && reading.tally.printed() > printed_before;
-                });
-    if (arrival && rules->compiled().step_metric == metric &&
-        reading.tally.printed() > printed_before && std::isfinite(reading.latest))
+    visit_lines(
+        format.search, last_line_only ? Direction::backwards : Direction::forwards,
+        [&](std::string_view line) {
+          read_values({line, end_of(line)}, defined, defined.formats[index], format, reading);
+          return last_line_only && reading.value_end > end_before;
+        });
+    if (reading.value_end == end_before) return;
+    readings.last_value_end = std::max(readings.last_value_end, reading.value_end);
+    readings.last_value_arrival = arrival;
+    if (arrival && rules->compiled().step_metric == metric && std::isfinite(reading.latest))
       reading.rates.add(*arrival, reading.latest);
   }
 
-  void read_line(std::string_view line, const LogRules::Compiled::Format& format, double scale,
-                 FormatReading& reading) {
-    if (format.until && format.until->matches(line)) reading.is_in_section = false;
-    if (format.after && format.after->matches(line)) reading.is_in_section = true;
-    if (!reading.is_in_section || (format.unless && format.unless->matches(line))) return;
-
-    // Of the ranks' start lines the first counts, and each run in the log has its own.
-    if (format.since && (!reading.origin || reading.origin_is_used)) {
-      format.since->for_each_match(line, [&](Pattern::Capture capture) {
-        reading.origin = parse_printed_number(capture.value.value_or(""));
-        reading.origin_is_used = false;
+  void read_evidence(std::size_t metric) {
+    const LogRules::Compiled::Evidence& evidence = rules->compiled().evidence[metric];
+    for (std::size_t index = 0; index < evidence.clues.size(); ++index) {
+      visit_lines(evidence.clues[index].search, Direction::forwards, [&](std::string_view line) {
+        read_clue(line, evidence.clues[index].regex, rules->metrics()[metric].clues[index].take,
+                  readings.clues[metric][index]);
+        return false;
       });
     }
-    format.regex.for_each_match(line, [&](Pattern::Capture capture) {
-      if (!capture.value) {
-        if (format.after) reading.section_unit = shortened_line(capture.unit);
-        return;
+    if (!evidence.world_size) return;
+    std::set<double>& sizes = readings.world_sizes[metric];
+    visit_lines(evidence.world_size->search, Direction::forwards, [&](std::string_view line) {
+      for (const Pattern& pattern : evidence.world_size->any_of) {
+        const auto size = pattern.product_of_groups(line);
+        if (size >= 1 && sizes.size() < max_world_sizes &&
+            !matches_any(evidence.world_size->none_of, line))
+          sizes.insert(*size);
       }
-      const std::optional<double> number = parse_printed_number(*capture.value);
-      if (!number && end_of(line) >= reading.unreadable.end)
-        reading.unreadable = {shortened_line(*capture.value), end_of(line)};
-      if (!number || (format.since && !reading.origin)) return;
-      reading.origin_is_used = true;
-      reading.latest = (*number - reading.origin.value_or(0)) * scale;
-      reading.tally.add(reading.latest);
-      reading.value_end = end_of(line);
-      if (reading.steps)
-        reading.steps->add({reading.latest, step_number(line, format),
-                            rounding_of_printed_number(*capture.value) * std::abs(scale)});
-      reading.unit = capture.unit.empty() ? reading.section_unit : shortened_line(capture.unit);
-      readings.last_value_end = std::max(readings.last_value_end, end_of(line));
+      return false;
     });
   }
 
-  bool went_on_after(const Sighting& seen) const {
-    const std::optional<Sighting>& epilogue = readings.signs[rules->compiled().epilogue_sign];
-    const bool is_loud = epilogue && epilogue->end >= seen.end;
-    return readings.last_value_end > seen.end ||
-           readings.size - seen.end > (is_loud ? loud_ending_size : quiet_ending_size);
-  }
-
-  void keep_last_lines() {
-    std::vector<std::string_view> newest;
-    for (std::size_t end = lines.size(); end > 0 && newest.size() < last_line_count;) {
-      const std::string_view line = line_around(lines, end - 1);
-      if (!is_blank_line(line)) newest.push_back(line);
-      end -= line.size() + 1;
-    }
-    for (; !newest.empty(); newest.pop_back()) last_lines.push_back(shortened_line(newest.back()));
-    while (last_lines.size() > last_line_count) last_lines.pop_front();
+  void keep_tail() {
+    if (tail.size() >= 2 * tail_size) tail.erase(0, tail.size() - tail_size);
+    tail += lines;
   }
 
   void count_new_lines() {
-    line_began.reset();
     for (std::string_view rest = lines; !rest.empty();) {
       const std::string_view line = take_line(rest);
-      if (!is_blank_line(line) && recent.is_new(line)) ++new_lines;
+      if (is_blank_line(line)) continue;
+      has_ended_line = true;
+      if (recent.is_new(line)) ++new_lines;
     }
   }
 };
@@ -213,13 +173,22 @@ LogScanner::LogScanner(std::shared_ptr<const LogRules> rules, Source source,
     : state_(std::make_unique<State>()) {
   for (const Metric& metric : rules->metrics()) {
     const auto& series = rules->compiled().steps.metrics[state_->readings.formats.size()].series;
+    Tally::Slow slow = metric.lower_is_better ? Tally::Slow::high : Tally::Slow::low;
+    if (!metric.is_speed(state_->readings.formats.empty()) || metric.is_running_mean)
+      slow = Tally::Slow::unknown;
+    state_->readings.clues.emplace_back(metric.clues.size());
     auto& readings = state_->readings.formats.emplace_back();
     for (const LineFormat& format : metric.formats) {
-      readings.push_back({Tally(metric.over_time, metric.skip)});
+      const int skip = format.skip.value_or(metric.skip);
+      readings.push_back({Tally(metric.over_time, skip, slow)});
       readings.back().is_in_section = format.after.empty();
-      if (watch && series) readings.back().steps.emplace(*series, watch->within, watch->ranks);
+      if (!watch || !series) continue;
+      readings.back().steps.emplace(
+          StepSeries::Kind{series->average, series->is_running_mean, skip}, watch->within,
+          watch->ranks);
     }
   }
+  state_->readings.world_sizes.resize(rules->metrics().size());
   state_->readings.signs.resize(rules->compiled().signs.size());
   state_->places.resize(rules->compiled().tries_every_line.size());
   state_->source = source;
@@ -234,14 +203,19 @@ void LogScanner::feed(std::string_view bytes, std::optional<double> arrival_time
   if (bytes.empty()) return;
   State& state = *state_;
   state.arrival = arrival_time;
+  state.readings.last_arrival = arrival_time;
+  state.has_ended_line = false;
+  state.ending.reset();
   state.reader.feed(bytes, [&](std::string_view lines) { state.scan(lines); });
-  if (!arrival_time || !state.reader.is_inside_line()) return;
-  if (!state.line_began) state.line_began = arrival_time;
-  if (*arrival_time - *state.line_began >= growing_line_seconds) ++state.new_lines;
+  // Bytes that end a line have been judged by that line; a buffer's end cuts the next one short.
+  if (arrival_time && state.reader.is_inside_line() && !state.has_ended_line) ++state.new_lines;
 }
 
 void LogScanner::finish() {
+  state_->ending.reset();
   state_->reader.finish([&](std::string_view lines) { state_->scan(lines); });
+  for (auto& formats : state_->readings.formats)
+    for (FormatReading& reading : formats) count_held_value(reading);
 }
 
 std::optional<double> LogScanner::latest_rate() const {
@@ -255,25 +229,16 @@ std::optional<double> LogScanner::latest_rate() const {
 
 std::uint64_t LogScanner::new_lines() const { return state_->new_lines; }
 
-std::vector<std::string> LogScanner::last_lines() const {
-  std::vector<std::string> lines(state_->last_lines.begin(), state_->last_lines.end());
-  const std::string unfinished = state_->reader.unfinished_line();
-  if (!is_blank_line(unfinished)) lines.push_back(shortened_line(unfinished));
-  for (std::string& line : lines) line = printable(line);
-  return lines;
+const Ending& LogScanner::ending() const {
+  if (state_->ending) return *state_->ending;
+  std::string_view tail = state_->tail;
+  tail.remove_prefix(tail.size() - std::min(tail.size(), tail_size));
+  return state_->ending.emplace(ending_of(std::string(tail) + state_->reader.unfinished_line(),
+                                          readings().size - tail.size(),
+                                          readings().last_value_end));
 }
 
-std::optional<Finding> LogScanner::cause() const {
-  for (std::size_t index = 0; index < rules().causes().size(); ++index) {
-    const Cause& cause = rules().causes()[index];
-    const std::optional<Sighting>& seen = readings().signs[index];
-    if (!seen) continue;
-    if (cause.survivable && state_->went_on_after(*seen)) continue;
-    return Finding{cause.name,      cause.title, cause.remedy, printable(seen->line),
-                   cause.secondary, index};
-  }
-  return {};
-}
+std::optional<Finding> LogScanner::cause() const { return find_cause(ProcessLogs{.out = this}); }
 
 const LogRules& LogScanner::rules() const { return *state_->rules; }
 const Readings& LogScanner::readings() const { return state_->readings; }

@@ -8,7 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "results/metrics/causes.h"
+#include "results/metrics/failure/causes.h"
+#include "results/metrics/failure/ending.h"
 #include "results/metrics/log_rules.h"
 
 namespace results {
@@ -41,11 +42,11 @@ class LogScanner {
 
   // The newest step rate or headline value, for the status line.
   std::optional<double> latest_rate() const;
-  // How many lines did not repeat a recent one, timestamps aside. A line that grows for seconds
-  // without ending, as a row of dots does, counts each time.
+  // How many lines did not repeat a recent one, timestamps aside. A line that grows without
+  // ending, as a row of dots does, counts each time.
   std::uint64_t new_lines() const;
-  // Oldest first, without control sequences.
-  std::vector<std::string> last_lines() const;
+  const Ending& ending() const;
+  std::vector<std::string> last_lines() const { return ending().excerpt; }
   std::optional<Finding> cause() const;
 
   const LogRules& rules() const;

@@ -23,6 +23,7 @@ struct LineFormat {
   double scale = 1;
   std::string unit;  // no pattern: of this format, where it is not the metric's
   std::optional<Per> per;
+  std::optional<int> skip;  // where it is not the metric's
 
   bool operator==(const LineFormat&) const = default;
 };
@@ -35,19 +36,53 @@ struct Caveat {
   bool operator==(const Caveat&) const = default;
 };
 
+// A further number in the log, which only the metric's checks read.
+struct Clue {
+  enum class Take { first, last, min, max, sum, count, distinct };
+
+  std::string name;
+  std::string regex;
+  Take take = Take::last;
+  std::string key;  // an expression: only lines whose group `key` is near its value count
+  std::optional<double> fallback;  // where no line gives it
+
+  bool operator==(const Clue&) const = default;
+};
+
+// What to do about a value where a condition over it and the clues holds.
+struct Check {
+  enum class Action { correct, withhold, doubt };
+
+  std::string condition;
+  Action action = Action::doubt;
+  std::string text;       // the reason, for the user
+  std::string corrected;  // an expression for the right value
+
+  bool operator==(const Check&) const = default;
+};
+
 // How one number is read from a trial's logs. It has one of `formats`, `from` and `total_of`.
 struct Metric {
   std::string name;
   std::string unit;
   bool lower_is_better = false;
+  Measures measures = Measures::unstated;
+  bool is_optional = false;  // its absence needs no warning
 
   std::vector<LineFormat> formats;  // the first that a process prints counts
   int skip = 0;
   OverTime over_time = OverTime::last;
   std::optional<Across> across;  // absent: follows from `per`, or one process only may print it
   bool is_step_rate = false;     // feeds the status line and the rate-over-time chart
-  std::string sum_of;            // a metric whose sum over the processes this should equal
+  std::string new_run;           // a pattern: the values above such a line no longer count
+  std::string voided_by;         // a pattern: the value above such a line does not count
+
+  // Further evidence for or against the value.
+  std::string sum_of;  // a metric whose sum over the processes this should equal
   std::vector<Caveat> caveats;
+  std::vector<std::string> world_size;  // patterns whose groups multiply to the job's GPUs
+  std::vector<Clue> clues;
+  std::vector<Check> checks;
 
   // What `steady` needs to know.
   std::string step;  // a pattern for the number of the step that a line is about
@@ -59,10 +94,10 @@ struct Metric {
 
   bool operator==(const Metric&) const = default;
 
-  MetricInfo info() const {
-    const bool is_share = !formats.empty() && formats[0].per.value_or(Per::job) != Per::job;
-    return {name, unit, lower_is_better, is_share && across != Across::sum && !lower_is_better};
-  }
+  MetricInfo info() const;
+  // Whether it is a rate or a time, whose steps should be alike once they have warmed up. A loss or
+  // a count is neither.
+  bool is_speed(bool is_headline) const;
 };
 
 }  // namespace results

@@ -1,38 +1,18 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "results/metrics/metric.h"
 #include "results/metrics/steady/step_series.h"
+#include "results/metrics/tally.h"
 #include "results/record.h"
 
 namespace results {
-
-// Reduces a run of values to one, in bounded memory.
-class Tally {
- public:
-  // Of more values, the median is that of an evenly spaced sample.
-  static constexpr std::size_t max_kept = std::size_t{1} << 18;
-
-  Tally(OverTime over_time, int skip) : over_time_(over_time), skip_(skip) {}
-
-  void add(double value);
-  std::uint64_t printed() const { return printed_; }
-  // Absent where all were skipped; NaN where they give no number.
-  std::optional<double> value() const;
-  bool is_estimate() const { return keep_every_ > 1; }
-
- private:
-  OverTime over_time_;
-  std::uint64_t skip_;
-  std::uint64_t printed_ = 0;
-  double state_ = 0;
-  std::vector<double> kept_;
-  std::uint64_t keep_every_ = 1;
-};
 
 // Dated values, thinned out evenly as they grow.
 class RateRecorder {
@@ -49,36 +29,48 @@ class RateRecorder {
 
 struct Sighting {
   std::string line;
-  std::uint64_t end = 0;  // of the line, in bytes from the start of the stream
+  std::uint64_t end = 0;    // of the line, in bytes from the start of the stream
+  std::uint64_t count = 0;  // of such lines, where they are counted
 };
 
 // What one stream gave for one format of a metric.
 struct FormatReading {
   Tally tally;
   double latest = 0;
-  std::string unit;
+  std::string unit;             // of all its values; empty: the format's
   Sighting unreadable;          // the last captured text that is no number
   std::uint64_t value_end = 0;  // of the last value's line
   RateRecorder rates;
   std::optional<StepSeries> steps;  // where `steady` watches them
+  int earlier_runs = 0;             // whose values a `new_run` line has dropped
+  int voided = 0;                   // values that a `voided_by` line has dropped
 
   bool is_in_section = false;
   std::string section_unit;
   std::optional<double> origin;  // what `since` captured
   bool origin_is_used = false;
+  std::optional<double> held;  // a value that a later line may still void
+};
+
+// What one stream gave for one clue. Both parts are bounded.
+struct ClueReading {
+  std::map<double, double> by_key;  // under 0 for a clue without a key
+  std::set<std::string> distinct;
 };
 
 // All that is kept of one stream.
 struct Readings {
   std::vector<std::vector<FormatReading>> formats;  // by metric
+  std::vector<std::vector<ClueReading>> clues;      // by metric
+  std::vector<std::set<double>> world_sizes;        // by metric
   std::vector<std::optional<Sighting>> signs;
   std::uint64_t size = 0;
   std::uint64_t last_value_end = 0;
+  std::optional<double> last_value_arrival;
+  std::optional<double> last_arrival;  // of any bytes
 
   // The format in which the stream prints this metric, or null.
   const FormatReading* printed(std::size_t metric) const;
 };
-
-double median_of(std::vector<double> values);
 
 }  // namespace results

@@ -16,6 +16,40 @@ bool has_infiniband(const std::vector<HostFacts>& hosts, const std::string& name
 
 }  // namespace
 
+void apply_measurement(const Measurement& measured, const AttemptStart& start, AttemptEnd& end) {
+  end.status = Status::ok;
+  end.cause.reset();
+  end.failure.reset();
+  end.metrics = measured.values;
+  end.warnings = measured.warnings;
+  end.doubts = measured.doubts;
+  end.notes = measured.notes;
+  end.threads_limited = measured.threads_limited;
+  if (measured.problem.empty()) return;
+
+  const auto& crash = measured.crash;
+  const auto blamed = std::ranges::find_if(start.processes, [&](const ProcessRecord& process) {
+    return crash ? process.label() == crash->label : process.kind == ProcessKind::main;
+  });
+  end.status = crash ? Status::failed : Status::no_metric;
+  Failure& failure = end.failure.emplace(Failure{.summary = measured.problem});
+  if (blamed != start.processes.end()) failure.process = blamed - start.processes.begin();
+  if (!crash) return;
+  failure.summary = crash->label + " ended in an error, although its exit status was 0";
+  failure.remedy = "mend that error; a pipe such as `| tee` hides the program's own exit status";
+  failure.evidence = crash->evidence;
+  failure.last_lines = crash->excerpt;
+  if (crash->cause) explain_failure(*crash->cause, end);
+}
+
+void explain_failure(const Finding& finding, AttemptEnd& end) {
+  Failure& failure = end.failure.value();
+  end.cause = finding.name;
+  failure.summary = finding.title + ": " + failure.summary;
+  failure.remedy = finding.remedy;
+  failure.evidence = finding.evidence;
+}
+
 AttemptEnd remeasure(const std::shared_ptr<const LogRules>& rules, const RunFolder& folder,
                      const Attempt& attempt, const Trial& trial,
                      const std::vector<HostFacts>& hosts) {
@@ -35,26 +69,19 @@ AttemptEnd remeasure(const std::shared_ptr<const LogRules>& rules, const RunFold
       if (process.kind == ProcessKind::service && !exists(file)) return nullptr;
       return &scanners.emplace_back(scan_file(rules, file, watch));
     };
-    processes.push_back({process.label(), scan(Stream::out), scan(Stream::err),
-                         has_infiniband(hosts, process.host), process.role, ranks,
-                         process.command_names_port()});
+    processes.push_back(logs_of_process(process, scan(Stream::out), scan(Stream::err),
+                                        has_infiniband(hosts, process.host)));
+    // The driver has judged that, knowing which stream's lines came last.
+    processes.back().hides_exit_status = false;
   }
 
   // The rates over time stay: a stored log does not say when its lines came.
   Measurement measured = (end.stopped_early ? estimate : measure)(*rules, processes, trial);
   if (end.stopped_early && !measured.problem.empty())
     measured.problem += " (the trial was stopped early)";
-  end.metrics = std::move(measured.values);
-  end.warnings = std::move(measured.warnings);
-  if (measured.problem.empty()) {
-    end.status = Status::ok;
-    end.cause.reset();
-    end.failure.reset();
-  } else {
-    end.status = Status::no_metric;
-    if (!end.failure) end.failure.emplace();
-    if (!end.cause) end.failure->summary = measured.problem;
-  }
+  const std::optional<Failure> earlier = end.failure;
+  apply_measurement(measured, attempt.start, end);
+  if (earlier && end.status == Status::no_metric) end.failure->last_lines = earlier->last_lines;
   return end;
 }
 

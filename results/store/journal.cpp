@@ -114,6 +114,7 @@ void fields(Is<AttemptEnd> auto& r, auto&& field) {
   field("telemetry", r.telemetry);
   field("stopped_early", r.stopped_early);
   field("steady_within", r.steady_within);
+  field("notes", r.notes);
   field("threads_limited", r.threads_limited);
 }
 
@@ -237,7 +238,7 @@ Record with_possible_trials(Record record) {
 // Up to version 0.2, only their wording set these apart from other warnings.
 std::vector<std::string> doubts_of_version_0_2(std::vector<std::string> warnings) {
   static const RE2 doubt(
-      "^nan_loss: | contradicts |their share of the sum|cannot be summed|^the log gives "
+      "^nan_loss: | contradicts |their share of the sum|cannot be summed"
       "|gave wrong results|result invalid|reports a failure|without reaching its quality target");
   std::erase_if(warnings, [](const std::string& text) { return !RE2::PartialMatch(text, doubt); });
   return warnings;

@@ -3,147 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <limits>
 #include <stdexcept>
 
 #include "results/expression.h"
-#include "results/metrics/lines/pattern.h"
 #include "results/metrics/log_rules.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/embedded.h"
+#include "sweep/experiment/metric_keys.h"
 
 namespace sweep {
 namespace {
 
-// In the order of their enumerations.
-constexpr auto over_time_words =
-    std::to_array<std::string_view>({"first", "last", "min", "max", "mean", "median", "harmonic"});
-constexpr auto across_words =
-    std::to_array<std::string_view>({"sum", "min", "max", "mean", "median"});
-constexpr auto per_words = std::to_array<std::string_view>({"job", "process", "gpu"});
-constexpr auto better_words = std::to_array<std::string_view>({"higher", "lower"});
-
 constexpr std::size_t max_metrics = 256;
-
-template <typename Enum, std::size_t size>
-Enum read_metric_word(const Yaml& node, const std::array<std::string_view, size>& words) {
-  const auto found = std::ranges::find(words, node.text());
-  if (found == words.end())
-    node.fail(fmt::format("unknown value {}{}", in_quotes(node.text()),
-                          suggest_choice(node.text(), {words.begin(), words.end()})));
-  return static_cast<Enum>(found - words.begin());
-}
-
-template <typename Enum, std::size_t size>
-Yaml metric_word(Enum value, const std::array<std::string_view, size>& words) {
-  return Yaml::plain(std::string(words.at(static_cast<std::size_t>(value))));
-}
-
-enum class Capturing { optional, required };
-
-std::string read_log_pattern(const Yaml& node, Capturing capturing = Capturing::optional) {
-  if (node.text().empty()) node.fail("the regular expression is empty");
-  if (node.text().find_first_of("\n\b") != std::string::npos)
-    node.fail(
-        "the regular expression holds a line break or a backspace, which no line does (put it in "
-        "single quotes, on one line)");
-  bool captures = false;
-  try {
-    captures = results::Pattern(node.text()).captures_value();
-  } catch (const std::runtime_error& error) {
-    node.fail(error.what());
-  }
-  if (capturing == Capturing::required && !captures)
-    node.fail(
-        "the regular expression captures nothing: put %{NUMBER} or a (group) where the number "
-        "stands");
-  return node.text();
-}
-
-// The keys that a metric gives to all its formats, and that each format may give for itself.
-void read_format_keys(const Yaml& node, results::LineFormat& format) {
-  if (const auto key = node.find("unless")) format.unless = read_log_pattern(*key);
-  if (const auto key = node.find("after")) format.after = read_log_pattern(*key);
-  if (const auto key = node.find("until")) format.until = read_log_pattern(*key);
-  if (const auto key = node.find("since"))
-    format.since = read_log_pattern(*key, Capturing::required);
-  if (const auto key = node.find("per"))
-    format.per = read_metric_word<results::Per>(*key, per_words);
-  if (const auto key = node.find("scale")) {
-    format.scale = key->number();
-    if (format.scale == 0) key->fail("a scale of 0 would make every value 0");
-  }
-}
-
-results::LineFormat read_line_format(const Yaml& item, const Yaml& metric) {
-  results::LineFormat format;
-  read_format_keys(metric, format);
-  format.regex =
-      read_log_pattern(item.is_map() ? item.require("regex") : item, Capturing::required);
-  if (!item.is_map()) return format;
-  item.allow_keys({"regex", "unless", "after", "until", "since", "per", "scale", "unit"});
-  read_format_keys(item, format);
-  if (const auto key = item.find("unit")) format.unit = key->text();
-  return format;
-}
-
-// Where the value comes from. A metric that has a source already keeps it unless it gets another.
-void read_metric_source(const Yaml& node, results::Metric& metric) {
-  const auto regex = node.find("regex");
-  const auto from = node.find("from");
-  const auto total_of = node.find("total_of");
-  const int sources = (regex ? 1 : 0) + (from ? 1 : 0) + (total_of ? 1 : 0);
-  if (sources > 1) node.fail("a metric takes only one of regex, from and total_of");
-  if (sources == 0) {
-    for (results::LineFormat& format : metric.formats) read_format_keys(node, format);
-  } else {
-    metric.formats.clear();
-    metric.sum_of.clear();
-    metric.step.clear();
-    metric.is_running_mean = false;
-    metric.estimate_from.clear();
-    metric.from = from ? from->text() : "";
-    metric.total_of = total_of ? total_of->text() : "";
-    for (const Yaml& item : regex.value_or(Yaml()).items())
-      metric.formats.push_back(read_line_format(item, node));
-  }
-  if (!metric.formats.empty()) return;
-
-  if (metric.from.empty() && metric.total_of.empty())
-    node.fail(
-        fmt::format("metric {} needs a regex, or `from:` an expression", in_quotes(metric.name)));
-  for (const char* name :
-       {"skip", "over_time", "across", "steps", "sum_of", "unless", "after", "until", "since",
-        "per", "scale", "step", "running_mean", "estimate_from"})
-    if (const auto key = node.find(name))
-      key->fail(fmt::format("{} is computed from other values, so {} has no effect on it",
-                            in_quotes(metric.name), name));
-}
-
-void read_metric_keys(const Yaml& node, results::Metric& metric) {
-  read_metric_source(node, metric);
-  if (const auto key = node.find("unit")) metric.unit = key->is_null() ? "" : key->text();
-  if (const auto key = node.find("better"))
-    metric.lower_is_better = read_metric_word<bool>(*key, better_words);
-  if (const auto key = node.find("skip"))
-    metric.skip = key->integer(0, std::numeric_limits<int>::max());
-  if (const auto key = node.find("over_time"))
-    metric.over_time = read_metric_word<results::OverTime>(*key, over_time_words);
-  if (const auto key = node.find("across"))
-    metric.across = read_metric_word<results::Across>(*key, across_words);
-  if (const auto key = node.find("steps")) metric.is_step_rate = key->boolean();
-  if (const auto key = node.find("sum_of")) metric.sum_of = key->text();
-  if (const auto key = node.find("step")) metric.step = read_log_pattern(*key, Capturing::required);
-  if (const auto key = node.find("running_mean")) metric.is_running_mean = key->boolean();
-  if (const auto key = node.find("estimate_from"))
-    metric.estimate_from = key->is_null() ? "" : key->text();
-  for (const Yaml& item : node.find("warn").value_or(Yaml()).items()) {
-    item.allow_keys({"regex", "text"});
-    metric.caveats.push_back(
-        {read_log_pattern(item.require("regex")), item.require("text").text()});
-  }
-}
 
 Yaml embedded_yaml(const std::string& path) {
   return parse_yaml(embedded_files().at(path), "built-in " + path);
@@ -176,6 +47,7 @@ class MetricListLoader {
     std::vector<results::Metric> metrics;
     for (const Entry& entry : entries_) {
       check_references(entry.node, parameters);
+      if (parameters) check_names_in_checks(entry.node, entry.metric, *parameters);
       metrics.push_back(entry.metric);
       const Entry* part = find(entry.metric.total_of);
       if (part != nullptr && entry.metric.unit.empty()) metrics.back().unit = part->metric.unit;
@@ -202,10 +74,7 @@ class MetricListLoader {
   }
 
   void add_map(const Yaml& node, const std::string& preset) {
-    node.allow_keys({"name",   "unit",         "better",       "regex", "from",   "total_of",
-                     "skip",   "over_time",    "across",       "steps", "sum_of", "warn",
-                     "unless", "after",        "until",        "since", "per",    "scale",
-                     "step",   "running_mean", "estimate_from"});
+    allow_metric_keys(node);
     const Yaml name = node.require("name");
     if (name.text().empty()) name.fail("a metric's name cannot be empty");
     Entry* entry = find(name.text());
@@ -216,6 +85,8 @@ class MetricListLoader {
     entry->metric.name = name.text();
     entry->node = node;
     entry->preset = preset;
+    // A preset knows more metrics than one program prints.
+    entry->metric.is_optional = !preset.empty();
     read_metric_keys(node, entry->metric);
   }
 
@@ -247,52 +118,6 @@ class MetricListLoader {
 
   std::vector<Entry> entries_;
 };
-
-void add_unless_empty(std::vector<Yaml::Entry>& entries, const char* key, const std::string& text) {
-  if (!text.empty()) entries.emplace_back(key, Yaml::string(text));
-}
-
-Yaml line_format_to_yaml(const results::LineFormat& format) {
-  std::vector<Yaml::Entry> entries;
-  add_unless_empty(entries, "regex", format.regex);
-  add_unless_empty(entries, "unless", format.unless);
-  add_unless_empty(entries, "after", format.after);
-  add_unless_empty(entries, "until", format.until);
-  add_unless_empty(entries, "since", format.since);
-  add_unless_empty(entries, "unit", format.unit);
-  if (format.scale != 1)
-    entries.emplace_back("scale", Yaml::plain(fmt::format("{}", format.scale)));
-  if (format.per) entries.emplace_back("per", metric_word(*format.per, per_words));
-  return entries.size() == 1 ? entries[0].value : Yaml::map(entries);
-}
-
-Yaml metric_to_yaml(const results::Metric& metric) {
-  std::vector<Yaml::Entry> entries;
-  add_unless_empty(entries, "name", metric.name);
-  add_unless_empty(entries, "unit", metric.unit);
-  entries.emplace_back("better", metric_word(metric.lower_is_better, better_words));
-  add_unless_empty(entries, "from", metric.from);
-  add_unless_empty(entries, "total_of", metric.total_of);
-  if (!metric.formats.empty()) {
-    std::vector<Yaml> formats(metric.formats.size());
-    std::ranges::transform(metric.formats, formats.begin(), line_format_to_yaml);
-    entries.emplace_back("regex", formats.size() == 1 ? formats[0] : Yaml::list(formats));
-    entries.emplace_back("skip", Yaml::plain(std::to_string(metric.skip)));
-    entries.emplace_back("over_time", metric_word(metric.over_time, over_time_words));
-    if (metric.across) entries.emplace_back("across", metric_word(*metric.across, across_words));
-    if (metric.is_step_rate) entries.emplace_back("steps", Yaml::plain("true"));
-    add_unless_empty(entries, "sum_of", metric.sum_of);
-    add_unless_empty(entries, "step", metric.step);
-    if (metric.is_running_mean) entries.emplace_back("running_mean", Yaml::plain("true"));
-    add_unless_empty(entries, "estimate_from", metric.estimate_from);
-  }
-  std::vector<Yaml> caveats;
-  for (const results::Caveat& caveat : metric.caveats)
-    caveats.push_back(
-        Yaml::map({{"regex", Yaml::string(caveat.regex)}, {"text", Yaml::string(caveat.text)}}));
-  if (!caveats.empty()) entries.emplace_back("warn", Yaml::list(caveats));
-  return Yaml::map(entries);
-}
 
 results::Cause read_cause(const Yaml& node) {
   node.allow_keys(

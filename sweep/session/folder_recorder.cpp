@@ -10,22 +10,6 @@
 #include "sweep/experiment/metric_loader.h"
 
 namespace sweep {
-namespace {
-
-// Errors go to standard error, but a process may have printed nothing there.
-std::vector<std::string> last_words(const ProcessLog& log) {
-  constexpr std::size_t least_of_output = 3;
-  constexpr std::size_t usual_total = 8;
-  auto lines = log.scanner(remote::Stream::out).last_lines();
-  const auto errors = log.scanner(remote::Stream::err).last_lines();
-  const auto room = std::max(least_of_output, usual_total - std::min(usual_total, errors.size()));
-  if (lines.size() > room)
-    lines.erase(lines.begin(), lines.end() - static_cast<std::ptrdiff_t>(room));
-  lines.insert(lines.end(), errors.begin(), errors.end());
-  return lines;
-}
-
-}  // namespace
 
 FolderRecorder::FolderRecorder(results::RunWriter& writer, const Experiment& experiment,
                                const std::vector<Node>& nodes, EventQueue& events,
@@ -36,6 +20,7 @@ FolderRecorder::FolderRecorder(results::RunWriter& writer, const Experiment& exp
       observer_(observer),
       verbose_(verbose),
       rules_(std::make_shared<const results::LogRules>(experiment.metrics, builtin_causes())),
+      secrets_(secret_texts(experiment)),
       steady_(experiment.steady) {
   const std::string& obstacle = results::obstacle_to_stopping(*rules_);
   if (!steady_ || obstacle.empty()) return;
@@ -60,6 +45,7 @@ std::shared_ptr<remote::Output> FolderRecorder::open_output(const results::Attem
                                  folder.log_file(attempt, record, results::Stream::err)},
                                 fmt::format("{}-{} {}", record.role, record.rank, record.host),
                                 verbose_};
+  if (plan[process].kind != results::ProcessKind::telemetry) settings.secrets = secrets_;
   if (steady_ && plan[process].is_workload()) {
     settings.steady = steady_;
     settings.ranks = results::ranks_started_by(record.command);
@@ -71,13 +57,8 @@ std::shared_ptr<remote::Output> FolderRecorder::open_output(const results::Attem
 results::ProcessLogs FolderRecorder::logs_of(const ProcessLog& log,
                                              const results::ProcessRecord& record,
                                              std::size_t node) const {
-  return {record.label(),
-          &log.scanner(remote::Stream::out),
-          &log.scanner(remote::Stream::err),
-          nodes_[node].has_infiniband,
-          record.role,
-          results::ranks_started_by(record.command),
-          record.command_names_port()};
+  return results::logs_of_process(record, &log.scanner(remote::Stream::out),
+                                  &log.scanner(remote::Stream::err), nodes_[node].has_infiniband);
 }
 
 bool FolderRecorder::has_settled(const results::AttemptStart& attempt, const JobPlan& plan,
@@ -127,7 +108,7 @@ LogDigest FolderRecorder::read_logs(const results::AttemptStart& attempt, const 
     if (const auto rest = log.finish(); !rest.empty()) observer_.echo(rest);
     const auto& record = attempt.processes[i];
     const results::ProcessLogs logs = logs_of(log, record, plan[i].node);
-    digest.processes[i] = {results::find_cause(logs), last_words(log)};
+    digest.processes[i] = {results::find_cause(logs), results::excerpt_of(logs)};
     if (plan[i].is_workload()) workload.push_back(logs);
     if (auto values = log.telemetry(); !values.empty()) {
       digest.telemetry.push_back({record.host, std::move(values)});

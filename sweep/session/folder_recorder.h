@@ -44,6 +44,7 @@ class FolderRecorder : public Recorder {
   bool verbose_;
   std::shared_ptr<const results::LogRules> rules_;
   std::map<std::string, std::shared_ptr<ProcessLog>> open_logs_;
+  std::vector<std::string> secrets_;
   std::optional<Steady> steady_;  // absent also where no trial could be stopped
   std::string why_not_stopped_;   // of the attempt whose logs were read last
   bool has_told_why_ = false;

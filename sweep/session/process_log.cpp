@@ -31,7 +31,8 @@ ProcessLog::ProcessLog(const PlannedProcess& process, Settings settings,
       is_telemetry_(process.kind == results::ProcessKind::telemetry),
       relays_(process.relay),
       events_(events),
-      sides_{{{live_scanner(rules, settings_)}, {live_scanner(rules, settings_)}}} {
+      sides_{{{live_scanner(rules, settings_), SecretMask(settings_.secrets)},
+              {live_scanner(rules, settings_), SecretMask(settings_.secrets)}}} {
   if (settings_.steady) steps_.emplace(settings_.steady->after.count());
   results::create_folders(settings_.files[0].parent_path());
   std::string block(1 << 16, '\0');
@@ -40,7 +41,9 @@ ProcessLog::ProcessLog(const PlannedProcess& process, Settings settings,
     std::ifstream earlier(settings_.files.at(side), std::ios::binary);
     while (earlier.read(block.data(), std::ssize(block)).gcount() > 0) {
       sides_.at(side).size += earlier.gcount();
-      scan(side, std::string_view(block).substr(0, earlier.gcount()), false);
+      const auto bytes = std::string_view(block).substr(0, earlier.gcount());
+      scan(side, bytes, false);
+      relay(side, bytes);
     }
   }
 }
@@ -50,13 +53,19 @@ std::uint64_t ProcessLog::size(remote::Stream stream) const {
   return sides_.at(static_cast<std::size_t>(stream)).size;
 }
 
-// The file is opened each time, since hundreds of hosts would use up the descriptors.
 void ProcessLog::append(remote::Stream stream, std::string_view bytes) {
   const auto side = static_cast<std::size_t>(stream);
   const std::lock_guard lock(mutex_);
-  results::OpenFile(settings_.files.at(side), append_flags).write(bytes);
+  store(side, sides_.at(side).mask.feed(bytes));
   sides_.at(side).size += bytes.size();
-  if (!finished_) scan(side, bytes, true);
+  if (!finished_) relay(side, bytes);
+}
+
+// The file is opened each time, since hundreds of hosts would use up the descriptors.
+void ProcessLog::store(std::size_t side, std::string_view masked) {
+  if (masked.empty()) return;
+  results::OpenFile(settings_.files.at(side), append_flags).write(masked);
+  if (!finished_) scan(side, masked, true);
 }
 
 void ProcessLog::scan(std::size_t side, std::string_view bytes, bool is_live) {
@@ -72,9 +81,9 @@ void ProcessLog::scan(std::size_t side, std::string_view bytes, bool is_live) {
     events_.post(
         OutputEvent{key_, scanner.new_lines() > lines_before, scanner.latest_rate(), is_steady});
   }
-  if (!settings_.verbose && !relays_) return;
+  if (!settings_.verbose) return;
   std::string echo;
-  sides_.at(side).lines.feed(bytes, [&](std::string_view line) { take_line(line, echo); });
+  sides_.at(side).lines.feed(bytes, [&](std::string_view line) { echo_line(line, echo); });
   if (is_live && !echo.empty()) events_.post(EchoEvent{std::move(echo)});
 }
 
@@ -91,25 +100,32 @@ bool ProcessLog::objects_to_stopping(double now) const {
   return steps_ && steps_->has_steps() && !steps_->is_steady(now);
 }
 
-void ProcessLog::take_line(std::string_view line, std::string& echo) {
-  if (settings_.verbose)
-    echo += fmt::format("[{}] {}\n", settings_.label, results::printable(line));
-  constexpr std::string_view relay_prefix = "sweep-relay ";
-  if (!relays_ || !line.starts_with(relay_prefix)) return;
-  line.remove_prefix(relay_prefix.size());
-  std::size_t node_rank = 0;
-  const auto [rest, error] = std::from_chars(line.begin(), line.end(), node_rank);
-  if (error != std::errc() || rest == line.end()) return;
-  events_.post(RelayEvent{group_, node_rank, std::string(rest + 1, line.end())});
+void ProcessLog::echo_line(std::string_view line, std::string& echo) const {
+  echo += fmt::format("[{}] {}\n", settings_.label, results::printable(line));
+}
+
+void ProcessLog::relay(std::size_t side, std::string_view bytes) {
+  if (!relays_) return;
+  sides_.at(side).relayed.feed(bytes, [&](std::string_view line) {
+    constexpr std::string_view relay_prefix = "sweep-relay ";
+    if (!line.starts_with(relay_prefix)) return;
+    line.remove_prefix(relay_prefix.size());
+    std::size_t node_rank = 0;
+    const auto [rest, error] = std::from_chars(line.begin(), line.end(), node_rank);
+    if (error != std::errc() || rest == line.end()) return;
+    events_.post(RelayEvent{group_, node_rank, std::string(rest + 1, line.end())});
+  });
 }
 
 std::string ProcessLog::finish() {
   const std::lock_guard lock(mutex_);
+  for (std::size_t side = 0; side < sides_.size(); ++side)
+    store(side, sides_.at(side).mask.finish());
   finished_ = true;
   std::string echo;
   for (std::size_t side = 0; side < sides_.size(); ++side) {
     sides_.at(side).scanner.finish();
-    sides_.at(side).lines.flush([&](std::string_view line) { take_line(line, echo); });
+    sides_.at(side).lines.flush([&](std::string_view line) { echo_line(line, echo); });
     if (sides_.at(side).size > 0) results::OpenFile(settings_.files.at(side), append_flags).sync();
   }
   return echo;

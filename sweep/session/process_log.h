@@ -11,12 +11,13 @@
 #include "sweep/plan/job_plan.h"
 #include "sweep/session/event_queue.h"
 #include "sweep/session/line_buffer.h"
+#include "sweep/session/secret_mask.h"
 #include "sweep/session/step_clock.h"
 
 namespace sweep {
 
-// Where a process's output goes: to its two files, through the scanners, and as events to the
-// coordinator.
+// Where a process's output goes, with secrets masked: to its two files, through the scanners, and
+// as events to the coordinator.
 class ProcessLog : public remote::Output {
  public:
   struct Settings {
@@ -25,6 +26,7 @@ class ProcessLog : public remote::Output {
     bool verbose = false;
     std::optional<Steady> steady;
     int ranks = 1;  // that print into its streams
+    std::vector<std::string> secrets;
   };
 
   // Reads what the files already hold.
@@ -49,13 +51,17 @@ class ProcessLog : public remote::Output {
  private:
   struct Side {
     results::LogScanner scanner;
+    SecretMask mask;
     LineBuffer lines;
-    std::uint64_t size = 0;
+    LineBuffer relayed;      // which must arrive as they were printed
+    std::uint64_t size = 0;  // with what the mask holds back
   };
 
   void scan(std::size_t side, std::string_view bytes, bool is_live);
   bool has_new_steady_steps();
-  void take_line(std::string_view line, std::string& echo);
+  void store(std::size_t side, std::string_view masked);
+  void relay(std::size_t side, std::string_view bytes);
+  void echo_line(std::string_view line, std::string& echo) const;
 
   Settings settings_;
   std::string group_;

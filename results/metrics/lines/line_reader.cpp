@@ -61,6 +61,14 @@ std::size_t break_point(std::string_view line) {
 
 }  // namespace
 
+std::string shortened_line(std::string_view line) {
+  constexpr std::size_t shown_size = 400;
+  if (line.size() <= shown_size) return std::string(line);
+  std::size_t size = shown_size;
+  while (size > 0 && (line[size] & 0xc0) == 0x80) --size;  // not inside a UTF-8 character
+  return std::string(line.substr(0, size)) + "...";
+}
+
 void LineReader::feed(std::string_view bytes, const Sink& sink) {
   // Shorter than max_line, so a line inside a slice never needs breaking; and it fits the cache.
   constexpr std::size_t slice_size = std::size_t{64} << 10;

@@ -28,6 +28,13 @@ class LineReader {
   std::string pending_;
 };
 
+inline bool is_blank_line(std::string_view line) {
+  return line.find_first_not_of(" \t") == std::string_view::npos;
+}
+
+// At most as much of a line as is worth showing.
+std::string shortened_line(std::string_view line);
+
 // Removes the first line from whole lines and returns it, without its LF.
 inline std::string_view take_line(std::string_view& lines) {
   const std::string_view line = lines.substr(0, lines.find('\n'));

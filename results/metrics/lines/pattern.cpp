@@ -6,8 +6,7 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cmath>
+#include <boost/algorithm/string/replace.hpp>
 #include <numeric>
 #include <stdexcept>
 
@@ -16,14 +15,36 @@ namespace {
 
 constexpr int max_pattern_groups = 15;
 
+constexpr std::string_view number_macro = "%{NUMBER}";
+
 std::string with_number_groups(std::string text) {
-  constexpr std::string_view macro = "%{NUMBER}";
-  // No byte can be read in two ways, which lets RE2 use its quickest engine for groups.
-  constexpr std::string_view group =
-      R"(([-+]?(?:\d+(?:,\d{3}\b)*(?:\.\d+)?(?:[eE][-+]?\d+)?|\.\d+|(?i:nan|inf(?:inity)?)\b)))";
-  for (auto at = text.find(macro); at != std::string::npos; at = text.find(macro, at))
-    text.replace(at, macro.size(), group);
+  boost::replace_all(text, number_macro, number_pattern());
   return text;
+}
+
+// For each group that a %{NUMBER} became, the sides on which the pattern says nothing definite.
+std::map<int, OpenSides> open_sides_of_numbers(const std::string& text) {
+  static const RE2 opens_group(R"(\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|(\((?:\?P?<|[^?]|$)))",
+                               RE2::Latin1);
+  const std::string blanks = R"((?:(?: |\\[sbDW])[*+?]*)*)";
+  static const RE2 open_before(R"((?:^|\||\(\?:|(?:[^\\]|^)\.[*+]\??))" + blanks + "$",
+                               RE2::Latin1);
+  static const RE2 open_after("^" + blanks + R"((?:$|\||\)|\.[*+]|\(\?:.*\)[?*]$))", RE2::Latin1);
+  std::map<int, OpenSides> sides;
+  for (auto at = text.find(number_macro); at != std::string::npos;
+       at = text.find(number_macro, at + 1)) {
+    const std::string before = with_number_groups(text.substr(0, at));
+    int group = 1;
+    re2::StringPiece rest(before);
+    for (re2::StringPiece opening; RE2::FindAndConsume(&rest, opens_group, &opening);) {
+      if (opening.data() == nullptr) continue;
+      ++group;
+      if (opening.size() == 2) rest = {rest.data() - 1, rest.size() + 1};  // it may open another
+    }
+    sides[group] = {RE2::PartialMatch(before, open_before),
+                    RE2::PartialMatch(text.substr(at + number_macro.size()), open_after)};
+  }
+  return sides;
 }
 
 // Text that every match starts with, as far as that is plain to see.
@@ -65,11 +86,18 @@ Pattern::Pattern(const std::string& text)
       value_groups_.push_back(group);
     } else if (name->second == "unit") {
       unit_group_ = group;
+    } else if (name->second == "key") {
+      key_group_ = group;
     } else {
       named_groups.push_back(group);
     }
   }
   if (value_groups_.empty()) value_groups_ = named_groups;
+  open_sides_ = open_sides_of_numbers(text);
+  if (open_sides_.size() == 1 && value_groups_.size() == 1) {
+    const auto ambiguous = boost::replace_all_copy(text, number_macro, ambiguous_number_pattern());
+    ambiguous_ = std::make_shared<const RE2>(ambiguous, pattern_options());
+  }
 }
 
 bool Pattern::matches(std::string_view line) const {
@@ -80,23 +108,44 @@ void Pattern::for_each_match(std::string_view line,
                              const std::function<void(Capture)>& visit) const {
   std::array<re2::StringPiece, max_pattern_groups + 1> groups;
   const int count = regex_->NumberOfCapturingGroups() + 1;
-  const auto match_from = [&](std::size_t start, RE2::Anchor anchor) {
-    return regex_->Match({line.data(), line.size()}, start, line.size(), anchor, groups.data(),
-                         count);
+  const auto match_from = [&](const RE2& regex, std::size_t start, RE2::Anchor anchor) {
+    return regex.Match({line.data(), line.size()}, start, line.size(), anchor, groups.data(),
+                       count);
   };
-  for (auto start = line.find(prefix_); start < line.size(); start = line.find(prefix_, start)) {
+  const std::size_t first = line.find(prefix_);
+  for (auto start = first; start < line.size(); start = line.find(prefix_, start)) {
     // A match from a known start takes RE2 one pass over the bytes instead of three.
-    const bool matches_at_start = !prefix_.empty() && match_from(start, RE2::ANCHOR_START);
-    if (!matches_at_start && !match_from(start, RE2::UNANCHORED)) return;
+    const bool matches =
+        (!prefix_.empty() && match_from(*regex_, start, RE2::ANCHOR_START)) ||
+        match_from(*regex_, start, RE2::UNANCHORED) ||
+        // Passing over such a line in silence would leave only the values below 1,000.
+        (start == first && ambiguous_ && match_from(*ambiguous_, start, RE2::UNANCHORED));
+    if (!matches) return;
     Capture capture;
     const auto value = std::ranges::find_if(
         value_groups_, [&](int group) { return groups.at(group).data() != nullptr; });
-    if (value != value_groups_.end()) capture.value = view_of(groups.at(*value));
+    if (value != value_groups_.end()) {
+      capture.value = view_of(groups.at(*value));
+      if (const auto sides = open_sides_.find(*value); sides != open_sides_.end())
+        capture.value = whole_number_around(line, *capture.value, sides->second);
+    }
     if (unit_group_ != 0) capture.unit = view_of(groups.at(unit_group_));
+    if (key_group_ != 0) capture.key = view_of(groups.at(key_group_));
     visit(capture);
     const auto end = static_cast<std::size_t>(groups[0].data() - line.data()) + groups[0].size();
     start = std::max(end, start + 1);
   }
+}
+
+std::optional<double> Pattern::product_of_groups(std::string_view line) const {
+  std::array<re2::StringPiece, max_pattern_groups + 1> groups;
+  if (!regex_->Match({line.data(), line.size()}, 0, line.size(), RE2::UNANCHORED, groups.data(),
+                     regex_->NumberOfCapturingGroups() + 1))
+    return {};
+  double product = 1;
+  for (const int group : value_groups_)
+    product *= parse_printed_number(view_of(groups.at(group))).value_or(1);
+  return product;
 }
 
 std::vector<std::string> Pattern::literals(std::size_t min_size) const {
@@ -127,37 +176,6 @@ std::vector<std::string> Pattern::literals(std::size_t min_size) const {
     needed.push_back(atoms[atom]);
   }
   return needed;
-}
-
-std::optional<double> parse_printed_number(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t+"), text.size()));
-  // A loose group such as ([0-9.]+) also takes the sentence's full stop.
-  text = text.substr(0, text.find_last_not_of(" \t.,") + 1);
-
-  std::string digits;
-  if (text.find(',') != std::string_view::npos) {
-    // Only thousands: `1,5` is not 15.
-    static const RE2 grouped(R"(-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?)");
-    if (!RE2::FullMatch({text.data(), text.size()}, grouped)) return {};
-    digits = text;
-    std::erase(digits, ',');
-    text = digits;
-  }
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) return {};
-  return value;
-}
-
-double rounding_of_printed_number(std::string_view text) {
-  const std::size_t exponent = std::min(text.find_first_of("eE"), text.size());
-  const std::string_view fraction =
-      text.substr(0, exponent).substr(std::min(text.find('.'), exponent));
-  const auto decimals =
-      std::ranges::count_if(fraction, [](char c) { return c >= '0' && c <= '9'; });
-  const double power =
-      exponent < text.size() ? parse_printed_number(text.substr(exponent + 1)).value_or(0) : 0;
-  return std::pow(10, power - static_cast<double>(decimals)) / 2;
 }
 
 }  // namespace results

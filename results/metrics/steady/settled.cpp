@@ -86,9 +86,7 @@ std::string why_no_total(const std::vector<Printed>& all, const std::vector<Proc
                          const Trial& trial) {
   if (all[0].per == Per::job) return "";
   if (all[0].per == Per::gpu) {
-    int ranks = 0;
-    for (const ProcessLogs& process : processes)
-      if (process.role == all[0].process->role) ranks += process.ranks;
+    const int ranks = ranks_beside(*all[0].process, processes);
     if (all[0].process->ranks == 1 || ranks == trial.total_gpus()) return "";
     return fmt::format("the command starts {} ranks for {} GPUs, so a rate per GPU gives no total",
                        ranks, trial.total_gpus());
@@ -127,8 +125,8 @@ std::string doubt_about_sum(const LogRules& rules, const std::vector<ProcessLogs
       headline.name, shares);
 }
 
-std::vector<std::string> doubts_about_estimate(const LogRules& rules,
-                                               const std::vector<ProcessLogs>& processes) {
+std::vector<Warning> warnings_about_estimate(const LogRules& rules,
+                                             const std::vector<ProcessLogs>& processes) {
   for (const std::size_t metric : needed_series(rules)) {
     const Metric& source = rules.metrics()[metric];
     for (const Printed& printed : printed_values(rules, metric, processes)) {
@@ -141,14 +139,16 @@ std::vector<std::string> doubts_about_estimate(const LogRules& rules,
       const std::string settled = fmt::format("{} settled at {} in {}", source.name,
                                               format_value(value), printed.process->label);
       if (series.latest() && is_far(series.latest()->value))
-        return {fmt::format("{}, but then moved to {}; raise steady's `after`", settled,
-                            format_value(series.latest()->value))};
+        return {{fmt::format("{}, but then moved to {}; raise steady's `after`", settled,
+                             format_value(series.latest()->value)),
+                 true}};
       // The last of a run's step rates holds nothing of its warm-up.
       const bool counts_warm_up = source.over_time != OverTime::last || source.is_running_mean ||
                                   rules.compiled().steps.metrics[0].stand_in == metric;
-      if (counts_warm_up && is_far(series.settled()->with_warm_up))
-        return {fmt::format("{}; with the warm-up, which a whole run counts, it was {} so far",
-                            settled, format_value(series.settled()->with_warm_up))};
+      if (counts_warm_up && printed.reading->tally.warm_up().count == 0 &&
+          is_far(series.settled()->with_warm_up))
+        return {{fmt::format("{}; with the warm-up, which a whole run counts, it was {} so far",
+                             settled, format_value(series.settled()->with_warm_up))}};
     }
   }
   return {};

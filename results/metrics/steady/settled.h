@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "results/metrics/evidence/warnings.h"
 #include "results/metrics/printed.h"
 
 // What the step series of a trial's processes say, for scanners that watch them.
@@ -31,8 +32,8 @@ std::vector<Printed> settled_values(const LogRules& rules, std::size_t metric,
                                     const std::vector<ProcessLogs>& processes);
 
 // The warnings to put beside an estimated headline.
-std::vector<std::string> doubts_about_estimate(const LogRules& rules,
-                                               const std::vector<ProcessLogs>& processes);
+std::vector<Warning> warnings_about_estimate(const LogRules& rules,
+                                             const std::vector<ProcessLogs>& processes);
 
 // Where a whole job's total is estimated from processes that may not be of one job; or nothing.
 std::string doubt_about_sum(const LogRules& rules, const std::vector<ProcessLogs>& processes);

@@ -49,6 +49,8 @@ void print_extracted_json(const results::LogRules& rules, const results::Measure
     json["remedy"] = cause->remedy;
   }
   json["warnings"] = measured.warnings;
+  json["doubts"] = measured.doubts;
+  json["notes"] = measured.notes;
   results::print_json(std::cout, json, 2);
 }
 
@@ -86,6 +88,8 @@ int extract_from_logs(const Arguments& arguments) {
   const std::optional<results::Finding> cause = results::find_cause(processes);
 
   (arguments.has("json") ? print_extracted_json : print_extracted_text)(*rules, measured, cause);
+  for (const std::string& note : measured.notes)
+    fmt::print(stderr, "note: {}\n", results::printable(note));
   for (const std::string& warning : measured.warnings)
     fmt::print(stderr, "warning: {}\n", results::printable(warning));
   if (measured.problem.empty()) return 0;

@@ -137,11 +137,7 @@ class Judge {
   }
 
   void explain(const std::optional<results::Finding>& finding) {
-    if (!finding) return;
-    end_.cause = finding->name;
-    end_.failure->summary = finding->title + ": " + end_.failure->summary;
-    end_.failure->remedy = finding->remedy;
-    end_.failure->evidence = finding->evidence;
+    if (finding) results::explain_failure(*finding, end_);
   }
 
   std::size_t first_main() const {
@@ -150,10 +146,9 @@ class Judge {
   }
 
   void accept(const results::Measurement& measurement) {
-    end_.metrics = measurement.values;
-    end_.warnings = measurement.warnings;
-    if (measurement.problem.empty()) return;
-    set_failure(Status::no_metric, first_main(), measurement.problem, "");
+    results::apply_measurement(measurement, attempt_, end_);
+    if (end_.status == Status::no_metric)
+      end_.failure->last_lines = logs_.processes[first_main()].last_lines;
   }
 
   void blame_infrastructure(std::size_t process) {
@@ -178,6 +173,13 @@ class Judge {
         status, process,
         fmt::format("{} {} in {}", what, results::format_duration(limit.count()), label(process)),
         remedy);
+    if (logs_.measurement.is_final) {
+      end_.failure->summary += ": it hung after its result was printed";
+      end_.failure->remedy =
+          "see why it does not exit, such as a rank that waits in destroy_process_group or a "
+          "thread "
+          "that lives on; more time is unlikely to help";
+    }
     // Stopping a job breaks its connections, which says nothing about why it hung.
     if (weight(process) == 2) explain(logs_.processes[process].cause);
   }

@@ -18,14 +18,16 @@ struct Cause {
   std::string warning;      // if set: said of a trial that shows it and still finishes
 };
 
-// A cause seen in a log. It explains a failure; it never makes one.
+// A cause seen in a log.
 struct Finding {
   std::string name;
   std::string title;
   std::string remedy;
   std::string evidence;  // the line, without control sequences
   bool secondary = false;
-  std::size_t rank = 0;  // its place in the list of causes
+  std::size_t rank = 0;  // the lower, the better it explains
+  bool survivable = false;
+  bool is_last_word = false;  // hardly anything follows it in its stream
 };
 
 }  // namespace results

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "results/metrics/failure/causes.h"
+#include "results/metrics/process_logs.h"
+
+namespace results {
+
+// A fatal error on which a process's log ends, whatever its exit status says.
+struct Crash {
+  std::string label;  // of the process
+  std::string evidence;
+  std::vector<std::string> excerpt;
+  std::optional<Finding> cause;
+  bool is_certain = true;  // else the program may have caught the error and gone on
+};
+
+std::optional<Crash> find_crash(const std::vector<ProcessLogs>& processes, bool has_result);
+
+}  // namespace results

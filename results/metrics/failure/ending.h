@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace results {
+
+// How one stream ends. Prefixes on its lines, such as a rank or a time, change nothing.
+struct Ending {
+  // In bytes from the start of the stream.
+  struct Span {
+    std::uint64_t from = 0;
+    std::uint64_t to = 0;
+
+    bool contains(std::uint64_t place) const { return from <= place && place <= to; }
+  };
+
+  // An exception, a crash or the like, after which the program printed nothing of its own.
+  struct Error {
+    std::string line;
+    std::string message;           // that line without its prefix
+    Span span;                     // with its traceback, and those of the errors that led to it
+    bool is_mistake = false;       // a ValueError or the like, which no other fault brings about
+    bool is_interruption = false;  // someone stopped the program, or stopped reading its output
+  };
+
+  std::optional<Error> error;
+  std::string obituary;  // a launcher's line that says that one of its processes failed
+  std::vector<Span> tracebacks;
+  std::vector<Span> ignored;          // tracebacks that Python prints and then goes on
+  std::vector<std::string> survived;  // the messages of errors that a metric's value followed
+  // The last lines worth showing, printable: up to the error, and without a launcher's footer.
+  std::vector<std::string> excerpt;
+};
+
+// `tail` is the end of the stream, from byte `start` on.
+Ending ending_of(std::string_view tail, std::uint64_t start, std::uint64_t last_value_end);
+
+// Whether a line says that the program goes on in spite of an error.
+bool tells_of_going_on(std::string_view line);
+
+}  // namespace results

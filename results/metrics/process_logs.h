@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "results/metrics/log_scanner.h"
+#include "results/record.h"
+
+namespace results {
+
+// The scanned streams of one process, and what is known of it besides.
+struct ProcessLogs {
+  std::string label;                // "worker 2 on gpu03"
+  const LogScanner* out = nullptr;  // either may be null
+  const LogScanner* err = nullptr;
+  bool host_has_infiniband = false;
+  std::string role;
+  int ranks = 1;  // that print into these streams
+  bool is_told_of_peers = true;
+  bool is_main = true;
+  bool hides_exit_status = false;  // its command does, as with `| tee`
+};
+
+ProcessLogs logs_of_process(const ProcessRecord& process, const LogScanner* out,
+                            const LogScanner* err, bool host_has_infiniband);
+
+// The streams that a process has, standard output first.
+std::vector<const LogScanner*> streams_of(const ProcessLogs& process);
+bool shows_sign(const ProcessLogs& process, std::size_t sign);
+// How many ranks were started in the process's role.
+int ranks_beside(const ProcessLogs& process, const std::vector<ProcessLogs>& processes);
+
+}  // namespace results

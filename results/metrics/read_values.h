@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "results/metrics/compiled_rules.h"
+#include "results/metrics/readings.h"
+
+namespace results {
+
+struct LogLine {
+  std::string_view text;
+  std::uint64_t end = 0;  // in bytes from the start of the stream
+};
+
+// Adds what one line says of a metric in one of its formats.
+void read_values(LogLine line, const Metric& metric, const LineFormat& source,
+                 const LogRules::Compiled::Format& format, FormatReading& reading);
+// At the end of a stream no line can void the last value any more.
+void count_held_value(FormatReading& reading);
+
+void read_clue(std::string_view line, const Pattern& regex, Clue::Take take, ClueReading& reading);
+
+}  // namespace results

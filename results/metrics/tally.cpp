@@ -1,0 +1,106 @@
+#include "results/metrics/tally.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace results {
+namespace {
+
+constexpr std::size_t max_sampled = 4096;
+constexpr std::size_t max_warm_up = 2048;
+constexpr double warm_up_factor = 1.2;
+// The smallest change that `sweep compare` takes to matter.
+constexpr double warm_up_effect = 0.03;
+
+}  // namespace
+
+void Tally::add(double value) {
+  if (++printed_ <= skip_) return;
+  const std::uint64_t index = printed_ - skip_ - 1;
+  if (!std::isfinite(value) || (over_time_ == OverTime::harmonic && value <= 0))
+    value = std::numeric_limits<double>::quiet_NaN();
+
+  // A NaN stays in every state that rests on all values.
+  switch (over_time_) {
+    case OverTime::first:
+      if (index == 0) state_ = value;
+      return;
+    case OverTime::min:
+      if (index == 0 || std::isnan(value) || value < state_) state_ = value;
+      return;
+    case OverTime::max:
+      if (index == 0 || std::isnan(value) || value > state_) state_ = value;
+      return;
+    case OverTime::last:
+      state_ = value;
+      break;
+    case OverTime::mean:
+    case OverTime::harmonic:
+      state_ += term(value);
+      if (slow_ != Slow::unknown && index < max_warm_up) first_.push_back(value);
+      break;
+    case OverTime::median:
+      if (std::isnan(value)) state_ = value;
+      break;
+  }
+  const bool needs_all = over_time_ == OverTime::median;
+  if (!needs_all && slow_ == Slow::unknown) return;
+  if (kept_.size() == (needs_all ? max_kept : max_sampled)) {
+    drop_every_second(kept_);
+    keep_every_ *= 2;
+  }
+  if (index % keep_every_ == 0 && !std::isnan(value)) kept_.push_back(value);
+}
+
+std::optional<double> Tally::value() const {
+  if (printed_ <= skip_) return {};
+  if (std::isnan(state_)) return state_;
+  if (over_time_ == OverTime::mean || over_time_ == OverTime::harmonic)
+    return mean_without_first(warm_up().count);
+  return over_time_ == OverTime::median ? median_of(kept_) : state_;
+}
+
+double Tally::mean_without_first(std::size_t count) const {
+  double sum = state_;
+  for (std::size_t i = 0; i < count; ++i) sum -= term(first_[i]);
+  const auto rest = static_cast<double>(printed_ - skip_ - count);
+  return over_time_ == OverTime::harmonic ? rest / sum : sum / rest;
+}
+
+Tally::WarmUp Tally::warm_up() const {
+  if (first_.size() < 3 || std::isnan(state_)) return {};
+  const Bulk settled({kept_.begin() + std::ssize(kept_) / 2, kept_.end()});
+  const auto is_slow = [&](double value) {
+    return (value < settled.median) == (slow_ == Slow::low) &&
+           settled.is_far_from(value, warm_up_factor);
+  };
+  const std::size_t count = std::ranges::find_if_not(first_, is_slow) - first_.begin();
+  if (count == 0 || count + 2 > printed_ - skip_) return {};
+  const double with = mean_without_first(0);
+  if (std::abs(with / mean_without_first(count) - 1) <= warm_up_effect) return {};
+  return {count, with};
+}
+
+std::vector<double> Tally::sample() const {
+  const auto left_out = (warm_up().count + keep_every_ - 1) / keep_every_;
+  return {kept_.begin() + static_cast<std::ptrdiff_t>(left_out), kept_.end()};
+}
+
+double median_of(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+Bulk::Bulk(std::vector<double> values) : median(median_of(values)) {
+  constexpr double deviations_per_median_distance = 1.4826;
+  for (double& value : values) value = std::abs(value - median);
+  noise = deviations_per_median_distance * median_of(std::move(values));
+}
+
+bool Bulk::is_far_from(double value, double factor) const {
+  return (value > median * factor || value < median / factor) &&
+         std::abs(value - median) > 4 * noise;
+}
+
+}  // namespace results
