@@ -20,7 +20,10 @@ metrics:
       skipped: 'step=\d+, skipped=(\d+)'
       timed_steps: 'global_step=(\d+)'
       overflows: {regex: 'OVERFLOW! Rank 0 Skipping step', take: count}
+      megatron_rate: '\| samples per second: %{NUMBER}'
     checks:
+      - if: value > 1.5 * megatron_rate
+        withhold: under Megatron-DeepSpeed the timer misses most of each step; use the megatron preset
       - if: step > 0 && skipped >= step
         withhold: &none every step overflowed and was skipped, so it made none; check the precision and the loss scaling
       - if: timed_steps > 0 && overflows >= timed_steps

@@ -385,7 +385,7 @@ class Measurer {
     // A foreign log has no status to correct.
     if (crash->is_certain && trial_ != nullptr) {
       result_ = {.rates = std::move(result_.rates), .problem = "it crashed", .crash = crash};
-    } else if (result_.problem.empty()) {
+    } else if (result_.problem.empty() && !crash->is_after_work) {
       warn(fmt::format("the log of {} ends in an error, so the run may have been cut short: {}",
                        crash->label, crash->evidence),
            true);

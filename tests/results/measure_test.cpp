@@ -49,8 +49,8 @@ TEST(Measure, GivesNoSumOfWorkersThatLacksAShare) {
   EXPECT_EQ(measure_logs({summed}, {"rate=1", "rate=2"}).values.at("rate"), 3);
   EXPECT_THAT(measure_logs({summed}, {"rate=1", ""}).problem, HasSubstr("only 1 of 2"));
   EXPECT_THAT(measure_logs({summed}, {"rate=1\nrate=2"}).problem, HasSubstr("one log"));
-  EXPECT_THAT(measure_logs({rate_metric({}, Across::sum)}, {"rate=1", ""}).warnings,
-              testing::ElementsAre(HasSubstr("only 1 of 2")));
+  EXPECT_THAT(measure_logs({rate_metric({}, Across::sum)}, {"rate=1", ""}).problem,
+              HasSubstr("only 1 of 2"));
 }
 
 TEST(Measure, CombinesTheProcessesThatPrintAMetric) {
@@ -127,7 +127,7 @@ TEST(Measure, WarnsOfWorkersThatDisagreeByMoreThanFivePercent) {
               testing::ElementsAre(HasSubstr("100 in worker 1, 105.1 in worker 0")));
 }
 
-TEST(Measure, WarnsOfATotalThatContradictsTheStepRates) {
+TEST(Measure, HoldsATotalAgainstTheStepRates) {
   const std::vector<Metric> metrics = {{.name = "total",
                                         .formats = {{.regex = R"(total=(\d+))", .per = Per::job}},
                                         .sum_of = "rate"},
@@ -136,8 +136,18 @@ TEST(Measure, WarnsOfATotalThatContradictsTheStepRates) {
   const std::string doubled = "rate=100\ntotal=396\n";
   EXPECT_THAT(measure_logs(metrics, {right, right}).warnings, testing::IsEmpty());
   EXPECT_THAT(measure_logs(metrics, {right + right}).warnings, testing::IsEmpty());  // mpirun
-  EXPECT_THAT(measure_logs(metrics, {doubled, doubled}).warnings,
+  const Measurement corrected = measure_logs(metrics, {doubled, doubled});
+  EXPECT_EQ(corrected.values.at("total"), 198);
+  EXPECT_THAT(corrected.warnings, testing::IsEmpty());
+  EXPECT_THAT(corrected.notes,
               testing::ElementsAre(HasSubstr("total 396 contradicts rate, which adds up to 200")));
+  const auto with_total = [&](int total) {
+    const std::string log = "rate=100\ntotal=" + std::to_string(total);
+    return measure_logs(metrics, {log, log});
+  };
+  EXPECT_THAT(with_total(1600).problem, HasSubstr("8 times too high"));
+  EXPECT_THAT(with_total(100).problem, HasSubstr("never joined"));
+  EXPECT_THAT(with_total(270).doubts, testing::ElementsAre(HasSubstr("contradicts")));
 }
 
 TEST(Measure, WarnsOfNcclOnSocketsOnlyWhereThereIsInfiniband) {

@@ -41,8 +41,8 @@ fs::path source_folder() { return SWEEP_SOURCE_DIR; }
 
 fs::path sweep_program() { return SWEEP_PROGRAM; }
 
-std::optional<fs::path> real_logs_folder() {
-  auto folder = source_folder().parent_path() / "shared" / "logs";
+std::optional<fs::path> real_logs_folder(const std::string& name) {
+  auto folder = source_folder().parent_path() / "shared" / name;
   if (!fs::is_directory(folder)) return std::nullopt;
   return folder;
 }

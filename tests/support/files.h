@@ -27,7 +27,7 @@ class TempFolder {
 std::string read_file(const std::filesystem::path& file);
 std::filesystem::path source_folder();
 std::filesystem::path sweep_program();
-// The collection of real logs beside the checkout. Tests skip themselves where it is absent.
-std::optional<std::filesystem::path> real_logs_folder();
+// A collection of real logs beside the checkout. Tests skip themselves where it is absent.
+std::optional<std::filesystem::path> real_logs_folder(const std::string& name = "logs");
 
 }  // namespace support

@@ -32,6 +32,7 @@ TEST(MetricLoader, LetsAMapChangeAPresetsMetric) {
   auto expected = metric_preset("paddle");
   expected[0].unit = expected[1].unit = "words/s";
   expected[1].skip = 10;
+  expected[1].is_optional = false;
   EXPECT_EQ(metrics_from("[paddle, {name: throughput_per_worker, skip: 10, unit: words/s}]"),
             expected);
 }
@@ -67,6 +68,10 @@ TEST(MetricLoader, RefusesBadMetricsWithPlaceAndCause) {
       {"{name: a, from: '1 +'}", "m.yaml:1:17: the expression ends too early"},
       {"{name: a, from: batchsize}", "did you mean \"batch_size\""},
       {"{name: a, total_of: b}", "unknown name \"b\""},
+      {"{name: a, regex: '(a)', checks: {if: b > 1, doubt: x}}", "unknown name \"b\""},
+      {"{name: a, regex: '(a)', checks: {if: value > 1}}", "one of doubt, withhold and correct"},
+      {"{name: a, regex: '(a)', checks: {if: value > 1, correct: x}}", "to"},
+      {"{name: a, regex: '(a)', clues: {b: {regex: '(b)', key: value}}}", "go together"},
       {"[{name: a, from: b}, {name: b, from: a}]", "computed from itself"}};
   for (const auto& each : cases)
     EXPECT_THAT([&] { metrics_from(each.first); },

@@ -4,32 +4,12 @@
 #include <set>
 #include <sstream>
 
-#include "results/metrics/lines/pattern.h"
-#include "results/metrics/measure.h"
-#include "sweep/experiment/metric_loader.h"
+#include "sweep/embedded.h"
 #include "tests/support/files.h"
+#include "tests/sweep/preset_logs.h"
 
 namespace sweep {
 namespace {
-
-std::shared_ptr<const results::LogRules> preset_rules(const std::string& preset) {
-  static std::map<std::string, std::shared_ptr<const results::LogRules>> compiled;
-  auto& rules = compiled[preset];
-  if (!rules)
-    rules = std::make_shared<const results::LogRules>(metric_preset(preset), builtin_causes());
-  return rules;
-}
-
-results::LogScanner scanned_with(const std::string& preset, const std::string& log) {
-  results::LogScanner scanner(preset_rules(preset));
-  scanner.feed(log);
-  scanner.finish();
-  return scanner;
-}
-
-std::string cause_name(const results::LogScanner& scanner) {
-  return scanner.cause().value_or(results::Finding{"none"}).name;
-}
 
 struct ExpectedReading {
   std::string file, preset, metric, unit, value;
@@ -81,6 +61,43 @@ TEST(Causes, AreSilentOnHealthyRealLogsEvenWhereNoMetricIsFound) {
         << file;
 }
 
+TEST(MetricPresets, GiveTheExpectedValuesOfFurtherRealLogs) {
+  const auto folder = support::real_logs_folder("more-logs");
+  if (!folder) GTEST_SKIP() << "no collection of real logs";
+  int checked = 0;
+  // Here the columns are the metric, its value and a tolerance.
+  for (const auto& [file, preset, metric, value, tolerance] : expected_readings(*folder)) {
+    if (std::ranges::count(metric_preset_names(), preset) == 0) continue;
+    const auto scanner = results::scan_file(preset_rules(preset), *folder / file);
+    const auto measured = results::measure_foreign(scanner.rules(), {{file, &scanner}});
+    ASSERT_TRUE(measured.values.contains(metric)) << file << measured.problem;
+    EXPECT_NEAR(measured.values.at(metric) / std::stod(value), 1, std::stod(tolerance) / 100)
+        << file;
+    EXPECT_THAT(measured.doubts, testing::IsEmpty()) << file;
+    ++checked;
+  }
+  EXPECT_GE(checked, 5);
+}
+
+TEST(MetricPresets, NeitherDoubtNorCorrectHealthyRealLogs) {
+  const auto folder = support::real_logs_folder();
+  if (!folder) GTEST_SKIP() << "no collection of real logs";
+  for (const ExpectedReading& row : expected_readings(*folder)) {
+    if (row.file.starts_with("failure/")) continue;
+    const auto scanner = results::scan_file(preset_rules(row.preset), *folder / row.file);
+    const auto measured = results::measure_foreign(scanner.rules(), {{row.file, &scanner}});
+    EXPECT_THAT(measured.warnings, testing::Each(testing::StartsWith("no throughput: ")))
+        << row.file;
+    EXPECT_THAT(measured.notes, testing::IsEmpty()) << row.file;
+  }
+}
+
+TEST(MetricPresets, EachNameTheVersionsThatTheyWereReadAgainst) {
+  for (const std::string& name : metric_preset_names())
+    EXPECT_THAT(std::string(embedded_files().at("metrics/" + name + ".yaml")),
+                testing::HasSubstr("\n# Read against "));
+}
+
 TEST(MetricPresets, ReadOtherFormsThatTheirProgramsPrint) {
   const std::string pipe = "PipeModeDatasetOp::Dataset::Iterator ";
   // The headline of two such processes on 8 GPUs; 0 for none.
@@ -119,7 +136,50 @@ TEST(MetricPresets, ReadOtherFormsThatTheirProgramsPrint) {
        "| INFO | valid | epoch 001 | valid on 'valid' subset | loss 3.1 | wps 99999 | wpb 2",
        3316.5},
       {"fairseq", R"({"epoch": 1, "train_loss": "3.1", "train_wps": "1234.5"})", 1234.5},
-      {"torchtitan", "step:  1  loss: 12.2  memory: 27GiB(28%)  wps: 1,000  mfu: 2.20%", 8000},
+      {"torchtitan", "step: 10  loss: 12.2  memory: 27GiB(28%)  wps: 1,000  mfu: 2.20%", 8000},
+      {"torchtitan", "step:  1  loss: 12.2  memory: 27GiB(28%)  tps: 100  mfu: 0.22%", 0},
+      {"deepspeed",
+       "steps: 10 loss: 2.3 iter time (s): 5.0 samples/sec: 51.2\n"
+       "steps: 20 loss: 2.3 iter time (s): 0.5 samples/sec: 512.000",
+       512},
+      {"dllogger",
+       "DLL 1 - (1,) train_throughput : 25 samples/s\n"
+       "DLL 1 - () mean_train_throughput : 23.0 samples/s",
+       23},
+      {"dllogger", "DLL 1 - Iteration: 2  throughput_train : 412.100 sequences/s", 0},
+      {"mxnet",
+       "Epoch[0] Batch[20]\tSpeed: 1.00 samples/sec\nEpoch[0] Batch[40]\tSpeed: 30.00 samples/sec\n"
+       "Epoch[0]\tSpeed: 2.00 samples/sec",
+       60},
+      {"nemo",
+       "Epoch 0: 1/9 [00:50<00:00, global_step=0.000, train_step_timing in s=50.00]\r"
+       "Epoch 0: 1/9 [00:50<00:00, global_step=0.000, train_step_timing in s=50.00]\r"
+       "Epoch 0: 2/9 [00:52<00:00, global_step=1.000, train_step_timing in s=2.000]\r"
+       "Epoch 0: 3/9 [00:54<00:00, global_step=2.000, train_step_timing in s=2.000]",
+       2000},
+      {"maxtext",
+       "completed step: 1, seconds: 0.3, TFLOP/s/device: 2400.7, Tokens/s/device: 154316.6,", 0},
+      {"maxtext",
+       "completed step: 96, seconds: 5.6, TFLOP/s/device: 134.9, Tokens/s/device: 1000.5,", 8004},
+      {"hpl",
+       "WC0  571392  1024  4  8  98.05  1.268e+06 ( 3.964e+04)\n= 0.0003 ...... PASSED\n"
+       "WC0  571392  2048  4  8  90.05  1.400e+06 ( 4.375e+04)\n= 99.5 ...... FAILED",
+       1.268e6},
+      {"hpl", "WR11C2R4  29184  192  2  4  34.13  4.8557e+02\n= 99.5 ...... FAILED", 0},
+      {"perftest",
+       " #bytes  #iterations  BW peak[MiB/sec]  BW average[MiB/sec]  MsgRate[Mpps]\n"
+       "h1:  65536  5000  0.00  10000.00\t\t 0.176243",
+       83.88608},
+      {"perftest",
+       " #bytes #iterations  t_min[usec]  t_max[usec]  t_typical[usec]  t_avg[usec]\n"
+       " 2  1000  1.05  3.20  1.09  1.10",
+       0},
+      {"nccl_tests", "0: 8 2 float sum -1 35.2 1.5 2.5 0h:1:1 [0] NCCL INFO x\n0:  34 3.5 4.5 0",
+       2.5},
+      {"nccl_tests",
+       "8 2 float sum -1 3.0 1.0 1.5 0 3 1.0 1.5 0\n16 4 float sum -1h:1 NCCL INFO x\n"
+       "[1,0]<stdout>:  35.2 1.50 2.50 0 34 3.50 4.50 0",
+       2.5},
       {"paddle",
        "Pass = 0, Training performance = 1.0 imgs/s\nPass = 1, Training performance = 40.5 imgs/s",
        81},
@@ -159,59 +219,6 @@ TEST(MetricPresets, WarnBesideANumberThatTheProgramItselfDoubts) {
     EXPECT_EQ(measured.problem, "");
     EXPECT_THAT(measured.warnings, testing::ElementsAre(testing::HasSubstr(warning)));
   }
-}
-
-TEST(Causes, AreToldApartByTheLinesOfTheirPrograms) {
-  const std::vector<std::pair<std::string, std::string>> cases = {
-      {"gpu_oom", "CUBLAS_STATUS_ALLOC_FAILED\nRuntimeError: CUDA out of memory. Tried to"},
-      {"gpu_oom", "NCCL WARN Cuda failure 2 'out of memory'\nncclUnhandledCudaError: Call"},
-      {"gpu_oom", "ResourceExhaustedError: Out of memory error on GPU 0. Cannot allocate"},
-      {"gpu_oom", "MemoryError: \nOut of memory error on GPU 0. Cannot allocate 1GB"},
-      {"host_oom", "slurmstepd: error: Detected 1 oom_kill event in StepId=1.0"},
-      {"host_oom",
-       "ResourceExhaustedError: x\nOOM when allocating tensor with shape[9] and type "
-       "float on /job:localhost/device:CPU:0 by allocator cpu"},
-      {"host_oom", "numpy.core._exceptions._ArrayMemoryError: Unable to allocate 9 GiB"},
-      {"host_oom", "MemoryError"},
-      {"nccl_error", "Test NCCL failure common.cu:958 'internal error'"},
-      {"nccl_timeout", "Watchdog caught collective operation timeout\nNCCL error: remote"},
-      {"address_in_use", "OSError: [Errno 98] Address already in use"},
-      {"shm_too_small", "unable to write to file </torch_1_2>: No space left on device (28)"},
-      {"disk_full", "OSError: [Errno 28] No space left on device"},
-      {"nan_loss", "10  images/sec: 9.0 +/- 0.1 (jitter = 0.2)      nan"},
-      {"nan_loss", "{'loss': nan, 'epoch': 0.1}"},
-      {"nan_loss", "step: 3  loss:     nan  memory: 1GiB"},
-      {"nan_loss", "Connection reset by peer\nNanLossDuringTrainingError: NaN loss"},
-      {"gpu_hardware", "NVRM: Xid (PCI:0000:3b:00): 79, GPU has fallen off the bus."},
-      {"driver_mismatch", "Failed to initialize NVML: Driver/library version mismatch"},
-      {"docker_no_gpu_runtime", "daemon: unknown or invalid runtime name: nvidia."},
-      {"missing_library", "ModuleNotFoundError: No module named 'torch'"},
-      {"cuda_library_error", "Could not create cudnn handle: CUDNN_STATUS_INTERNAL_ERROR"},
-      {"file_not_found", "python: can't open file 'a.py': [Errno 2] No such file or directory"},
-      {"file_not_found", "sh: 1: python: not found"},
-      {"time_limit", "Connection reset by peer\n*** JOB 1 CANCELLED AT 9 DUE TO TIME LIMIT ***"},
-      {"peer_lost", "loss: nan\n[gloo/transport/tcp/pair.cc:534] Connection closed by peer"},
-      {"none", "failed to allocate 2.88G from device: CUDA_ERROR_OUT_OF_MEMORY: out of memory"},
-      {"none",
-       "NCCL INFO NET/Plugin: libnccl-net.so: cannot open shared object file: No such file "
-       "or directory"},
-      {"none", "NCCL WARN Failed to open libibverbs.so[.1]"},
-      {"none", "accuracy=nan | number of nan iterations:   0 | val.loss : nan"}};
-  for (const auto& [cause, log] : cases)
-    EXPECT_EQ(cause_name(scanned_with("tf_cnn_benchmarks", log)), cause) << log;
-}
-
-TEST(Causes, EachHaveALiteralLongEnoughToSkimLogsBy) {
-  for (const results::Cause& cause : builtin_causes())
-    for (const std::string& pattern : cause.patterns)
-      EXPECT_THAT(results::Pattern(pattern).literals(7), testing::Not(testing::IsEmpty()))
-          << pattern;
-}
-
-TEST(Causes, EachHaveTheirPlaceInTheTroubleshootingPage) {
-  const std::string page = support::read_file(support::source_folder() / "docs/troubleshooting.md");
-  for (const results::Cause& cause : builtin_causes())
-    EXPECT_NE(page.find("`" + cause.name + "`"), std::string::npos) << cause.name;
 }
 
 }  // namespace

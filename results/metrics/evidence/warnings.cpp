@@ -85,7 +85,8 @@ std::vector<Warning> warnings_from_logs(const MetricValues& values, const LogRul
 
   for (std::size_t index = 0; index < rules.causes().size(); ++index) {
     const Cause& cause = rules.causes()[index];
-    if (!cause.warning.empty()) add_for_sign(index, cause.name + ": " + cause.warning, true);
+    if (!cause.warning.empty() && !values.empty())
+      add_for_sign(index, cause.name + ": " + cause.warning, true);
   }
 
   const std::string on_sockets = name_processes(processes, [&](const ProcessLogs& each) {

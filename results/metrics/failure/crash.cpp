@@ -55,7 +55,8 @@ std::optional<Crash> crash_in(const LogScanner& stream, const ProcessLogs& proce
   const Ending& ending = stream.ending();
   const auto& error = ending.error;
   const auto crash = [&](const std::string& evidence, bool is_certain = true) {
-    return Crash{process.label, evidence, excerpt_of(process), find_cause(process), is_certain};
+    return Crash{process.label,       evidence,   excerpt_of(process),
+                 find_cause(process), is_certain, ending.says_it_finished};
   };
   if (error && error->is_interruption) return {};
   if (has_later_value(process, stream)) return {};

@@ -16,6 +16,7 @@ struct Crash {
   std::vector<std::string> excerpt;
   std::optional<Finding> cause;
   bool is_certain = true;  // else the program may have caught the error and gone on
+  bool is_after_work = false;
 };
 
 std::optional<Crash> find_crash(const std::vector<ProcessLogs>& processes, bool has_result);

@@ -63,6 +63,7 @@ struct EndingTests {
       R"(|srun: error: .*: (?:Exited with exit code [1-9]|Aborted|Segmentation|Bus error|Out Of Memory))"};
   LineTest footer{
       R"(Sending process \d+ closing signal|Killing subprocess \d+|srun: Terminating )"};
+  LineTest finished{"after training is done|Training completed"};
   LineTest rule{R"([-=]{20,}\s*$)"};
   LineTest chatter{
       R"(frame #\d+|Exception raised from|(?i:warn)|\[W\d* |NCCL INFO|wandb: |^\s+@ +0x|\[ *\d+\] /)"};
@@ -135,6 +136,7 @@ class EndingReader {
     const std::size_t heading = line.text.find("Traceback (most recent call last)");
     std::string message;
     line.is_chatter = true;
+    ending_.says_it_finished |= line.from > last_value_end_ && tests_.finished(line.text);
     if (tests_.announces_ignored(line.text)) {
       ++announced_;
     } else if (tests_.chains(line.text)) {

@@ -28,7 +28,8 @@ struct Ending {
   };
 
   std::optional<Error> error;
-  std::string obituary;  // a launcher's line that says that one of its processes failed
+  std::string obituary;           // a launcher's line that says that one of its processes failed
+  bool says_it_finished = false;  // after its last value; it may still have failed to save
   std::vector<Span> tracebacks;
   std::vector<Span> ignored;          // tracebacks that Python prints and then goes on
   std::vector<std::string> survived;  // the messages of errors that a metric's value followed

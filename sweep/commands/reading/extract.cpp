@@ -49,8 +49,8 @@ void print_extracted_json(const results::LogRules& rules, const results::Measure
     json["remedy"] = cause->remedy;
   }
   json["warnings"] = measured.warnings;
-  json["doubts"] = measured.doubts;
-  json["notes"] = measured.notes;
+  if (!measured.doubts.empty()) json["doubts"] = measured.doubts;
+  if (!measured.notes.empty()) json["notes"] = measured.notes;
   results::print_json(std::cout, json, 2);
 }
 

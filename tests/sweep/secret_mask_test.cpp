@@ -1,0 +1,32 @@
+#include "sweep/session/secret_mask.h"
+
+#include <gmock/gmock.h>
+
+namespace sweep {
+namespace {
+
+TEST(SecretMask, HidesSecretsHoweverTheStreamIsSplit) {
+  const std::string log = "token=hf_abab, again hf_ababab and hf_a, end hf_ab";
+  for (std::size_t piece = 1; piece <= log.size(); ++piece) {
+    SecretMask mask({"hf_abab", "abab"});
+    std::string masked;
+    for (std::size_t at = 0; at < log.size(); at += piece)
+      masked += mask.feed(log.substr(at, piece));
+    EXPECT_EQ(masked + mask.finish(), "token=*******, again ********* and hf_a, end hf_ab")
+        << piece;
+  }
+}
+
+TEST(SecretMask, KnowsTheLinesOfASecretAndSparesMereSettings) {
+  setenv("MASK_TEST_KEY", "first-line\nsecond'line-too", 1);
+  setenv("MASK_TEST_RANK", "1", 1);
+  Experiment experiment;
+  experiment.env["A"].from_env = "MASK_TEST_KEY";
+  experiment.env["B"].from_env = "MASK_TEST_RANK";
+  experiment.env["MODEL"].text = "resnet50";
+  experiment.roles.emplace_back().env["DB_PASSWORD"].text = "pw12";
+  EXPECT_THAT(secret_texts(experiment), testing::ElementsAre("first-line", "line-too", "pw12"));
+}
+
+}  // namespace
+}  // namespace sweep
