@@ -7,12 +7,12 @@ namespace {
 
 const std::string own_rate = "\nmetrics: [{name: r, regex: 'rate: %{NUMBER}', per: job}]";
 
-class Verdicts : public LocalTest {
+class MisleadingLogs : public LocalTest {
  protected:
   nlohmann::json only_trial() const { return support::report_of(out()).at("trials").at(0); }
 };
 
-TEST_F(Verdicts, ACrashBehindTeeFailsTheTrialWithItsCause) {
+TEST_F(MisleadingLogs, ACrashBehindTeeFailsTheTrialWithItsCause) {
   folder().write("crash.sh",
                  "echo rate: 5; echo 'Traceback (most recent call last):' >&2\n"
                  "echo 'torch.OutOfMemoryError: CUDA out of memory.' >&2; exit 1");
@@ -24,13 +24,13 @@ TEST_F(Verdicts, ACrashBehindTeeFailsTheTrialWithItsCause) {
   EXPECT_TRUE(only_trial().at("metrics").empty());
 }
 
-TEST_F(Verdicts, APipeWhoseReaderLeavesEarlyIsFine) {
+TEST_F(MisleadingLogs, APipeWhoseReaderLeavesEarlyIsFine) {
   const auto outcome = sweep(experiment("command: \"yes 'rate: 5' | head -n 3\"" + own_rate));
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_THAT(outcome.err, Not(HasSubstr("warning")));
 }
 
-TEST_F(Verdicts, ATimeoutsExcerptIsOfTheLinesBeforeItWasStopped) {
+TEST_F(MisleadingLogs, ATimeoutsExcerptIsOfTheLinesBeforeItWasStopped) {
   const auto outcome =
       sweep(experiment("timeout: 2s\ncommand: trap 'seq -f \"traceback line %g\" 30 >&2; echo CUDA "
                        "out of memory; exit 1' TERM; "
@@ -41,7 +41,7 @@ TEST_F(Verdicts, ATimeoutsExcerptIsOfTheLinesBeforeItWasStopped) {
   EXPECT_TRUE(only_trial().at("cause").is_null());
 }
 
-TEST_F(Verdicts, AHangAfterTheResultIsCalledThat) {
+TEST_F(MisleadingLogs, AHangAfterTheResultIsCalledThat) {
   const auto outcome =
       sweep(experiment("stall: 2s\ncommand: \"echo 'rate: 5'; sleep 600\"" + own_rate));
   EXPECT_EQ(only_trial().at("status"), "stalled");
@@ -49,14 +49,14 @@ TEST_F(Verdicts, AHangAfterTheResultIsCalledThat) {
               AllOf(HasSubstr("hung after its result"), Not(HasSubstr("raise --stall"))));
 }
 
-TEST_F(Verdicts, AUnitOfTimeMakesLowerBetter) {
+TEST_F(MisleadingLogs, AUnitOfTimeMakesLowerBetter) {
   sweep(
       experiment("command: 'echo time: {{t}}'\nparameters: {t: [100, 50]}\n"
                  "metrics: [{name: step, unit: ms, regex: 'time: %{NUMBER}'}]"));
   EXPECT_EQ(support::report_of(out()).at("points").at(1).at("best"), true);
 }
 
-TEST_F(Verdicts, ASecretThatTheWorkloadPrintsIsInNothingThatWeWriteOrShow) {
+TEST_F(MisleadingLogs, ASecretThatTheWorkloadPrintsIsInNothingThatWeWriteOrShow) {
   const std::string secret = "hf_Qx7TheSecretValue";
   const auto outcome =
       sweep(experiment("env: {A: {from_env: MINE}}\nbefore_trial: echo $A\n"
