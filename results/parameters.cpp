@@ -6,8 +6,35 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <map>
 
 namespace results {
+namespace {
+
+// "2.10", but neither "2.1" nor "2.0".
+bool ends_in_telling_zero(std::string_view number) {
+  const std::size_t point = number.find('.');
+  return point != std::string_view::npos && number.ends_with('0') &&
+         number.find_first_not_of("0123456789.") == std::string_view::npos &&
+         number.find_last_not_of('0') > point;
+}
+
+bool would_change_as_numbers(const std::map<std::string, double>& axis) {
+  std::set<double> values;
+  std::set<std::size_t> lengths;
+  for (const auto& [text, value] : axis) {
+    values.insert(value);
+    lengths.insert(text.size());
+  }
+  // 0.10 between 0.05 and 0.15 is only padded.
+  const bool is_padded = lengths.size() == 1 && axis.size() > 1 && *values.rbegin() < 1;
+  return values.size() < axis.size() ||
+         (!is_padded && std::ranges::any_of(axis, [](const auto& entry) {
+           return ends_in_telling_zero(entry.first);
+         }));
+}
+
+}  // namespace
 
 std::string point_key(const Parameters& parameters) {
   std::vector<std::string> parts;
@@ -22,9 +49,24 @@ std::string point_key_by_value(Parameters parameters) {
   for (Parameter& parameter : parameters) {
     // Integers too long for a double, such as seeds, keep their digits.
     const auto number = number_of(parameter);
-    if (number && std::abs(*number) < 1e15) parameter.text = fmt::format("{}", *number);
+    if (!number || std::abs(*number) >= 1e15 || ends_in_telling_zero(parameter.text)) continue;
+    parameter.text = fmt::format("{}", *number);
   }
   return point_key(parameters);
+}
+
+std::set<std::string> axes_kept_as_text(const std::vector<const Parameters*>& points) {
+  std::map<std::string, std::map<std::string, double>> axes;
+  for (const Parameters* parameters : points) {
+    for (const Parameter& parameter : *parameters) {
+      if (const auto number = number_of(parameter)) axes[parameter.name][parameter.text] = *number;
+    }
+  }
+  std::set<std::string> names;
+  for (const auto& [name, axis] : axes) {
+    if (would_change_as_numbers(axis)) names.insert(name);
+  }
+  return names;
 }
 
 std::optional<double> finite_number(std::string_view text) {

@@ -35,6 +35,7 @@ double nodes_held_by(const Attempt& attempt) {
 TimeSpent time_spent(const Summary& summary, double seconds_around) {
   TimeSpent time;
   double in_trials = 0;
+  double held = 0;
   double seconds_with_trials = 0;
   double seconds_without = seconds_around;
   double reached = 0;
@@ -43,8 +44,10 @@ TimeSpent time_spent(const Summary& summary, double seconds_around) {
   for (const auto& [attempt, trial, from, to] : timed_attempts(summary)) {
     is_from_queue = is_from_queue || attempt->start.queued_seconds.has_value();
     time.seconds_queued += attempt->start.queued_seconds.value_or(0);
-    time.measuring += nodes_held_by(*attempt) * seconds_measuring(*attempt);
-    in_trials += nodes_held_by(*attempt) * (to - from);
+    const auto used = static_cast<double>(hosts_of(attempt->start).size());
+    time.measuring += used * seconds_measuring(*attempt);
+    in_trials += used * (to - from);
+    held += nodes_held_by(*attempt) * (to - from);
     // Between one driver and the next, the run does not hold the cluster.
     const auto next_driver = std::ranges::upper_bound(drivers, from);
     reached = std::max(reached, next_driver == drivers.begin() ? from : *(next_driver - 1));
@@ -54,7 +57,7 @@ TimeSpent time_spent(const Summary& summary, double seconds_around) {
   }
   const double hosts = is_from_queue ? 0 : static_cast<double>(summary.start().hosts.size());
   time.overhead = std::max(0.0, in_trials - time.measuring) + hosts * seconds_without;
-  time.idle = std::max(0.0, hosts * seconds_with_trials - in_trials);
+  time.idle = std::max(0.0, (is_from_queue ? held : hosts * seconds_with_trials) - in_trials);
   return time;
 }
 

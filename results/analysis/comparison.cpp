@@ -12,6 +12,7 @@
 #include "results/analysis/findings.h"
 #include "results/parameters.h"
 #include "results/text.h"
+#include "results/units.h"
 
 namespace results {
 namespace {
@@ -120,6 +121,13 @@ std::size_t Comparison::regressions() const {
 Comparison compare_runs(const Summary& before, const Summary& after, double threshold) {
   require_same_metric(before.headline, after.start());
   Comparison comparison{.metric = before.headline, .threshold = threshold};
+  // The old run may date from when a time needed `better: lower`, and lack it.
+  if (is_unit_of_time(before.headline.unit)) {
+    comparison.metric.lower_is_better |=
+        std::ranges::find(after.start().metrics, before.headline.name, &MetricInfo::name)
+            ->lower_is_better;
+  }
+  std::map<std::size_t, double> crashed_before;
   std::map<std::string, std::size_t> by_key;
   const auto key_of = matching_key(before, after);
   const auto gather = [&](const Summary& summary, std::string_view side, auto sample,
@@ -132,9 +140,16 @@ Comparison compare_runs(const Summary& before, const Summary& after, double thre
       compared.*outcome = point.outcome == "ok" ? "no_metric" : point.outcome;
       if (found == point.metrics.end()) continue;
       compared.*sample = found->second.sample;
-      compared.*outcome = "ok";
+      compared.*outcome = point.status();
+      const double crashed = 1.0 * point.crashed / (point.crashed + point.succeeded);
+      const auto [earlier, is_first] = crashed_before.try_emplace(entry->second, crashed);
+      compared.crashes_more = !is_first && crashed > earlier->second;
+      if (compared.crashes_more) compared.remarks.emplace_back("more of its repeats fail now");
       for (const std::string& remark : remarks_on(summary, point)) {
         compared.remarks.push_back(fmt::format("{}: {}", side, remark));
+      }
+      for (const std::string& doubt : point.doubts) {
+        compared.remarks.push_back(fmt::format("{}: {}", side, doubt));
       }
     }
   };
@@ -148,6 +163,7 @@ Comparison compare_runs(const Summary& before, const Summary& after, double thre
                        ? judge_change(*point.before, *point.after,
                                       comparison.metric.lower_is_better, threshold, compared)
                        : Change{.verdict = Verdict::missing};
+    if (point.crashes_more) point.change.verdict = Verdict::worse;
   }
   comparison.environment =
       differences_between(environment_of(before.start()), environment_of(after.start()));

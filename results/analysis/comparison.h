@@ -30,6 +30,7 @@ struct ComparedPoint {
   std::string outcome_before;  // a Point's, or "absent" where the run lacks the point
   std::string outcome_after;
   Change change;
+  bool crashes_more = false;         // a larger share of its repeats does, which makes it worse
   std::vector<std::string> remarks;  // "new: 2 of 3 gpu_oom"
 
   // Worse, or had a result and has none now.

@@ -27,7 +27,7 @@ std::string some_host_names(const HostNames& hosts) {
 }
 
 struct RepeatOnHosts {
-  const std::vector<std::string>* hosts = nullptr;
+  std::vector<std::string> hosts;
   double speed = 0;
 };
 
@@ -35,11 +35,11 @@ std::vector<RepeatOnHosts> repeats_with_results(const Summary& summary, const Po
   std::vector<RepeatOnHosts> repeats;
   for (const std::size_t index : point.trials) {
     const TrialResult& trial = summary.trials[index];
-    if (trial.status != Status::ok) continue;
+    if (trial.status != Status::ok || !trial.doubts.empty()) continue;
     const auto& metrics = trial.attempt->end->metrics;
     const auto value = metrics.find(summary.headline.name);
     if (value == metrics.end() || !(value->second > 0)) continue;
-    repeats.push_back({&trial.attempt->start.hosts,
+    repeats.push_back({hosts_of(trial.attempt->start),
                        summary.headline.lower_is_better ? 1 / value->second : value->second});
   }
   return repeats;
@@ -55,10 +55,10 @@ std::optional<std::string> hint_from_repeats(const Summary& summary) {
     const double best = std::ranges::max(repeats, {}, &RepeatOnHosts::speed).speed;
     std::map<std::string, std::size_t> appearances;
     for (const auto& repeat : repeats) {
-      for (const std::string& host : *repeat.hosts) ++appearances[host];
+      for (const std::string& host : repeat.hosts) ++appearances[host];
     }
     for (const auto& repeat : repeats) {
-      for (const std::string& host : *repeat.hosts) {
+      for (const std::string& host : repeat.hosts) {
         if (appearances[host] == repeats.size()) continue;
         if (repeat.speed < (1 - sharp_loss) * best) {
           ++in_slow[host];
@@ -97,7 +97,7 @@ std::vector<ScalingStep> scaling_steps(const Summary& summary, const Curve& curv
   const Point* previous = nullptr;
   for (const Point* point : curve.points) {
     const PointMetric* headline = summary.headline_of(*point);
-    if (headline == nullptr || !headline->efficiency) continue;
+    if (headline == nullptr || !headline->efficiency || !point->doubts.empty()) continue;
     if (previous != nullptr && point->first->num_nodes > previous->first->num_nodes) {
       steps.push_back(
           {previous, point, *summary.headline_of(*previous)->efficiency, *headline->efficiency});
@@ -120,10 +120,10 @@ std::optional<ScalingStep> cliff_in(std::vector<ScalingStep> steps) {
 HostNames hosts_that_join(const Summary& summary, const ScalingStep& step) {
   HostNames hosts;
   for (const auto& repeat : repeats_with_results(summary, *step.to)) {
-    hosts.insert(repeat.hosts->begin(), repeat.hosts->end());
+    hosts.insert(repeat.hosts.begin(), repeat.hosts.end());
   }
   for (const auto& repeat : repeats_with_results(summary, *step.from)) {
-    for (const std::string& host : *repeat.hosts) hosts.erase(host);
+    for (const std::string& host : repeat.hosts) hosts.erase(host);
   }
   return hosts;
 }

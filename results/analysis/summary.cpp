@@ -1,13 +1,14 @@
 #include "results/analysis/summary.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <set>
 #include <utility>
 
+#include "results/analysis/run_doubts.h"
+#include "results/analysis/scaling.h"
 #include "results/analysis/searches.h"
+#include "results/analysis/work.h"
 #include "results/parameters.h"
 
 namespace results {
@@ -19,6 +20,12 @@ TrialResult result_of_trial(const Run& run, const Trial& trial, const Attempt& l
   result.outcome = to_string(result.status);
   if (!last.end && is_live) result.outcome = "running";
   if (last.end && last.end->cause && result.status != Status::ok) result.outcome = *last.end->cause;
+  if (!last.end) return result;
+  result.warnings = last.end->warnings;
+  if (result.status == Status::ok) result.doubts = last.end->doubts;
+  for (const std::string& doubt : result.doubts) {
+    if (std::ranges::count(result.warnings, doubt) == 0) result.warnings.push_back(doubt);
+  }
   return result;
 }
 
@@ -61,7 +68,9 @@ void measure_point(Summary& summary, Point& point) {
   std::vector<TrialResult*> with_headline;
   for (const std::size_t index : point.trials) {
     TrialResult& trial = summary.trials[index];
+    point.crashed += trial.has_crashed() ? 1 : 0;
     if (trial.status != Status::ok) continue;
+    ++point.succeeded;
     point.is_estimated = point.is_estimated || trial.attempt->end->stopped_early;
     for (const auto& [name, value] : trial.attempt->end->metrics) {
       if (!std::isfinite(value)) continue;
@@ -83,110 +92,77 @@ void measure_point(Summary& summary, Point& point) {
   }
 }
 
-std::optional<Parameter> value_in_trial(const Trial& trial, const std::string& name) {
-  if (const Parameter* axis = find_parameter(trial.parameters, name)) return *axis;
-  if (const Parameter* derived = find_parameter(trial.derived, name)) return *derived;
-  if (name == "gpus_per_node") return Parameter{name, std::to_string(trial.gpus_per_node), true};
-  if (name == "total_gpus") return Parameter{name, std::to_string(trial.total_gpus()), true};
-  return std::nullopt;
+const Sample& ranked_sample(const Summary& summary, const Point& point) {
+  return summary.ranks_by_work && point.work ? *point.work : summary.headline_of(point)->sample;
 }
 
-bool is_named_baseline(const Trial& trial, const Parameters& baseline) {
-  return std::ranges::all_of(baseline, [&](const Parameter& wanted) {
-    const auto found = value_in_trial(trial, wanted.name);
-    return found && (found->text == wanted.text ||
-                     point_key_by_value({*found}) == point_key_by_value({wanted}));
-  });
+bool is_equal_but_for_rounding(double a, double b) {
+  return std::abs(a - b) <= 1e-12 * std::max(std::abs(a), std::abs(b));
 }
 
-// Equal for the points that share a baseline.
-std::string baseline_group(const Summary& summary, const Point& point) {
-  const Parameters& named = summary.start().baseline;
-  const bool by_size = named.empty() || find_parameter(named, "total_gpus") != nullptr;
-  Parameters others = by_size ? summary.curve_of(point) : point.parameters();
-  std::erase_if(others, [&](const Parameter& p) { return find_parameter(named, p.name); });
-  return point_key(others);
-}
-
-// Weak: each device's batch stays as it is. Strong: the whole job's does.
-std::string kind_of_scaling(const Point& point, const Point& baseline) {
-  if (point.size == baseline.size) return "";
-  const auto growth = [&](const std::string& name) -> std::optional<double> {
-    const auto here = value_in_trial(*point.first, name);
-    const auto there = value_in_trial(*baseline.first, name);
-    if (!here || !there || !number_of(*here) || !number_of(*there)) return std::nullopt;
-    return *number_of(*here) / *number_of(*there);
-  };
-  const double devices = 1.0 * point.size / baseline.size;
-  std::optional<double> work = growth("global_batch");
-  if (!work) work = growth("global_batch_size");
-  if (const auto per_device = growth("batch_size"); !work && per_device) {
-    work = *per_device * devices;
-  }
-  if (work && std::abs(*work - 1) < 1e-9) return "strong";
-  if (work && std::abs(*work - devices) < 1e-9) return "weak";
-  return "";
-}
-
-void relate_to_baseline(const RunStart& start, Point& point, const Point& baseline) {
-  point.scaling = kind_of_scaling(point, baseline);
-  for (const MetricInfo& metric : start.metrics) {
-    const auto here = point.metrics.find(metric.name);
-    const auto there = baseline.metrics.find(metric.name);
-    if (here == point.metrics.end() || there == baseline.metrics.end()) continue;
-    const Sample& sample = here->second.sample;
-    const Sample& base = there->second.sample;
-    if (!(sample.mean > 0 && base.mean > 0)) continue;
-    Ratio speedup;
-    if (&point != &baseline) {
-      speedup =
-          metric.lower_is_better ? ratio_of_means(base, sample) : ratio_of_means(sample, base);
-    }
-    if (!sample.stddev || !base.stddev) speedup.interval.reset();
-    here->second.speedup = speedup;
-    // A rate per worker stays as it is under ideal scaling.
-    here->second.efficiency =
-        metric.is_per_worker ? speedup : speedup.divided_by(1.0 * point.size / baseline.size);
-  }
-}
-
-// A baseline that failed stays the baseline: another would change what the figures mean.
-void find_baselines(Summary& summary) {
-  std::vector<Point>& points = summary.points;
-  const auto order = [&](std::size_t i) {
-    return std::pair(points[i].size, points[i].first->num_nodes);
-  };
-  std::vector<std::string> groups;
-  std::map<std::string, std::size_t> baselines;
-  for (std::size_t i = 0; i < points.size(); ++i) {
-    groups.push_back(baseline_group(summary, points[i]));
-    if (!is_named_baseline(*points[i].first, summary.start().baseline)) continue;
-    std::size_t& chosen = baselines.try_emplace(groups.back(), i).first->second;
-    if (order(i) < order(chosen)) chosen = i;
-  }
-  std::map<std::string, int> members;
-  for (const std::string& group : groups) ++members[group];
-  const auto smallest = std::ranges::min_element(points, {}, &Point::size);
-  for (std::size_t i = 0; i < points.size(); ++i) {
-    // As where `zip` ties an axis to the node count: being its own baseline would claim 100%.
-    const bool is_alone = members[groups[i]] == 1 && summary.start().baseline.empty();
-    if (is_alone && points[i].size > smallest->size) continue;
-    const auto found = baselines.find(groups[i]);
-    if (found == baselines.end()) continue;
-    // Which sizes a search has tried a value at is chance, and must not move the baseline.
-    const bool is_by_chance = !summary.start().searched.empty() && summary.start().baseline.empty();
-    if (is_by_chance && points[found->second].size > smallest->size) continue;
-    points[i].baseline = found->second;
-    relate_to_baseline(summary.start(), points[i], points[found->second]);
-  }
+// Without repeats nothing is known of the noise, and only equal values are alike.
+bool cannot_be_told_apart(const Sample& a, const Sample& b) {
+  const auto difference = difference_of_means(a, b).interval(0.95);
+  return is_equal_but_for_rounding(a.mean, b.mean) || (difference && difference->contains(0));
 }
 
 void find_best_point(Summary& summary) {
-  const auto best = std::ranges::max_element(
-      summary.points, {}, [&](const Point& point) { return summary.merit_of(point); });
-  if (best != summary.points.end() && summary.headline_of(*best) != nullptr) {
-    summary.best = best - summary.points.begin();
+  std::vector<Point*> candidates;
+  Point* best = nullptr;
+  for (Point& point : summary.points) {
+    if (summary.headline_of(point) == nullptr || !point.doubts.empty()) continue;
+    candidates.push_back(&point);
+    const double merit = summary.merit_of(point);
+    if (best == nullptr || (merit > summary.merit_of(*best) &&
+                            !is_equal_but_for_rounding(merit, summary.merit_of(*best)))) {
+      best = &point;
+    }
   }
+  if (best == nullptr) return;
+  summary.best = summary.index_of(*best);
+  for (Point* point : candidates) {
+    if (point == best) continue;
+    if (cannot_be_told_apart(ranked_sample(summary, *point), ranked_sample(summary, *best))) {
+      point->is_tied = best->is_tied = true;
+    }
+  }
+}
+
+// Its sizes can be walked through with neither the nodes nor the GPUs per node falling.
+bool is_one_line(const Curve& curve) {
+  return std::ranges::adjacent_find(curve.points, [](const Point* a, const Point* b) {
+           return b->first->num_nodes < a->first->num_nodes ||
+                  b->first->gpus_per_node < a->first->gpus_per_node;
+         }) == curve.points.end();
+}
+
+std::vector<Curve> split_curve(const Curve& curve, const char* axis, int Trial::*count) {
+  std::map<int, std::vector<const Point*>> by_count;
+  for (const Point* point : curve.points) by_count[point->first->*count].push_back(point);
+  std::vector<Curve> parts;
+  for (auto& [value, points] : by_count) {
+    parts.push_back({curve.parameters, std::move(points)});
+    parts.back().parameters.push_back({axis, std::to_string(value), true});
+  }
+  return parts;
+}
+
+// A host outside the trial's nodes may have no GPU, and then owes a sum nothing.
+bool is_sum_complete(const Attempt& attempt, const std::vector<HostTelemetry>& samples,
+                     const std::string& name) {
+  const std::set<std::string> nodes(attempt.start.hosts.begin(), attempt.start.hosts.end());
+  std::set<std::string> owing;
+  for (const std::string& host : hosts_of(attempt.start)) {
+    if (nodes.contains(host)) owing.insert(host);
+  }
+  for (const auto& [host, values] : samples) {
+    if (values.contains(name)) {
+      owing.erase(host);
+    } else if (values.contains("gpu_utilization")) {
+      owing.insert(host);
+    }
+  }
+  return owing.empty();
 }
 
 // Hooks count here, although not in the trial's seconds. What outlived the main processes only
@@ -210,6 +186,16 @@ double end_time_of(const Attempt& attempt, const std::vector<double>& driver_sta
 
 }  // namespace
 
+bool TrialResult::has_crashed() const {
+  return status == Status::failed || status == Status::no_metric || status == Status::timeout ||
+         status == Status::stalled;
+}
+
+bool Summary::has_result() const {
+  return std::ranges::any_of(points,
+                             [&](const Point& point) { return headline_of(point) != nullptr; });
+}
+
 const PointMetric* Summary::headline_of(const Point& point) const {
   const auto found = point.metrics.find(headline.name);
   return found == point.metrics.end() ? nullptr : &found->second;
@@ -218,6 +204,7 @@ const PointMetric* Summary::headline_of(const Point& point) const {
 double Summary::merit_of(const Point& point) const {
   const PointMetric* measured = headline_of(point);
   if (measured == nullptr) return -HUGE_VAL;
+  if (ranks_by_work && point.work) return point.work->mean;
   return headline.lower_is_better ? -measured->sample.mean : measured->sample.mean;
 }
 
@@ -235,8 +222,13 @@ Summary summarize(const Run& run, bool is_live) {
   gather_points(summary);
   for (Point& point : summary.points) measure_point(summary, point);
   arrange_searches(summary);
-  find_baselines(summary);
+  relate_points(summary);
+  find_doubts(summary);
   find_best_point(summary);
+  std::vector<const Parameters*> grid;
+  grid.reserve(summary.points.size());
+  for (const Point& point : summary.points) grid.push_back(&point.parameters());
+  summary.text_axes = axes_kept_as_text(grid);
   return summary;
 }
 
@@ -253,6 +245,21 @@ std::vector<Curve> curves_of(const Summary& summary) {
   return curves;
 }
 
+std::vector<Curve> series_of(const Summary& summary) {
+  std::vector<Curve> series;
+  for (Curve& curve : curves_of(summary)) {
+    if (is_one_line(curve)) {
+      series.push_back(std::move(curve));
+      continue;
+    }
+    auto by_nodes = split_curve(curve, "num_nodes", &Trial::num_nodes);
+    auto by_gpus = split_curve(curve, "gpus_per_node", &Trial::gpus_per_node);
+    std::ranges::move(by_nodes.size() <= by_gpus.size() ? by_nodes : by_gpus,
+                      std::back_inserter(series));
+  }
+  return series;
+}
+
 std::vector<TimedAttempt> timed_attempts(const Summary& summary) {
   std::map<std::string_view, const Trial*> trials;
   for (const Trial& trial : summary.start().trials) trials[trial.id] = &trial;
@@ -267,33 +274,37 @@ std::vector<TimedAttempt> timed_attempts(const Summary& summary) {
   return timed;
 }
 
-MetricValues trial_telemetry(const Attempt& attempt, const MetricInfo& headline) {
+std::vector<HostTelemetry> telemetry_by_host(const Attempt& attempt) {
   if (!attempt.end) return {};
+  const std::vector<std::string> hosts = hosts_of(attempt.start);
+  const std::set<std::string> used(hosts.begin(), hosts.end());
+  std::vector<HostTelemetry> samples = attempt.end->telemetry;
+  std::erase_if(samples, [&](const HostTelemetry& host) { return !used.contains(host.host); });
+  return samples;
+}
+
+MetricValues trial_telemetry(const Attempt& attempt, const MetricInfo& headline) {
+  const std::vector<HostTelemetry> samples = telemetry_by_host(attempt);
+  if (samples.empty()) return {};
   std::map<std::string, std::vector<double>> readings;
-  std::map<std::string, std::set<std::string>> reporting;
-  for (const HostTelemetry& host : attempt.end->telemetry) {
-    for (const auto& [name, value] : host.values) {
-      readings[name].push_back(value);
-      reporting[name].insert(host.host);
-    }
+  for (const HostTelemetry& host : samples) {
+    for (const auto& [name, value] : host.values) readings[name].push_back(value);
   }
+  // These serve the check for idle GPUs, host by host.
+  for (const char* name : {"gpus_idle", "gpus_unused", "gpu_busy_seconds"}) readings.erase(name);
   MetricValues whole;
   for (const auto& [name, values] : readings) {
     const double mean = sample_of(values).mean;
-    if (name == "gpu_power_w" || name.starts_with("net_")) {
-      const auto& hosts = reporting[name];
-      const auto reports = [&](const std::string& host) { return hosts.contains(host); };
-      if (std::ranges::all_of(attempt.start.hosts, reports)) {
-        whole[name] = mean * static_cast<double>(values.size());
-      }
-    } else {
+    if (name != "gpu_power_w" && !name.starts_with("net_")) {
       whole[name] = name == "gpu_memory_mib" ? std::ranges::max(values) : mean;
+    } else if (is_sum_complete(attempt, samples, name)) {
+      whole[name] = mean * static_cast<double>(values.size());
     }
   }
   const auto rate = attempt.end->metrics.find(headline.name);
   const auto power = whole.find("gpu_power_w");
   if (headline.unit.ends_with("/s") && rate != attempt.end->metrics.end() && power != whole.end() &&
-      power->second > 0) {
+      power->second > 0 && measures_of(headline) != Measures::gpu_rate) {
     whole["per_joule"] = rate->second / power->second;
   }
   return whole;

@@ -68,14 +68,22 @@ std::string page_tiles(const Summary& summary) {
                        std::string_view detail) { html += page_tile(title, value, unit, detail); };
   if (summary.best) {
     const Point& best = summary.points[*summary.best];
-    add("Best " + summary.headline.name, format_value(summary.headline_of(best)->sample.mean),
-        summary.headline.unit, describe(best.parameters()));
+    std::string title = "Best " + summary.headline.name;
+    if (summary.ranks_by_work && !summary.work_source.empty()) title = "Most work per second";
+    if (best.is_tied)
+      title = count_of(std::ranges::count(summary.points, true, &Point::is_tied), "point") +
+              " tied, led by";
+    add(title, format_value(summary.headline_of(best)->sample.mean), summary.headline.unit,
+        describe(best.parameters()));
   }
   if (const Point* widest = widest_point(summary)) {
     const PointMetric& headline = *summary.headline_of(*widest);
-    add("Speed-up on " + count_of(widest->size, summary.size_unit()),
-        fmt::format("{:.2f}×", headline.speedup->value), "",
-        "against " + count_of(summary.points[*widest->baseline].size, summary.size_unit()));
+    const Point& smallest = summary.points[*widest->smallest];
+    add((summary.work_source.empty() ? "Speed-up on " : "Work per second on ") +
+            count_of(widest->size, summary.size_unit()),
+        fmt::format("{:.2f}×", gain_of(summary, *widest)), "",
+        "against " + count_of(smallest.size, summary.size_unit()) +
+            (smallest.doubts.empty() ? "" : ", which is in doubt"));
     const auto& interval = headline.efficiency->interval;
     add(widest->scaling.empty() ? "Efficiency" : "Efficiency, " + widest->scaling + " scaling",
         format_percent(headline.efficiency->value), "",

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -20,17 +21,27 @@ Interval error_bar(const Sample& sample) {
 
 std::string point_tip(const Summary& summary, const Point& point) {
   const PointMetric* headline = summary.headline_of(point);
-  return fmt::format("{}: {}", describe(point.parameters()),
+  return fmt::format("{}: {}{}{}", describe(point.parameters()),
                      headline != nullptr
                          ? format_value(headline->sample.mean) + " " + summary.headline.unit
-                         : point.outcome);
+                         : point.outcome,
+                     point.doubts.empty() ? "" : "; in doubt: ", fmt::join(point.doubts, "; "));
+}
+
+std::string_view doubt_mark(const Point& point) { return point.doubts.empty() ? "" : " ?"; }
+
+std::string doubt_caption(const Summary& summary) {
+  const bool any =
+      std::ranges::any_of(summary.points, [](const Point& point) { return !point.doubts.empty(); });
+  return any ? " ?: in doubt." : "";
 }
 
 std::string interval_caption(const Summary& summary) {
   const bool any = std::ranges::any_of(summary.points, [&](const Point& point) {
     return summary.headline_of(point) != nullptr && summary.headline_of(point)->sample.ci95;
   });
-  return any ? "Whiskers: 95% interval of the mean." : "One run per point: no interval.";
+  return (any ? "Whiskers: 95% interval of the mean." : "One run per point: no interval.") +
+         doubt_caption(summary);
 }
 
 // Two very noisy runs have an interval that would flatten the rest, so whiskers may be cut.
@@ -74,12 +85,13 @@ Chart bar_chart(const Summary& summary) {
     if (const PointMetric* headline = summary.headline_of(*point)) {
       const double mean = headline->sample.mean;
       const auto [low, high] = error_bar(headline->sample);
-      const bool is_best = point == &summary.points[*summary.best];
+      const bool is_best = summary.best == summary.index_of(*point) || point->is_tied;
       svg.box(x(std::min(mean, 0.0)), y - 9, std::abs(x(mean) - x(0)), 18,
               is_best ? colour::series(0) : "#9dbbea", point_tip(summary, *point));
       svg.line(x(std::max(low, x.low)), y, x(std::min(high, x.high)), y, colour::ink);
-      svg.text(x(std::clamp(high, 0.0, x.high)) + 8, y + 4, format_value(mean),
-               {.fill = colour::ink});
+      svg.text(x(std::clamp(high, 0.0, x.high)) + 8, y + 4,
+               format_value(mean).append(doubt_mark(*point)),
+               {.fill = point->doubts.empty() ? colour::ink : colour::doubt});
     } else {
       svg.text(x(0) + 8, y + 4, point->outcome, {.fill = colour::failure});
     }
@@ -92,29 +104,24 @@ Chart bar_chart(const Summary& summary) {
   return {metric_title(summary.headline) + " by point", caption, svg};
 }
 
-// Perfect scaling from the curve's baseline, cut where it leaves the plot.
+// What each point would show at an efficiency of 100%, cut where that leaves the plot.
 std::vector<std::pair<double, double>> ideal_line(const Summary& summary, const Curve& curve,
                                                   double ceiling) {
-  const auto base = std::ranges::find_if(curve.points, [&](const Point* point) {
-    return point->baseline && &summary.points[*point->baseline] == point &&
-           summary.headline_of(*point) != nullptr;
-  });
-  if (base == curve.points.end()) return {};
-  const double value = summary.headline_of(**base)->sample.mean;
-  const double first = (*base)->size;
-  double last = first;
-  for (const Point* point : curve.points) {
-    if (summary.headline_of(*point) != nullptr) last = point->size;
-  }
-  if (!(value > 0)) return {};
-  if (!summary.headline.lower_is_better) {
-    last = std::min(last, first * ceiling / value);
-    return {{first, value}, {last, value * last / first}};
-  }
   std::vector<std::pair<double, double>> line;
-  for (int i = 0; i <= 32; ++i) {
-    const double size = first * std::pow(last / first, i / 32.0);
-    line.emplace_back(size, value * first / size);
+  for (const Point* point : curve.points) {
+    const PointMetric* headline = summary.headline_of(*point);
+    if (headline == nullptr || !headline->efficiency) continue;
+    const double share = headline->efficiency->value;
+    const double value =
+        headline->sample.mean * (summary.headline.lower_is_better ? share : 1 / share);
+    if (value <= ceiling) {
+      line.emplace_back(point->size, value);
+      continue;
+    }
+    if (line.empty()) break;
+    const auto [size, below] = line.back();
+    line.emplace_back(std::lerp(size, point->size, (ceiling - below) / (value - below)), ceiling);
+    break;
   }
   return line;
 }
@@ -139,6 +146,8 @@ void draw_curve(Svg& svg, const Summary& summary, const Curve& curve, const Scal
       }
     }
     svg.dot(at, line.back().second, 3.8, stroke, point_tip(summary, *point));
+    if (point->doubts.empty()) continue;
+    svg.text(at - 7, line.back().second + 4, "?", {"end", colour::doubt, 15, 700});
   }
   svg.path(line, stroke, R"(stroke-width="2.2" pointer-events="none")");
 }
@@ -238,16 +247,16 @@ void draw_heat_cell(Svg& svg, const Summary& summary, const Point& point, double
   const std::string_view ink = efficiency > 0.8 ? "#ffffff" : colour::ink;
   svg.box(x + 2, y + 2, width - 4, height - 4, efficiency_colour(efficiency),
           point_tip(summary, point));
-  svg.text(middle, y + height / 2 - 1, fmt::format("{:.0f}%", 100 * efficiency),
-           {"middle", ink, 15, 600});
+  svg.text(middle, y + height / 2 - 1,
+           fmt::format("{:.0f}%{}", 100 * efficiency, doubt_mark(point)), {"middle", ink, 15, 600});
   svg.text(middle, y + height / 2 + 14, format_value(headline->sample.mean), {"middle", ink, 11});
 }
 
 }  // namespace
 
 std::optional<Chart> headline_chart(const Summary& summary) {
-  if (!summary.best) return std::nullopt;
-  std::vector<Curve> curves = curves_of(summary);
+  if (!summary.has_result()) return std::nullopt;
+  std::vector<Curve> curves = series_of(summary);
   const bool scales = std::ranges::any_of(curves, [](const Curve& curve) {
     return curve.points.front()->size != curve.points.back()->size;
   });
@@ -269,8 +278,10 @@ std::optional<Chart> efficiency_chart(const Summary& summary) {
     for (const Point* point : curve.points) columns[shape_of(*point)];
     longest = std::max(longest, display_width(describe(curve.parameters)));
   }
-  if (describe_baseline(summary).empty() || columns.size() < 2) return std::nullopt;
-  std::string caption = "100% is ideal scaling from the baseline. In small: the measured mean.";
+  if (!shows_efficiency(summary) || columns.size() < 2) return std::nullopt;
+  std::string caption =
+      "100% is ideal scaling from the smallest size. In small: the measured mean." +
+      doubt_caption(summary);
   if (all_rows > most_rows || columns.size() > most_columns) caption += " The table has more.";
   while (columns.size() > most_columns) columns.erase(std::prev(columns.end()));
 

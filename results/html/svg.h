@@ -11,6 +11,7 @@ inline constexpr std::string_view ink = "#18212f";
 inline constexpr std::string_view muted = "#5d6879";
 inline constexpr std::string_view grid = "#e6e9ef";
 inline constexpr std::string_view failure = "#c23b3b";
+inline constexpr std::string_view doubt = "#b45309";
 inline constexpr std::size_t series_count = 8;
 std::string_view series(std::size_t index);
 }  // namespace colour

@@ -1,10 +1,29 @@
+#include <algorithm>
 #include <ostream>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "results/analysis/findings.h"
 #include "results/html/charts.h"
 
 namespace results {
+namespace {
+
+// Cut at spaces. A longer word keeps a line of its own.
+std::vector<std::string> wrapped_lines(std::string_view text, std::size_t length) {
+  std::vector<std::string> lines;
+  while (text.size() > length) {
+    const std::size_t space = text.rfind(' ', length);
+    if (space == std::string_view::npos) break;
+    lines.emplace_back(text.substr(0, space));
+    text.remove_prefix(space + 1);
+  }
+  lines.emplace_back(text);
+  return lines;
+}
+
+}  // namespace
 
 void write_svg_report(const Summary& summary, std::ostream& out) {
   constexpr double margin = 30;
@@ -12,16 +31,24 @@ void write_svg_report(const Summary& summary, std::ostream& out) {
   content.text(0, 20, summary.start().name, {.fill = colour::ink, .size = 22, .weight = 600});
   double top = 26;
   constexpr std::size_t most_notes = 6;
+  constexpr std::size_t most_doubts = 40;
+  auto sentences = findings(summary);
+  const auto doubts = doubts_in_words(summary);
+  for (std::size_t i = 0; i < std::min(doubts.size(), most_doubts); ++i) {
+    sentences.push_back("Warning: " + doubts[i]);
+  }
   auto notes = caveats(summary);
-  if (notes.size() > most_notes) {
+  notes.erase(notes.begin(), notes.begin() + std::ssize(doubts));
+  if (notes.size() > most_notes || doubts.size() > most_doubts) {
     // Those on pruning and packing come last.
-    notes.erase(notes.begin(), notes.end() - most_notes);
+    if (notes.size() > most_notes) notes.erase(notes.begin(), notes.end() - most_notes);
     notes.emplace_back("the HTML report has more notes");
   }
-  auto sentences = findings(summary);
   for (const std::string& note : notes) sentences.push_back("Note: " + note);
   for (const std::string& sentence : sentences) {
-    content.text(0, top += 20, sentence, {.size = 13, .most_columns = 160});
+    for (const std::string& line : wrapped_lines(sentence, 155)) {
+      content.text(0, top += 20, line, {.size = 13, .most_columns = 160});
+    }
   }
   double left = 0;
   double bottom = top;

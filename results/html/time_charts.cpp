@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "results/analysis/findings.h"
 #include "results/html/charts.h"
+#include "results/report/tables.h"
+#include "results/store/stored_experiment.h"
 #include "results/text.h"
 
 namespace results {
@@ -72,12 +73,6 @@ std::string_view attempt_colour(const Attempt& attempt, const Trial& trial) {
   return trial.repeat % 2 == 0 ? colour::series(0) : "#7ea6e6";
 }
 
-std::set<std::string> hosts_used_by(const AttemptStart& attempt) {
-  std::set<std::string> hosts(attempt.hosts.begin(), attempt.hosts.end());
-  for (const ProcessRecord& process : attempt.processes) hosts.insert(process.host);
-  return hosts;
-}
-
 }  // namespace
 
 std::optional<Chart> rates_chart(const Summary& summary) {
@@ -88,8 +83,11 @@ std::optional<Chart> rates_chart(const Summary& summary) {
     if (std::ranges::any_of(point.trials, has_rates)) points.push_back(&point);
   }
   if (points.empty()) return std::nullopt;
+  const MetricInfo steps = step_metric_of(summary.start());
   std::string caption =
-      "Step rates as the logs print them, which may be one worker's; a line per repeat.";
+      steps.lower_is_better
+          ? "Each step's value as the logs print it, where lower is better; a line per repeat."
+          : "Step rates as the logs print them, which may be one worker's; a line per repeat.";
   if (points.size() > most_panels) {
     caption += fmt::format(" The first {} of {} points.", most_panels, points.size());
     points.resize(most_panels);
@@ -104,7 +102,7 @@ std::optional<Chart> rates_chart(const Summary& summary) {
     svg.place(width * static_cast<double>(i % across), height * static_cast<double>(row),
               rates_panel(summary, *points[i], width, height));
   }
-  return Chart{"Rate over time", caption, svg};
+  return Chart{(steps.lower_is_better ? metric_title(steps) : "Rate") + " over time", caption, svg};
 }
 
 std::optional<Chart> timeline_chart(const Summary& summary) {
@@ -117,7 +115,7 @@ std::optional<Chart> timeline_chart(const Summary& summary) {
   std::size_t bars = 0;
   std::size_t longest = 0;
   for (std::size_t i = 0; i < attempts.size(); ++i) {
-    for (const std::string& host : hosts_used_by(attempts[i].attempt->start)) {
+    for (const std::string& host : hosts_of(attempts[i].attempt->start)) {
       rows.try_emplace(host, rows.size());
       longest = std::max(longest, display_width(host));
       ++bars;
@@ -145,7 +143,7 @@ std::optional<Chart> timeline_chart(const Summary& summary) {
         attempt->end
             ? fmt::format("{} in {}", to_string(attempt->end->status), format_duration(to - from))
             : "no end recorded");
-    for (const std::string& host : hosts_used_by(attempt->start)) {
+    for (const std::string& host : hosts_of(attempt->start)) {
       svg.box(x(from - first), rows[host] * row + 3,
               std::max(x(to - first) - x(from - first) - 1, 1.5), row - 6,
               attempt_colour(*attempt, *trial), tip);

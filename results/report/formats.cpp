@@ -12,6 +12,8 @@
 #include "results/qualify/heat_map.h"
 #include "results/qualify/reports.h"
 #include "results/report/json_reports.h"
+#include "results/report/own_reports.h"
+#include "results/report/pkb.h"
 #include "results/report/tables.h"
 #include "results/report/tensorboard.h"
 #include "results/report/text_reports.h"
@@ -34,21 +36,33 @@ bool is_part_of_run(const RunFolder& folder, const std::filesystem::path& file) 
                           std::ranges::count(find_old_files(folder.root()), file, &OldFile::path));
 }
 
+// The shell has opened it already, and has emptied it if that was wanted.
+bool names_open_stream(const std::filesystem::path& path) {
+  const std::filesystem::path name = absolute(path).lexically_normal();
+  return name == "/dev/stdout" || name == "/dev/stderr" || name.parent_path() == "/dev/fd" ||
+         name.parent_path() == "/proc/self/fd";
+}
+
 void save_report_file(const RunFolder& folder, const std::filesystem::path& path,
                       const std::string& bytes) {
-  // Unresolved where it is a pipe, as /dev/stdout can be.
+  if (names_open_stream(path)) return OpenFile(path, O_WRONLY | O_APPEND).write(bytes);
   std::error_code unresolved;
   const std::filesystem::path file = weakly_canonical(absolute(path), unresolved);
   if (!unresolved && is_directory(file)) throw_disk_error("write", path, EISDIR);
-  if (unresolved || !lies_within(file, folder.root())) {
-    if (path.has_parent_path()) create_folders(path.parent_path());
-    OpenFile(path, O_WRONLY | O_CREAT | O_TRUNC).write(bytes);
-  } else if (is_part_of_run(folder, file)) {
+  const bool is_within_run = !unresolved && lies_within(file, folder.root());
+  if (is_within_run && is_part_of_run(folder, file)) {
     throw std::runtime_error(
         fmt::format("{} is part of the run itself; write the report elsewhere", path.string()));
-  } else {
-    store_file(folder.root(), file, {bytes});
   }
+  if (!unresolved && is_regular_file(file) && !holds_report_or_nothing(file)) {
+    throw std::runtime_error(fmt::format(
+        "{} exists and is not a report of sweep, so it stays as it is; name another file, or "
+        "remove it first",
+        path.string()));
+  }
+  if (is_within_run) return store_file(folder.root(), file, {bytes});
+  if (path.has_parent_path()) create_folders(path.parent_path());
+  OpenFile(path, O_WRONLY | O_CREAT | O_TRUNC).write(bytes);
 }
 
 void write_pipe_table(const Summary& summary, std::ostream& out) {

@@ -18,7 +18,7 @@ struct ReportFormat {
 
 const std::vector<ReportFormat>& report_formats();
 
-// Refuses a path that holds part of the run itself. Elsewhere in the run's folder, an earlier file
+// Refuses to replace anything but a report or an empty file. In the run's folder, an earlier report
 // moves to previous/TIMESTAMP/; outside it, it is replaced.
 void save_report(const ReportFormat& format, const Summary& summary, const RunFolder& folder,
                  const std::filesystem::path& path);

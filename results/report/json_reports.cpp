@@ -1,7 +1,6 @@
 #include "results/report/json_reports.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -10,7 +9,10 @@
 #include "results/analysis/cluster_time.h"
 #include "results/analysis/findings.h"
 #include "results/json.h"
+#include "results/parameters.h"
 #include "results/qualify/reports.h"
+#include "results/report/tables.h"
+#include "results/store/stored_experiment.h"
 #include "results/text.h"
 
 namespace results {
@@ -41,24 +43,26 @@ ReportJson failure_json(const Failure& failure, const AttemptStart& start) {
   return json;
 }
 
-ReportJson trial_json(const TrialResult& trial, const std::vector<std::string>& overlapped) {
+ReportJson trial_json(const Summary& summary, const TrialResult& trial,
+                      const std::vector<std::string>& overlapped) {
   const AttemptStart& start = trial.attempt->start;
   static const AttemptEnd no_end;
   const AttemptEnd& end = trial.attempt->end ? *trial.attempt->end : no_end;
   const bool is_timed = start.time > 0;
   ReportJson json{
       {"id", trial.trial->id},
-      {"parameters", parameters_json(trial.trial->parameters)},
+      {"parameters", parameters_json(trial.trial->parameters, summary.text_axes)},
       {"derived", parameters_json(trial.trial->derived)},
       {"repeat", trial.trial->repeat},
       {"attempts", trial.attempts},
-      {"hosts", start.hosts},
+      {"hosts", hosts_of(start)},
       {"status", to_string(trial.status)},
       {"cause", json_or_null(end.cause)},
       {"started", is_timed ? ReportJson(start.time) : ReportJson()},
       {"seconds", is_timed && trial.attempt->end ? ReportJson(end.seconds) : ReportJson()},
       {"metrics", end.metrics},
-      {"warnings", end.warnings},
+      {"warnings", trial.warnings},
+      {"doubts", trial.doubts},
       {"outlier", trial.is_outlier},
       {"stopped_early", end.stopped_early},
       {"overlapped", overlapped}};
@@ -66,7 +70,7 @@ ReportJson trial_json(const TrialResult& trial, const std::vector<std::string>& 
   if (start.queued_seconds) json["queued_seconds"] = *start.queued_seconds;
   if (trial.outcome == "running") json["running"] = true;
   if (end.failure) json["failure"] = failure_json(*end.failure, start);
-  for (const auto& [host, values] : end.telemetry) {
+  for (const auto& [host, values] : telemetry_by_host(*trial.attempt)) {
     if (!values.empty()) json["telemetry"][host] = values;
   }
   return json;
@@ -91,16 +95,22 @@ ReportJson point_json(const Summary& summary, const Point& point) {
       json[name + "_ci95"] = ratio ? json_or_null(ratio->interval) : ReportJson();
     }
   }
-  ReportJson json{
-      {"parameters", parameters_json(point.parameters())},
-      {"derived", parameters_json(point.first->derived)},
-      {"total_gpus", point.first->total_gpus()},
-      {"status", point.outcome},
-      {"metrics", std::move(metrics)},
-      {"baseline", point.baseline ? parameters_json(summary.points[*point.baseline].parameters())
-                                  : ReportJson()},
-      {"scaling", point.scaling.empty() ? ReportJson() : ReportJson(point.scaling)},
-      {"best", summary.best && &point == &summary.points[*summary.best]}};
+  const auto name_of = [&](std::optional<std::size_t> index) {
+    return index ? parameters_json(summary.points[*index].parameters(), summary.text_axes)
+                 : ReportJson();
+  };
+  ReportJson json{{"parameters", name_of(summary.index_of(point))},
+                  {"derived", parameters_json(point.first->derived)},
+                  {"total_gpus", point.first->total_gpus()},
+                  {"status", point.status()},
+                  {"metrics", std::move(metrics)},
+                  {"baseline", name_of(point.baseline)},
+                  {"efficiency_baseline", name_of(point.smallest)},
+                  {"scaling", point.scaling.empty() ? ReportJson() : ReportJson(point.scaling)},
+                  {"best", summary.best == summary.index_of(point)},
+                  {"tied", point.is_tied},
+                  {"warnings", warnings_on(summary, point)},
+                  {"doubts", point.doubts}};
   json["stopped_early"] = point.is_estimated;
   json["inferred"] = point.outcome == "pruned";
   if (!summary.start().searched.empty()) json["largest"] = point.is_largest;
@@ -110,7 +120,7 @@ ReportJson point_json(const Summary& summary, const Point& point) {
 
 class TraceEvents {
  public:
-  explicit TraceEvents(double origin) : origin_(origin) {}
+  TraceEvents(double origin, MetricInfo steps) : origin_(origin), steps_(std::move(steps)) {}
 
   void span(const std::string& host, const std::string& lane, const std::string& name, double from,
             double to, const ReportJson& arguments) {
@@ -129,10 +139,10 @@ class TraceEvents {
   void rate(const std::string& host, double time, double value) {
     const int pid = host_id(host);
     events_.push_back({{"ph", "C"},
-                       {"name", "step rate"},
+                       {"name", steps_.lower_is_better ? metric_title(steps_) : "step rate"},
                        {"pid", pid},
                        {"ts", microseconds(time)},
-                       {"args", {{"rate", value}}}});
+                       {"args", {{steps_.lower_is_better ? "value" : "rate", value}}}});
   }
 
   ReportJson take() { return std::move(events_); }
@@ -152,12 +162,14 @@ class TraceEvents {
   }
 
   double origin_;
+  MetricInfo steps_;
   std::map<std::string, int> hosts_;
   std::map<std::pair<int, std::string>, int> lanes_;
   ReportJson events_ = ReportJson::array();
 };
 
-void trace_attempt(TraceEvents& events, const TimedAttempt& timed) {
+// `result` is null for an attempt that was retried.
+void trace_attempt(TraceEvents& events, const TimedAttempt& timed, const TrialResult* result) {
   const auto& [start, end] = *timed.attempt;
   const std::string name = describe(timed.trial->parameters);
   ReportJson about{{"trial", start.trial_id},
@@ -167,8 +179,10 @@ void trace_attempt(TraceEvents& events, const TimedAttempt& timed) {
   if (end) about["metrics"] = end->metrics;
   if (end && end->stopped_early) about["stopped_early"] = true;
   if (end && end->cause) about["cause"] = *end->cause;
-  for (const auto& host : start.hosts)
-    events.span(host, "trial", name, timed.from, timed.to, about);
+  if (result != nullptr && !result->warnings.empty()) about["warnings"] = result->warnings;
+  if (result != nullptr && !result->doubts.empty()) about["doubtful"] = true;
+  const std::vector<std::string> hosts = hosts_of(start);
+  for (const auto& host : hosts) events.span(host, "trial", name, timed.from, timed.to, about);
   if (!end) return;
   for (std::size_t i = 0; i < std::min(start.processes.size(), end->processes.size()); ++i) {
     const ProcessRecord& process = start.processes[i];
@@ -179,7 +193,7 @@ void trace_attempt(TraceEvents& events, const TimedAttempt& timed) {
                 {{"command", process.command}, {"exit_status", json_or_null(outcome.exit_status)}});
   }
   for (const auto& [time, rate] : end->rates) {
-    if (time >= timed.from && !start.hosts.empty()) events.rate(start.hosts.front(), time, rate);
+    if (time >= timed.from && !hosts.empty()) events.rate(hosts.front(), time, rate);
   }
 }
 
@@ -190,7 +204,7 @@ void write_json_report(const Summary& summary, std::ostream& out) {
   ReportJson trials = ReportJson::array();
   auto beside = overlaps(summary);
   for (const TrialResult& trial : summary.trials) {
-    trials.push_back(trial_json(trial, beside[trial.attempt]));
+    trials.push_back(trial_json(summary, trial, beside[trial.attempt]));
   }
   const TimeSpent time = time_spent(summary);
   ReportJson points = ReportJson::array();
@@ -222,8 +236,12 @@ void write_json_report(const Summary& summary, std::ostream& out) {
 
 void write_json_comparison(const Comparison& comparison, std::ostream& out) {
   ReportJson points = ReportJson::array();
+  std::vector<const Parameters*> grid;
+  grid.reserve(comparison.points.size());
+  for (const ComparedPoint& point : comparison.points) grid.push_back(&point.parameters);
+  const auto text_axes = axes_kept_as_text(grid);
   for (const ComparedPoint& point : comparison.points) {
-    points.push_back({{"parameters", parameters_json(point.parameters)},
+    points.push_back({{"parameters", parameters_json(point.parameters, text_axes)},
                       {"old", point.before ? ReportJson(point.before->mean) : ReportJson()},
                       {"new", point.after ? ReportJson(point.after->mean) : ReportJson()},
                       {"change", json_or_null(point.change.value)},
@@ -250,34 +268,11 @@ void write_json_comparison(const Comparison& comparison, std::ostream& out) {
 
 void write_trace(const Summary& summary, std::ostream& out) {
   const std::vector<TimedAttempt> attempts = timed_attempts(summary);
-  TraceEvents events(attempts.empty() ? 0 : attempts.front().from);
-  for (const TimedAttempt& attempt : attempts) trace_attempt(events, attempt);
+  TraceEvents events(attempts.empty() ? 0 : attempts.front().from, step_metric_of(summary.start()));
+  std::map<const Attempt*, const TrialResult*> results;
+  for (const TrialResult& trial : summary.trials) results[trial.attempt] = &trial;
+  for (const TimedAttempt& timed : attempts) trace_attempt(events, timed, results[timed.attempt]);
   print_json(out, {{"displayTimeUnit", "ms"}, {"traceEvents", events.take()}});
-}
-
-void write_pkb_samples(const Summary& summary, std::ostream& out) {
-  for (const TrialResult& trial : summary.trials) {
-    if (trial.status != Status::ok) continue;
-    const auto& [start, end] = *trial.attempt;
-    ReportJson metadata = parameters_json(trial.trial->parameters);
-    metadata.update(parameters_json(trial.trial->derived));
-    metadata["total_gpus"] = trial.trial->total_gpus();
-    metadata["repeat"] = trial.trial->repeat;
-    if (end->stopped_early) metadata["stopped_early"] = true;
-    metadata["trial_id"] = trial.trial->id;
-    metadata["hosts"] = fmt::format("{}", fmt::join(start.hosts, ","));
-    for (const MetricInfo& metric : summary.start().metrics) {
-      if (!end->metrics.contains(metric.name)) continue;
-      print_json(out,
-                 {{"metric", metric.name},
-                  {"value", end->metrics.at(metric.name)},
-                  {"unit", metric.unit},
-                  {"timestamp", start.time > 0 ? start.time + end->seconds : summary.start().time},
-                  {"test", summary.start().name},
-                  {"run_uri", summary.start().run_id},
-                  {"metadata", metadata}});
-    }
-  }
 }
 
 }  // namespace results

@@ -11,7 +11,5 @@ void write_json_report(const Summary& summary, std::ostream& out);
 void write_json_comparison(const Comparison& comparison, std::ostream& out);
 // Chrome's trace events, for Perfetto: a track per host, and below it one per process.
 void write_trace(const Summary& summary, std::ostream& out);
-// PerfKitBenchmarker's samples, one a line, for each metric of each trial that is ok.
-void write_pkb_samples(const Summary& summary, std::ostream& out);
 
 }  // namespace results

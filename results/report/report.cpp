@@ -1,19 +1,24 @@
 #include "results/report/report.h"
 
+#include <algorithm>
+#include <iterator>
 #include <sstream>
 
+#include "results/analysis/findings.h"
 #include "results/analysis/host_effects.h"
 #include "results/html/page.h"
 #include "results/qualify/reports.h"
 #include "results/report/tables.h"
 #include "results/report/text_reports.h"
 #include "results/store/disk.h"
+#include "results/store/masking.h"
 
 namespace results {
 
 void print_result(const Run& run, std::ostream& out, bool to_terminal, bool is_live) {
-  if (!run.start().qualify.empty()) return write_qualification_text(qualification_of(run), out);
-  const Summary summary = summarize(run, is_live);
+  const Run shown = without_secrets(run);
+  if (!run.start().qualify.empty()) return write_qualification_text(qualification_of(shown), out);
+  const Summary summary = summarize(shown, is_live);
   if (to_terminal) {
     write_terminal_report(summary, out);
   } else {
@@ -24,13 +29,20 @@ void print_result(const Run& run, std::ostream& out, bool to_terminal, bool is_l
 ClosingRemarks remarks_after_result(const Run& run, bool to_terminal) {
   ClosingRemarks remarks;
   if (to_terminal) return remarks;
-  if (auto hint = hint_at_slow_hosts(summarize(run))) remarks.warnings.push_back(std::move(*hint));
+  const Summary summary = summarize(run);
+  if (auto cells = describe_pipe_table(summary); !cells.empty()) {
+    remarks.notes.push_back(std::move(cells));
+  }
+  std::ranges::move(notes_on_scaling(summary), std::back_inserter(remarks.notes));
+  remarks.warnings = doubts_in_words(summary, true);
+  if (auto hint = hint_at_slow_hosts(summary)) remarks.warnings.push_back(std::move(*hint));
   return remarks;
 }
 
 void write_final_report(const RunFolder& folder, const Run& run) {
   std::ostringstream page;
-  write_html_report(summarize(run), page);
+  const Run shown = without_secrets(run);
+  write_html_report(summarize(shown), page);
   store_file(folder.root(), folder.report_file(), {page.str()});
 }
 

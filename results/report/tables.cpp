@@ -89,6 +89,7 @@ void add_scaling_columns(Table& table, const Summary& summary) {
     return number_cell(
         fmt::format("{:.2f}–{:.2f}", m.speedup->interval->low, m.speedup->interval->high));
   });
+  if (!shows_efficiency(summary)) return;
   add("efficiency", [](const PointMetric& m) {
     return m.efficiency ? number_cell(format_percent(m.efficiency->value)) : Cell{};
   });
@@ -119,11 +120,28 @@ Cell headline_or_outcome(const Summary& summary, const Point& point) {
   return headline != nullptr ? exact_cell(headline->sample.mean) : Cell{point.outcome};
 }
 
+// For programs: it is there only where a point has something to say in it.
+void add_text_column(Table& table, std::string title,
+                     const std::vector<std::vector<std::string>>& rows, const char* separator) {
+  if (std::ranges::all_of(rows, [](const auto& texts) { return texts.empty(); })) return;
+  table.header.push_back({std::move(title)});
+  for (std::size_t i = 0; i < table.rows.size(); ++i) {
+    table.rows[i].push_back({fmt::to_string(fmt::join(rows[i], separator))});
+  }
+}
+
+bool is_old_grid(const Summary& summary) {
+  const auto& trials = summary.start().trials;
+  return !trials.empty() && summary.start().searched.empty() &&
+         std::ranges::all_of(trials, has_old_axes);
+}
+
 Table old_script_table(const Summary& summary) {
   Table table{.header = {{""}}};
   std::map<int, std::size_t> columns;
   std::map<std::string, std::size_t> rows;
-  std::map<std::size_t, std::vector<std::string>> estimated;
+  std::vector<std::vector<std::string>> estimated;
+  std::vector<std::vector<std::string>> doubts;
   for (const Point& point : summary.points) {
     if (columns.try_emplace(point.first->num_nodes, table.header.size()).second) {
       table.header.push_back({fmt::format("# GPUs = {}", point.first->total_gpus())});
@@ -135,17 +153,19 @@ Table old_script_table(const Summary& summary) {
     if (is_new) {
       table.rows.emplace_back(table.header.size(), Cell{"not_run"});
       table.rows.back().front().text = "Batch size = " + batch_size;
+      estimated.emplace_back();
+      doubts.emplace_back();
     }
     table.rows[row->second][columns[point.first->num_nodes]] = headline_or_outcome(summary, point);
-    if (!point.is_estimated) continue;
-    estimated[row->second].push_back(table.header[columns[point.first->num_nodes]].text);
+    const std::string& column = table.header[columns[point.first->num_nodes]].text;
+    if (point.is_estimated) estimated[row->second].push_back(column);
+    for (const std::string& doubt : point.doubts) {
+      doubts[row->second].push_back(fmt::format("{}: {}", column, doubt));
+    }
   }
-  // In a column of its own, so that the cells stay numbers.
-  if (estimated.empty()) return table;
-  table.header.push_back({"estimated (stopped early)"});
-  for (std::size_t i = 0; i < table.rows.size(); ++i) {
-    table.rows[i].push_back({fmt::format("{}", fmt::join(estimated[i], ", "))});
-  }
+  // In columns of their own, so that the cells stay numbers.
+  add_text_column(table, "estimated (stopped early)", estimated, ", ");
+  add_text_column(table, "warnings", doubts, "; ");
   return table;
 }
 
@@ -170,12 +190,13 @@ Table headline_table(const Summary& summary) {
     });
   }
   if (!describe_baseline(summary).empty()) add_scaling_columns(table, summary);
-  if (summary.points.size() > 1) table.marked_row = summary.best;
+  if (summary.points.size() > 1 && summary.best && !summary.points[*summary.best].is_tied) {
+    table.marked_row = summary.best;
+  }
   add_column(table, summary, "", [&](const Point& point) {
     std::vector<std::string> remarks = remarks_on(summary, point);
-    if (table.marked_row && &point == &summary.points[*table.marked_row]) {
-      remarks.insert(remarks.begin(), "best");
-    }
+    if (table.marked_row == summary.index_of(point)) remarks.insert(remarks.begin(), "best");
+    if (point.is_tied) remarks.insert(remarks.begin(), "tied");
     return Cell{fmt::format("{}", fmt::join(remarks, ", "))};
   });
   table.drop_empty_columns();
@@ -265,18 +286,34 @@ Table data_table(const Summary& summary) {
       return point.telemetry.contains(name) ? exact_cell(point.telemetry.at(name)) : Cell{};
     });
   }
-  add_column(table, summary, "status", [](const Point& point) { return Cell{point.outcome}; });
+  add_column(table, summary, "status", [](const Point& point) { return Cell{point.status()}; });
   add_column(table, summary, "remarks", [&](const Point& point) {
-    return Cell{fmt::format("{}", fmt::join(remarks_on(summary, point), ", "))};
+    std::vector<std::string> remarks = remarks_on(summary, point);
+    if (point.is_tied) remarks.emplace_back("tied");
+    return Cell{fmt::format("{}", fmt::join(remarks, ", "))};
   });
+  std::vector<std::vector<std::string>> warnings;
+  warnings.reserve(summary.points.size());
+  for (const Point& point : summary.points) warnings.push_back(warnings_on(summary, point));
+  add_text_column(table, "warnings", warnings, "; ");
+  // A spreadsheet reads 2.10 as 2.1, in quotes too.
+  if (!summary.text_axes.empty()) {
+    add_column(table, summary, "point",
+               [](const Point& point) { return Cell{describe(point.parameters())}; });
+  }
   return table;
 }
 
 Table pipe_table(const Summary& summary) {
-  const auto& trials = summary.start().trials;
-  const bool is_old_grid = !trials.empty() && summary.start().searched.empty() &&
-                           std::ranges::all_of(trials, has_old_axes);
-  return is_old_grid ? old_script_table(summary) : data_table(summary);
+  return is_old_grid(summary) ? old_script_table(summary) : data_table(summary);
+}
+
+std::string describe_pipe_table(const Summary& summary) {
+  const MetricInfo& metric = summary.headline;
+  if (!is_old_grid(summary) || (metric.name == "throughput" && metric.unit == "images/s"))
+    return "";
+  return fmt::format("the table shows {}{}", metric_title(metric),
+                     metric.lower_is_better ? ", where lower is better" : "");
 }
 
 std::string metric_title(const MetricInfo& metric) {

@@ -17,6 +17,9 @@ Table telemetry_table(const Summary& summary);
 Table data_table(const Summary& summary);
 // For programs: the old script's table where the axes are its two, else data_table().
 Table pipe_table(const Summary& summary);
+// What the cells of the old script's table are, where that is not its images per second; else
+// empty.
+std::string describe_pipe_table(const Summary& summary);
 
 // "throughput (images/s)".
 std::string metric_title(const MetricInfo& metric);

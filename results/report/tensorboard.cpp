@@ -8,10 +8,14 @@
 #include <cstdint>
 #include <limits>
 
+#include "results/analysis/findings.h"
+#include "results/report/table.h"
 #include "results/store/disk.h"
+#include "results/store/stored_experiment.h"
 #include "results/text.h"
+#include "results/units.h"
 
-// TFRecords of tensorflow.Event. Seven protobuf fields do not merit a code generator.
+// TFRecords of tensorflow.Event. A dozen protobuf fields do not merit a code generator.
 namespace results {
 namespace {
 
@@ -48,15 +52,41 @@ std::string event_record(double time, const std::string& fields) {
   return with_checksum(little_endian(event.size(), 8)) + with_checksum(event);
 }
 
-std::string scalar_event(double time, std::uint64_t step, std::string_view tag, double value) {
-  constexpr double largest = std::numeric_limits<float>::max();
-  const auto single = static_cast<float>(std::clamp(value, -largest, largest));
-  const std::string summary_value =
-      proto_field(1, WireType::bytes, printable(tag)) +
-      proto_field(2, WireType::fixed32, little_endian(std::bit_cast<std::uint32_t>(single), 4));
+std::string summary_event(double time, std::uint64_t step, std::string_view tag,
+                          const std::string& fields) {
+  const std::string summary_value = proto_field(1, WireType::bytes, printable(tag)) + fields;
   return event_record(
       time, proto_field(2, WireType::varint, proto_varint(step)) +
                 proto_field(5, WireType::bytes, proto_field(1, WireType::bytes, summary_value)));
+}
+
+std::string scalar_event(double time, std::uint64_t step, std::string_view tag, double value) {
+  constexpr double largest = std::numeric_limits<float>::max();
+  const auto single = static_cast<float>(std::clamp(value, -largest, largest));
+  return summary_event(
+      time, step, tag,
+      proto_field(2, WireType::fixed32, little_endian(std::bit_cast<std::uint32_t>(single), 4)));
+}
+
+// A string tensor for the text plugin, which shows it as Markdown.
+std::string warnings_event(double time, std::uint64_t step, std::string_view tag,
+                           const std::vector<std::string>& warnings) {
+  if (warnings.empty()) return "";
+  std::string text;
+  for (const std::string& warning : warnings) text += "- " + escape_markdown(warning) + "\n";
+  constexpr std::uint64_t string_type = 7;
+  const std::string tensor = proto_field(1, WireType::varint, proto_varint(string_type)) +
+                             proto_field(8, WireType::bytes, text);
+  const std::string plugin =
+      proto_field(1, WireType::bytes, proto_field(1, WireType::bytes, "text"));
+  return summary_event(
+      time, step, tag,
+      proto_field(8, WireType::bytes, tensor) + proto_field(9, WireType::bytes, plugin));
+}
+
+std::string step_series_tag(const MetricInfo& steps) {
+  if (!steps.lower_is_better) return "progress/step_rate";
+  return is_unit_of_time(steps.unit) ? "progress/step_time" : "progress/" + steps.name;
 }
 
 std::filesystem::path tensorboard_run(const char* kind, const Parameters& parameters) {
@@ -68,19 +98,22 @@ std::filesystem::path tensorboard_run(const char* kind, const Parameters& parame
   return folder;
 }
 
-std::string trial_events(const Attempt& attempt) {
+std::string trial_events(const TrialResult& trial, const std::string& step_tag) {
+  const Attempt& attempt = *trial.attempt;
+  const double ended = attempt.start.time + attempt.end->seconds;
   std::string events;
   std::uint64_t step = 0;
   for (const auto& [time, rate] : attempt.end->rates) {
-    events += scalar_event(time, step++, "progress/step_rate", rate);
+    events += scalar_event(time, step++, step_tag, rate);
   }
   for (const auto& [name, value] : attempt.end->metrics) {
-    events += scalar_event(attempt.start.time + attempt.end->seconds, 0, name, value);
+    events += scalar_event(ended, 0, name, value);
   }
   if (attempt.end->stopped_early) {
-    events += scalar_event(attempt.start.time + attempt.end->seconds, 0, "stopped_early", 1);
+    events += scalar_event(ended, 0, "stopped_early", 1);
   }
-  return events;
+  if (!trial.doubts.empty()) events += scalar_event(ended, 0, "doubtful", 1);
+  return events + warnings_event(ended, 0, "warnings", trial.warnings);
 }
 
 std::string curve_events(const Summary& summary, const Curve& curve) {
@@ -91,6 +124,8 @@ std::string curve_events(const Summary& summary, const Curve& curve) {
       events += scalar_event(time, point->size, "scaling/" + name, metric.sample.mean);
     }
     if (point->is_estimated) events += scalar_event(time, point->size, "scaling/stopped_early", 1);
+    if (!point->doubts.empty()) events += scalar_event(time, point->size, "scaling/doubtful", 1);
+    events += warnings_event(time, point->size, "scaling/warnings", warnings_on(summary, *point));
     if (const PointMetric* headline = summary.headline_of(*point);
         headline != nullptr && headline->efficiency) {
       events += scalar_event(time, point->size, "scaling/efficiency", headline->efficiency->value);
@@ -106,16 +141,17 @@ std::map<std::filesystem::path, std::string> tensorboard_files(const Summary& su
   std::map<std::filesystem::path, std::string> files;
   const auto add = [&](const std::filesystem::path& run, const std::string& events) {
     if (events.empty()) return;
-    files[run / "events.out.tfevents.0.sweep"] =
+    files[run / tensorboard_file_name] =
         event_record(time, proto_field(3, WireType::bytes, "brain.Event:2")) + events;
   };
+  const std::string step_tag = step_series_tag(step_metric_of(summary.start()));
   for (const TrialResult& trial : summary.trials) {
     if (!trial.attempt->end) continue;
     add(tensorboard_run("trials", trial.trial->parameters) /
             fmt::format("repeat={}", trial.trial->repeat),
-        trial_events(*trial.attempt));
+        trial_events(trial, step_tag));
   }
-  for (const Curve& curve : curves_of(summary)) {
+  for (const Curve& curve : series_of(summary)) {
     add(tensorboard_run("scaling", curve.parameters), curve_events(summary, curve));
   }
   return files;

@@ -19,8 +19,9 @@ void write_terminal_report(const Summary& summary, std::ostream& out) {
   }
   constexpr std::size_t most_notes = 12;
   const std::vector<std::string> notes = caveats(summary);
+  const std::size_t doubts = doubts_in_words(summary).size();
   for (std::size_t i = 0; i < std::min(notes.size(), most_notes); ++i) {
-    out << "note: " << printable(notes[i]) << '\n';
+    out << (i < doubts ? "warning: " : "note: ") << printable(notes[i]) << '\n';
   }
   if (notes.size() > most_notes) {
     out << "note: " << notes.size() - most_notes << " more in `sweep report --format md`\n";

@@ -1,8 +1,24 @@
 #include "results/store/run.h"
 
 #include <algorithm>
+#include <set>
 
 namespace results {
+
+std::vector<std::string> hosts_of(const AttemptStart& attempt) {
+  std::vector<std::string> candidates = attempt.hosts;
+  std::set<std::string> used;
+  for (const ProcessRecord& process : attempt.processes) {
+    if (process.kind != ProcessKind::main && process.kind != ProcessKind::service) continue;
+    if (used.insert(process.host).second) candidates.push_back(process.host);
+  }
+  if (used.empty()) return candidates;
+  std::vector<std::string> hosts;
+  for (std::string& host : candidates) {
+    if (used.erase(host) > 0) hosts.push_back(std::move(host));
+  }
+  return hosts;
+}
 
 void Run::apply(RunStart record) {
   start_ = std::move(record);
@@ -26,6 +42,12 @@ void Run::apply(HostsSeen record) {
 void Run::apply(AttemptStart record) {
   Attempt& attempt = attempt_for(record.trial_id, record.number);
   attempt = {std::move(record), std::nullopt};
+  const auto hosts = hosts_of(attempt.start);
+  if (hosts.empty()) return;
+  const auto host = std::ranges::find(start_.hosts, hosts.front(), &HostFacts::host);
+  if (host == start_.hosts.end()) return;
+  uploads_[&attempt - attempts_.data()] =
+      host->facts.contains("upload") ? host->facts.at("upload") : "";
 }
 
 void Run::apply(AttemptEnd record) {
@@ -42,6 +64,7 @@ Attempt& Run::attempt_for(const std::string& trial_id, int number) {
   }
   indices.push_back(attempts_.size());
   attempts_.push_back({.start = {.trial_id = trial_id, .number = number}});
+  uploads_.emplace_back();
   return attempts_.back();
 }
 
@@ -58,6 +81,27 @@ int Run::attempt_count(const std::string& trial_id) const {
     count = std::max(count, attempts_[index].start.number);
   }
   return count;
+}
+
+const std::optional<std::string>& Run::upload_of(const Attempt& attempt) const {
+  return uploads_.at(&attempt - attempts_.data());
+}
+
+void Run::edit_free_texts(const std::function<void(std::string&)>& edit) {
+  edit(start_.command_line);
+  edit(start_.experiment);
+  for (Attempt& attempt : attempts_) {
+    for (ProcessRecord& process : attempt.start.processes) edit(process.command);
+    if (!attempt.end) continue;
+    for (std::string& text : attempt.end->warnings) edit(text);
+    for (std::string& text : attempt.end->doubts) edit(text);
+    if (auto& failure = attempt.end->failure) {
+      edit(failure->summary);
+      edit(failure->remedy);
+      edit(failure->evidence);
+      for (std::string& text : failure->last_lines) edit(text);
+    }
+  }
 }
 
 }  // namespace results

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -13,6 +14,10 @@ struct Attempt {
   AttemptStart start;
   std::optional<AttemptEnd> end;  // absent while it runs, or where its driver was killed
 };
+
+// The hosts that its main and service processes ran on: the trial's nodes in rank order, then those
+// of roles with servers of their own. A node that ran none of them is left out.
+std::vector<std::string> hosts_of(const AttemptStart& attempt);
 
 // A journal, replayed.
 class Run {
@@ -34,6 +39,12 @@ class Run {
   const Attempt* last_attempt(const std::string& trial_id) const;
   // The highest attempt number so far, or 0.
   int attempt_count(const std::string& trial_id) const;
+  // The `upload` fact of its host when one of attempts() began: empty without an upload, and absent
+  // where the host's facts are unknown.
+  const std::optional<std::string>& upload_of(const Attempt& attempt) const;
+
+  // Lets `edit` change each text that holds the user's commands or a program's output.
+  void edit_free_texts(const std::function<void(std::string&)>& edit);
 
   // Journal lines, counted from 1, that could not be read although they were not cut short.
   const std::vector<std::size_t>& damaged_lines() const { return damaged_lines_; }
@@ -45,6 +56,7 @@ class Run {
   RunStart start_;
   std::vector<double> driver_starts_;
   std::vector<Attempt> attempts_;
+  std::vector<std::optional<std::string>> uploads_;  // parallel to attempts_
   std::map<std::string, std::vector<std::size_t>> attempts_by_trial_;
   std::vector<std::size_t> damaged_lines_;
 };

@@ -19,6 +19,7 @@ constexpr std::size_t max_sampled_devices = 1024;
 // NVML's reasons for lower clocks that cost speed: power cap, hardware slowdown, software and
 // hardware thermal slowdown, power brake. Idleness and chosen clock settings are not among them.
 constexpr std::uint64_t throttle_bits = 0x4 | 0x8 | 0x20 | 0x40 | 0x80;
+constexpr std::uint64_t at_rest_bit = 0x1;
 
 using SampleFields = std::vector<std::string_view>;
 
@@ -40,12 +41,12 @@ std::optional<double> sampled_amount(std::string_view field) {
   return value && std::isfinite(*value) && *value >= 0 ? value : std::nullopt;
 }
 
-std::optional<double> throttled_flag(std::string_view mask) {
+std::optional<double> clock_reason_flag(std::string_view mask, std::uint64_t reasons) {
   if (!mask.starts_with("0x")) return {};
   std::uint64_t bits = 0;
   if (std::from_chars(mask.data() + 2, mask.data() + mask.size(), bits, 16).ec != std::errc())
     return {};
-  return (bits & throttle_bits) != 0 ? 1 : 0;
+  return (bits & reasons) != 0 ? 1 : 0;
 }
 
 struct SampleMean {
@@ -66,7 +67,17 @@ struct GpuSamples {
   SampleMean power;
   SampleMean clock;
   SampleMean throttled;
+  SampleMean at_rest;
   double peak_memory = 0;
+  double peak_utilization = 0;
+  double busy_samples = 0;
+
+  bool is_idle() const { return utilization.is_known() && peak_utilization < 5; }
+  // A CUDA context alone takes more memory than this.
+  bool is_unused() const {
+    if (!is_idle() || !memory.is_known() || peak_memory >= 100) return false;
+    return utilization.count >= 60 || (utilization.count >= 4 && at_rest.sum == utilization.count);
+  }
 };
 
 // How far a counter rose. A fall is a reset, and adds nothing.
@@ -107,12 +118,16 @@ struct TelemetryReader::State {
   void read_gpu(const SampleFields& fields) {
     if (fields.size() != 6 || gpus.size() > max_sampled_devices) return;
     GpuSamples& gpu = gpus[std::string(fields[0].substr(0, 64))];
-    gpu.utilization.add(sampled_amount(fields[1]));
+    const std::optional<double> utilization = sampled_amount(fields[1]);
+    gpu.utilization.add(utilization);
+    gpu.peak_utilization = std::max(gpu.peak_utilization, utilization.value_or(0));
+    gpu.busy_samples += utilization.value_or(0) >= 20 ? 1 : 0;
     gpu.memory.add(sampled_amount(fields[2]));
     gpu.peak_memory = std::max(gpu.peak_memory, sampled_amount(fields[2]).value_or(0));
     gpu.power.add(sampled_amount(fields[3]));
     gpu.clock.add(sampled_amount(fields[4]));
-    gpu.throttled.add(throttled_flag(fields[5]));
+    gpu.throttled.add(clock_reason_flag(fields[5], throttle_bits));
+    gpu.at_rest.add(clock_reason_flag(fields[5], at_rest_bit));
   }
 
   // user nice system idle iowait irq softirq steal; the guest times that follow are part of user.
@@ -185,6 +200,12 @@ MetricValues TelemetryReader::values() const {
   if (state.sum_over_gpus(&GpuSamples::memory))
     for (const auto& [uuid, gpu] : state.gpus)
       values["gpu_memory_mib"] = std::max(values["gpu_memory_mib"], gpu.peak_memory);
+  for (const auto& [uuid, gpu] : state.gpus) {
+    if (gpu.is_idle()) ++values["gpus_idle"];
+    if (gpu.is_unused()) ++values["gpus_unused"];
+    if (gpu.utilization.is_known() && gpu.busy_samples > 0)
+      values["gpu_busy_seconds"] = std::max(values["gpu_busy_seconds"], gpu.busy_samples);
+  }
 
   const double busy = state.busy_ticks.rise.value_or(0);
   const double ticks = busy + state.idle_ticks.rise.value_or(0);

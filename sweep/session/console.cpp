@@ -12,6 +12,7 @@
 #include "remote/shell.h"
 #include "remote/text.h"
 #include "results/analysis/searches.h"
+#include "results/store/run.h"
 #include "results/text.h"
 #include "sweep/experiment/host_list.h"
 
@@ -111,7 +112,8 @@ void Console::trial_started(const results::Trial& trial, const results::AttemptS
   ++running_;
   if (start.queued_seconds) queued_seconds_[trial.id] = *start.queued_seconds;
   if (is_live_) return;
-  note(fmt::format("start   {} on {}{}  [{}/{}]", title(trial), fold_hosts(start.hosts),
+  note(fmt::format("start   {} on {}{}  [{}/{}]", title(trial),
+                   fold_hosts(results::hosts_of(start)),
                    start.slurm_job.empty() ? "" : " in job " + start.slurm_job,
                    progress_.done + running_, progress_.total));
 }
@@ -130,6 +132,7 @@ void Console::trial_ended(const results::Trial& trial, const results::AttemptEnd
     text += fmt::format(
         ": {} in {}", remote::trimmed(results::format_value(value->second) + " " + headline_.unit),
         results::format_duration(end.seconds));
+    if (!end.doubts.empty()) text += " (in doubt)";
     if (end.stopped_early) text += " (stopped early, estimated)";
     if (queued) {
       text += fmt::format(", after {} in the queue", results::format_duration(queued.mapped()));

@@ -30,6 +30,7 @@ TEST(Telemetry, SumsUpGpusProcessorsAndPorts) {
                           {"gpu_power_w", 350},
                           {"gpu_clock_mhz", 1200},
                           {"gpu_throttled", 0.25},
+                          {"gpu_busy_seconds", 2},
                           {"cpu_utilization", 75},
                           {"net_rx_mb_s", 3},
                           {"net_tx_mb_s", 0.5}}));

@@ -6,6 +6,8 @@
 
 #include "results/report/comparison_report.h"
 #include "results/report/json_reports.h"
+#include "results/secrets.h"
+#include "results/store/masking.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/commands/commands.h"
 #include "sweep/commands/reading/stored_runs.h"
@@ -65,6 +67,27 @@ std::map<std::string, std::string> settings_of_run(const results::RunFolder& fol
   return settings;
 }
 
+// After the comparison, which must still show that a secret differs.
+void hide_secrets(results::Comparison& comparison, const results::Run& old_run,
+                  const results::Run& new_run) {
+  results::SecretMask mask;
+  mask.learn(old_run.start());
+  mask.learn(new_run.start());
+  for (auto& [what, before, after] : comparison.environment) {
+    const std::size_t dot = what.rfind('.');
+    const bool is_secret = dot != std::string::npos && what.substr(0, dot).ends_with("env") &&
+                           results::names_a_secret(what.substr(dot + 1));
+    for (std::string* value : {&before, &after}) {
+      mask.hide_in(*value);
+      if (is_secret && *value != "none") *value = results::SecretMask::stars;
+    }
+    if (before == after) after += " (a secret differs)";
+  }
+  for (results::ComparedPoint& point : comparison.points) {
+    for (std::string& remark : point.remarks) mask.hide_in(remark);
+  }
+}
+
 int compare_folders(const Arguments& arguments) {
   const auto write = comparison_writer(arguments);
   const double threshold = parse_threshold(arguments.value("threshold").value_or("3%"));
@@ -74,7 +97,7 @@ int compare_folders(const Arguments& arguments) {
   const results::Run new_run = read_run(new_folder, arguments);
   const results::Summary before = results::summarize(old_run, old_folder.has_live_driver());
   const results::Summary after = results::summarize(new_run, new_folder.has_live_driver());
-  if (!before.best) {
+  if (!before.has_result()) {
     throw UsageError(fmt::format("{} has no result to compare with; name a run that has one",
                                  old_folder.root().string()));
   }
@@ -85,6 +108,7 @@ int compare_folders(const Arguments& arguments) {
         results::differences_between(settings_of_run(old_folder), settings_of_run(new_folder));
     comparison.environment.insert(comparison.environment.begin(), settings.begin(), settings.end());
   }
+  hide_secrets(comparison, old_run, new_run);
   write(comparison, std::cout);
   if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
   return comparison.regressions() > 0 ? 1 : 0;

@@ -7,6 +7,8 @@
 
 #include "results/analysis/findings.h"
 #include "results/report/formats.h"
+#include "results/report/tables.h"
+#include "results/store/masking.h"
 #include "results/text.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/commands/commands.h"
@@ -47,9 +49,14 @@ const results::ReportFormat& chosen_report_format(const Arguments& arguments) {
 }
 
 // A table for programs has no room for what the other formats say beside their figures.
-void warn_beside_table(const results::Summary& summary) {
-  for (const std::string& caveat : results::caveats(summary)) {
-    std::cerr << "note: " << results::printable(caveat) << '\n';
+void warn_beside_table(const results::Summary& summary, bool is_pipe_table) {
+  std::vector<std::string> lines = results::caveats(summary);
+  if (auto cells = results::describe_pipe_table(summary); is_pipe_table && !cells.empty()) {
+    lines.push_back(std::move(cells));
+  }
+  const std::size_t doubts = results::doubts_in_words(summary).size();
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    std::cerr << (i < doubts ? "warning: " : "note: ") << results::printable(lines[i]) << '\n';
   }
 }
 
@@ -58,7 +65,7 @@ int write_report(const Arguments& arguments) {
   const results::ReportFormat& format = chosen_report_format(arguments);
   const results::RunFolder folder(arguments.positionals.at(0));
   const bool is_live = folder.has_live_driver();
-  const results::Run run = read_run(folder, arguments);
+  const results::Run run = results::without_secrets(read_run(folder, arguments));
   const results::Summary summary = results::summarize(run, is_live);
 
   if (const auto output = arguments.value("output"); output && *output != "-") {
@@ -69,7 +76,8 @@ int write_report(const Arguments& arguments) {
     format.write(summary, std::cout);
     if (!std::cout.flush()) throw std::runtime_error("cannot write the report to standard output");
   }
-  if (format.name == "tsv" || format.name == "csv") warn_beside_table(summary);
+  if (format.name == "tsv" || format.name == "csv")
+    warn_beside_table(summary, format.name == "tsv");
   return 0;
 }
 

@@ -6,6 +6,7 @@
 
 #include "remote/shell.h"
 #include "results/report/report.h"
+#include "results/store/masking.h"
 #include "results/text.h"
 #include "sweep/commands/commands.h"
 #include "sweep/driver/schedule.h"
@@ -42,7 +43,7 @@ void show_waiting_jobs(const results::RunFolder& folder, const results::Run& run
 int show_status(const Arguments& arguments) {
   const results::RunFolder folder(arguments.positionals.front());
   const bool is_live = folder.has_live_driver();
-  const auto run = folder.read();
+  const auto run = results::without_secrets(folder.read());
   const auto& trials = run.start().trials;
   const auto done = std::ranges::count_if(trials, [&](const results::Trial& trial) {
     return !is_left_to_do(run.last_attempt(trial.id));
@@ -64,7 +65,8 @@ int show_status(const Arguments& arguments) {
         last->end ? fmt::format("{}: {}", to_string(last->end->status), last->end->failure->summary)
                   : fmt::format("started {} ago on {}{}",
                                 results::format_duration(now.count() - last->start.time),
-                                fold_hosts(last->start.hosts), job.empty() ? "" : " in job " + job);
+                                fold_hosts(results::hosts_of(last->start)),
+                                job.empty() ? "" : " in job " + job);
     std::cout << results::printable(fmt::format("{} {}: {}", trial.id,
                                                 results::describe(trial.parameters), detail))
               << '\n';

@@ -187,16 +187,16 @@ TEST(Scaling, IsAgainstTheFewestGpusWithTheOtherAxesEqual) {
   made.measured(grid_point(16, 4), {400});
   made.failed(grid_point(32, 1), Status::timeout);
   made.measured(grid_point(32, 2), {500});
-  EXPECT_THAT(efficiencies(made), ElementsAre(0.75, 1, 1, 0.5, -1, -1));
-  made.start.baseline = {number("num_nodes", 2)};
-  EXPECT_THAT(efficiencies(made), ElementsAre(-1, -1, 1, 0.5, -1, 1));
-  made.start.baseline = {number("batch_size", 8)};
-  EXPECT_THAT(efficiencies(made), ElementsAre(1, 1, -1, 4.0 / 3, -1, -1));
+  for (const Parameters& baseline :
+       {Parameters{}, {number("num_nodes", 2)}, {number("batch_size", 8)}}) {
+    made.start.baseline = baseline;
+    EXPECT_THAT(efficiencies(made), ElementsAre(0.75, 1, 1, 0.5, -1, 1));
+  }
 }
 
 TEST(Scaling, CountsNodesWithoutGpusAndIsInvertedWhereLowerIsBetter) {
   MadeUpRun made;
-  made.start.metrics = {{"time", "s", true}};
+  made.start.metrics = {{"time", "s", true, false, Measures::job_time}};
   made.measured({number("gpus_per_node", 1), number("num_nodes", 1)}, {80});
   made.measured({number("gpus_per_node", 4), number("num_nodes", 1)}, {40});
   made.measured({number("gpus_per_node", 4), number("num_nodes", 2)}, {25});

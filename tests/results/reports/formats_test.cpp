@@ -128,7 +128,8 @@ TEST(Reports, InJsonHaveTrialsAndPoints) {
   EXPECT_EQ(json["trials"][1], nlohmann::json::parse(R"({"id": "t1", "repeat": 1, "attempts": 1,
       "parameters": {"batch_size": 32, "num_nodes": 1}, "derived": {}, "hosts": ["h1"],
       "status": "ok", "cause": null, "started": 1800000010, "seconds": 8, "outlier": false,
-      "metrics": {"throughput": 100}, "warnings": [], "stopped_early": false, "overlapped": []})"));
+      "metrics": {"throughput": 100}, "warnings": [], "doubts": [], "stopped_early": false,
+      "overlapped": []})"));
   EXPECT_EQ(json["trials"][6]["cause"], "gpu_oom");
   EXPECT_EQ(json["trials"][8]["status"], "interrupted");
   const auto& point = json["points"][1];
@@ -255,9 +256,12 @@ TEST(SavingAReport, NeverOverwritesAnythingInTheRunsFolder) {
                            "trials/t0/attempt-1/worker-0.stdout", "trials"}) {
     EXPECT_THROW(save(folder / "run" / part), std::runtime_error) << part;
   }
-  save(folder.write("run/notes.md", "mine"));
+  EXPECT_THROW(save(folder.write("run/notes.md", "mine")), std::runtime_error);
+  EXPECT_EQ(support::read_file(folder / "run/notes.md"), "mine");
+  const std::string earlier = report_as("csv", unfinished_grid());
+  save(folder.write("run/earlier", earlier));
   const auto previous = std::filesystem::directory_iterator(folder / "run/previous")->path();
-  EXPECT_EQ(support::read_file(previous / "notes.md"), "mine");
+  EXPECT_EQ(support::read_file(previous / "earlier"), earlier);
   save(folder / "new/out.md");
   EXPECT_THAT(support::read_file(folder / "new/out.md"), HasSubstr("| 32 | 2 | 8 | 180.2 |"));
 }

@@ -9,7 +9,7 @@ namespace {
 // The repeats' values on 1, 2, 4... nodes.
 std::string hint_for_curve(const std::vector<std::vector<double>>& curve, bool is_time = false) {
   support::MadeUpRun made_up;
-  made_up.start.metrics.front().lower_is_better = is_time;
+  if (is_time) made_up.start.metrics = {{"epoch_time", "s", true}};
   for (std::size_t i = 0; i < curve.size(); ++i) {
     made_up.measured(support::grid_point(32, 1 << i), curve[i]);
   }

@@ -77,6 +77,7 @@ TEST(Journal, KeepsEveryFieldOfEveryRecord) {
                        0.1,
                        {{"loss", 1.0 / 3}},
                        {"w"},
+                       {},
                        Failure{"s", "r", 0, "e", {"l"}},
                        {{-9, 1.5, std::nullopt}},
                        {{1, 2}},

@@ -1,0 +1,271 @@
+#include "results/analysis/work.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "results/name_words.h"
+#include "results/parameters.h"
+#include "results/units.h"
+
+namespace results {
+namespace {
+
+constexpr const char* words_for_steps = "steps?|it|iters?|iterations?|batch|batches|updates?";
+constexpr const char* words_for_seconds = "s|secs?|seconds?|min|minute|h|hour|day";
+
+bool says_per_second(const NameWords& words) {
+  return words.has(fmt::format(R"(per ({})|\w*flops|[a-z]{{1,2}}ps|throughput|speed)",
+                               words_for_seconds)) &&
+         !words.is("eps");
+}
+
+bool is_per_node(const MetricInfo& metric) {
+  return NameWords(metric.name + " " + metric.unit).has("per (node|host)");
+}
+
+Measures measures_of_time(const MetricInfo& metric) {
+  const NameWords name(metric.name);
+  const NameWords both(metric.name + " " + metric.unit);
+  if (name.has(
+          fmt::format("({0}) ?(time|latency|duration|ms|s|secs?|seconds)|{0}", words_for_steps)) ||
+      both.has(fmt::format("per ({})", words_for_steps))) {
+    return Measures::step_time;
+  }
+  if (both.has(R"(lat|latency|p\d+|ttft|tpot|itl|rtt|delay|wait|per token)"))
+    return Measures::other;
+  if (both.has("epoch|time to")) return Measures::job_time;
+  // No whole job is timed in milliseconds.
+  const bool is_bare = name.is("((mean|avg) )?(t|time|elapsed|duration|ms)( ms)?");
+  return is_bare && both.has("ms") ? Measures::step_time : Measures::unstated;
+}
+
+Measures measures_of_rate(const MetricInfo& metric) {
+  const NameWords name(metric.name);
+  const NameWords unit(metric.unit);
+  const NameWords both(metric.name + " " + metric.unit);
+  if (name.has("mfu|hfu")) return Measures::gpu_rate;
+  const bool is_amount =
+      unit.is("%|percent|[kmgt]?i?b|bytes|w|j") ||
+      name.has(R"(loss|acc|accuracy|top ?\d|ppl|perplexity|bleu|f1|auc|map|reward|error|lr|)"
+               R"(learning rate|latency|p\d+|time|mem|memory|size|count|batch|ratio)");
+  if (is_amount && !says_per_second(both)) return Measures::other;
+  const std::string step_rate = fmt::format("({}) per ({})", words_for_steps, words_for_seconds);
+  if ((metric.unit.empty() ? name : unit).has(step_rate)) return Measures::step_time;
+  const bool is_share = both.has("per (gpu|device|chip|card|rank|worker|process|node|host)");
+  return metric.is_per_worker || is_share ? Measures::gpu_rate : Measures::job_rate;
+}
+
+using AmountAt = std::function<std::optional<double>(const Point&)>;
+
+double devices_of(const Point& point) { return std::max(point.first->total_gpus(), 1); }
+
+std::optional<double> positive_mean(const Point& point, const std::string& metric) {
+  const auto found = point.metrics.find(metric);
+  if (found == point.metrics.end() || !(found->second.sample.mean > 0)) return std::nullopt;
+  return found->second.sample.mean;
+}
+
+// The job's batch, by one metric or parameter.
+struct BatchSource {
+  std::string name;
+  bool is_logged = false;
+  bool is_per_device = false;
+
+  std::optional<double> at(const Point& point) const {
+    std::optional<double> batch;
+    if (is_logged) {
+      batch = positive_mean(point, name);
+    } else if (const Parameter* axis = find_parameter(point.parameters(), name)) {
+      batch = number_of(*axis);
+    } else if (const Parameter* derived = find_parameter(point.first->derived, name)) {
+      batch = number_of(*derived);
+    }
+    if (!batch || !(*batch > 0)) return std::nullopt;
+    return *batch * (is_per_device ? devices_of(point) : 1);
+  }
+};
+
+// The most telling first.
+std::vector<BatchSource> batch_sources(const RunStart& start) {
+  std::vector<BatchSource> named;
+  for (const MetricInfo& metric : start.metrics) named.push_back({metric.name, true});
+  if (!start.trials.empty()) {
+    for (const auto which : {&Trial::parameters, &Trial::derived}) {
+      for (const Parameter& parameter : start.trials.back().*which) {
+        named.push_back({parameter.name});
+      }
+    }
+  }
+  std::vector<BatchSource> sources;
+  for (const bool is_per_device : {false, true}) {
+    const char* const pattern =
+        is_per_device ? "((local|per (device|gpu)( train)?) )?batch size|batch( size)? per gpu"
+                      : "((mean|avg) )?(global|total|effective)( train)? batch( size)?|gbs";
+    for (const BatchSource& source : named) {
+      if (!NameWords(source.name).is(pattern)) continue;
+      sources.push_back({source.name, source.is_logged, is_per_device});
+    }
+  }
+  return sources;
+}
+
+// The metric's own values, as a speed and times an amount of work.
+Work work_from(const Summary& summary, const MetricInfo& metric, const AmountAt& amount_at,
+               std::string source) {
+  Work work{.source = std::move(source)};
+  for (const Point& point : summary.points) {
+    std::optional<Sample>& sample = work.per_second.emplace_back();
+    const auto mean = positive_mean(point, metric.name);
+    const auto amount = amount_at(point);
+    if (!mean || !amount) continue;
+    // Scaled, not inverted one by one, so that the result agrees with the mean that is shown.
+    const double factor = metric.lower_is_better ? *amount / *mean / *mean : *amount;
+    std::vector<double> values = point.metrics.at(metric.name).sample.values;
+    for (double& value : values) value *= factor;
+    sample = sample_of(std::move(values));
+    if (!std::isnormal(sample->mean)) sample.reset();
+  }
+  return work;
+}
+
+std::optional<double> same_amount(const Point&) { return 1; }
+
+Work work_from_rate(const Summary& summary, const MetricInfo& metric) {
+  if (measures_of(metric) != Measures::gpu_rate) return work_from(summary, metric, same_amount, "");
+  const bool by_nodes = is_per_node(metric);
+  return work_from(
+      summary, metric,
+      [&](const Point& point) { return by_nodes ? point.first->num_nodes : devices_of(point); },
+      fmt::format("{} times the {}s", metric.name, by_nodes ? "node" : summary.size_unit()));
+}
+
+// A metric without a unit may be anything, and a bandwidth beside a time is seldom the job's work.
+bool is_surely_rate_of_work(const MetricInfo& metric) {
+  const Measures measures = measures_of(metric);
+  if (measures != Measures::job_rate && measures != Measures::gpu_rate) return false;
+  if (NameWords(metric.unit).has("[kmgt]?i?(b|bit|bytes?)|[kmg]bps")) return false;
+  return metric.measures != Measures::unstated ||
+         says_per_second(NameWords(metric.name + " " + metric.unit));
+}
+
+bool is_fixed_along_curves(const Summary& summary, const BatchSource& batch) {
+  return std::ranges::all_of(curves_of(summary), [&](const Curve& curve) {
+    std::optional<double> first;
+    return std::ranges::all_of(curve.points, [&](const Point* point) {
+      if (summary.headline_of(*point) == nullptr) return true;
+      if (!first) first = batch.at(*point);
+      return first && first == batch.at(*point);
+    });
+  });
+}
+
+// All the ways to the work behind a time or a rate of steps, the most direct first.
+std::vector<Work> ways_from_time(const Summary& summary, const MetricInfo& metric) {
+  const bool is_step = measures_of(metric) == Measures::step_time;
+  std::vector<Work> ways;
+  for (const MetricInfo& other : summary.start().metrics) {
+    if (metric.name != summary.headline.name && !is_step) break;
+    if (!is_surely_rate_of_work(other)) continue;
+    Work& way = ways.emplace_back(work_from_rate(summary, other));
+    if (way.source.empty()) way.source = other.name;
+  }
+  for (const BatchSource& batch : batch_sources(summary.start())) {
+    if (is_step) {
+      ways.push_back(work_from(
+          summary, metric, [&](const Point& point) { return batch.at(point); },
+          fmt::format("{}{} {} {}", batch.name,
+                      batch.is_per_device ? fmt::format(" times the {}s", summary.size_unit()) : "",
+                      metric.lower_is_better ? "over" : "times", metric.name)));
+    } else if (!batch.is_per_device && is_fixed_along_curves(summary, batch)) {
+      // Steps or an epoch: with one global batch, both are the same work at every size.
+      ways.push_back(work_from(summary, metric, same_amount, ""));
+    }
+  }
+  return ways;
+}
+
+std::string label_of_growth(double growth, double devices, double tolerance) {
+  if (std::abs(growth - 1) < tolerance) return "strong";
+  return std::abs(growth / devices - 1) < tolerance ? "weak" : "";
+}
+
+// The work of a step as the logs imply it, where they have both a rate and a step's time.
+std::optional<double> implied_batch(const RunStart& start, const Point& point) {
+  const auto rate = std::ranges::find_if(start.metrics, [](const MetricInfo& metric) {
+    return is_surely_rate_of_work(metric) && !is_per_node(metric);
+  });
+  const auto step = std::ranges::find_if(start.metrics, [](const MetricInfo& metric) {
+    return metric.lower_is_better && measures_of(metric) == Measures::step_time;
+  });
+  if (rate == start.metrics.end() || step == start.metrics.end()) return std::nullopt;
+  const auto work = positive_mean(point, rate->name);
+  const auto time = positive_mean(point, step->name);
+  if (!work || !time) return std::nullopt;
+  return *work * *time * (measures_of(*rate) == Measures::gpu_rate ? devices_of(point) : 1);
+}
+
+}  // namespace
+
+Measures measures_of(const MetricInfo& metric) {
+  if (metric.measures != Measures::unstated) return metric.measures;
+  const bool is_time = is_unit_of_time(metric.unit);
+  if (!metric.lower_is_better) return is_time ? Measures::other : measures_of_rate(metric);
+  const bool is_named_time =
+      metric.unit.empty() && NameWords(metric.name).has(R"(\w*time|duration|ms|secs?|seconds)");
+  return is_time || is_named_time ? measures_of_time(metric) : Measures::other;
+}
+
+Work work_of(const Summary& summary, const MetricInfo& metric) {
+  Work best{.per_second = std::vector<std::optional<Sample>>(summary.points.size())};
+  const Measures measures = measures_of(metric);
+  if (measures == Measures::other) {
+    best.why_unknown = metric.name + " does not tell how much work is done each second";
+    return best;
+  }
+  if (measures != Measures::step_time && measures != Measures::unstated) {
+    return work_from_rate(summary, metric);
+  }
+  const auto known = [](const Work& work) {
+    return std::ranges::count_if(work.per_second,
+                                 [](const auto& sample) { return sample.has_value(); });
+  };
+  for (Work& way : ways_from_time(summary, metric)) {
+    if (known(way) > known(best)) best = std::move(way);
+  }
+  best.why_unknown =
+      measures == Measures::step_time
+          ? fmt::format(
+                "the work of a step, which {} is about, is unknown; add a parameter or a "
+                "metric named batch_size or global_batch",
+                metric.name)
+          : fmt::format(
+                "the work done in {} is unknown; give that metric `measures: job_time` if "
+                "the work is the same at every size, or `measures: step_time`",
+                metric.name);
+  return best;
+}
+
+std::string kind_of_scaling(const Summary& summary, const Point& point, const Point& smaller) {
+  if (point.size == smaller.size) return "";
+  if (measures_of(summary.headline) == Measures::job_time) return "strong";
+  const double devices = 1.0 * point.size / smaller.size;
+  std::string by_name;
+  for (const BatchSource& batch : batch_sources(summary.start())) {
+    const auto here = batch.at(point);
+    const auto there = batch.at(smaller);
+    if (!here && !there) continue;
+    if (here && there) by_name = label_of_growth(*here / *there, devices, 1e-6);
+    if (batch.is_logged) return by_name;
+    break;
+  }
+  const auto here = implied_batch(summary.start(), point);
+  const auto there = implied_batch(summary.start(), smaller);
+  if (!here || !there) return by_name;
+  // A rate and a time are seldom averaged over the very same steps.
+  return label_of_growth(*here / *there, devices, std::min(0.1, (devices - 1) / 4));
+}
+
+}  // namespace results

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "results/analysis/summary.h"
+
+// The work that a point does each second, whatever its metrics measure.
+namespace results {
+
+// What the metric states, else what its unit, direction and name say. `unstated` remains for a time
+// that may be a step's, a number of steps' or an epoch's. A step_time may be a rate of steps.
+Measures measures_of(const MetricInfo& metric);
+
+struct Work {
+  // For each of the summary's points, in a unit that is the same for all; absent where unknown.
+  std::vector<std::optional<Sample>> per_second;
+  std::string source;  // how it was found, in words; empty where it is the metric itself
+  std::string why_unknown;
+};
+Work work_of(const Summary& summary, const MetricInfo& metric);
+
+// "weak" where each device's batch is the same at both points, "strong" where the job's is, else
+// empty. What the logs show counts before what a parameter is called.
+std::string kind_of_scaling(const Summary& summary, const Point& point, const Point& smaller);
+
+}  // namespace results

@@ -1,0 +1,60 @@
+#include "results/report/own_reports.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <string>
+
+#include "results/report/tensorboard.h"
+#include "results/store/disk.h"
+
+namespace results {
+namespace {
+
+// Both ends of a long file: the sentences of a table come after its rows.
+std::string ends_of_file(const std::filesystem::path& file) {
+  constexpr std::streamsize length = 1 << 17;
+  std::ifstream in(file, std::ios::binary);
+  if (!in) throw_disk_error("read", file, errno);
+  std::string text(2 * length, '\0');
+  in.read(text.data(), length);
+  std::streamsize count = in.gcount();
+  if (static_cast<std::streamsize>(file_size(file)) > 2 * length) in.seekg(-length, std::ios::end);
+  count += in.read(text.data() + count, length).gcount();
+  text.resize(count);
+  return text;
+}
+
+}  // namespace
+
+bool holds_report_or_nothing(const std::filesystem::path& file) {
+  const std::string finding =
+      R"((?:The .* was .*, at .*\((?:95% interval|one run)|No point is named best|)"
+      R"(\d+ of \d+ trials? gave a result|The run has no trials\.))";
+  const auto beginnings = std::to_array<std::string>(
+      {// table, of a sweep and of a qualification
+       R"((?:.*\bnum_nodes\b.*\n-[- ]*\n(?:.+\n)+\n)?)" + finding,
+       R"(host  .*  verdict(?: +hardware)?\n-[- ]*\n)",
+       // tsv and csv
+       R"((?:\t# GPUs = \d+)+(?:\t.*)?\nBatch size = )", R"(kind\thosts\tfault\tratio\tevidence\n)",
+       R"(.*[,\t]efficiency_ci95_high[,\t]scaling[,\t].*remarks(?:[,\t](?:warnings|point))*\n)",
+       // md
+       R"(## .*\n\n)" + finding, R"(## .*\n\n.+\n\n(?:(?:\|.*\n)+\n)?\| host \|.*\| verdict \|)",
+       // json, trace and pkb
+       R"(\{\n  "format": 1,\n  "name": .*\n  "run_id": )",
+       R"(\{"displayTimeUnit":"ms","traceEvents":\[(?:\]|\{"ph":"M","name":"process_name","pid":1,))",
+       R"(\{"metric":".*,"run_uri":".*,"metadata":\{.*"trial_id":)",
+       // html and svg
+       R"(<!DOCTYPE html>\n(?:.*\n){2}<meta http-equiv="Content-Sec(?s:.*)<p class="findings">)",
+       R"(<svg xmlns=.* role="img" aria-label=".*" font-family="Inter, system-ui, Helvetica, )"});
+  const std::string text = ends_of_file(file);
+  if (file.filename() == tensorboard_file_name && text.find("brain.Event:2") < 32) return true;
+  return text.empty() || std::ranges::any_of(beginnings, [&](const std::string& beginning) {
+           return RE2::PartialMatch(text, RE2("^" + beginning, RE2::Latin1));
+         });
+}
+
+}  // namespace results

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "results/record.h"
+
+// What reports need to know of the experiment that a RunStart holds as YAML.
+namespace results {
+
+struct ExperimentTexts {
+  std::vector<std::pair<std::string, std::string>> env;  // the plain values, the roles' too
+  std::vector<std::string> all;                          // every value of the experiment
+};
+ExperimentTexts texts_of_experiment(const RunStart& start);
+
+// The metric whose values AttemptEnd::rates holds: the one with `steps: true`, else the headline.
+MetricInfo step_metric_of(const RunStart& start);
+
+}  // namespace results
