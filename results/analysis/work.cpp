@@ -147,7 +147,7 @@ bool is_surely_rate_of_work(const MetricInfo& metric) {
   const Measures measures = measures_of(metric);
   if (measures != Measures::job_rate && measures != Measures::gpu_rate) return false;
   if (NameWords(metric.unit).has("[kmgt]?i?(b|bit|bytes?)|[kmg]bps")) return false;
-  return metric.measures != Measures::unstated ||
+  return metric.measures != Measures::unstated || metric.name == "rate" ||
          says_per_second(NameWords(metric.name + " " + metric.unit));
 }
 

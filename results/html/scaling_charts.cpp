@@ -280,8 +280,7 @@ std::optional<Chart> efficiency_chart(const Summary& summary) {
   }
   if (!shows_efficiency(summary) || columns.size() < 2) return std::nullopt;
   std::string caption =
-      "100% is ideal scaling from the smallest size. In small: the measured mean." +
-      doubt_caption(summary);
+      "100% is ideal scaling. In small: the measured mean." + doubt_caption(summary);
   if (all_rows > most_rows || columns.size() > most_columns) caption += " The table has more.";
   while (columns.size() > most_columns) columns.erase(std::prev(columns.end()));
 

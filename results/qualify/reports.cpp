@@ -7,6 +7,7 @@
 #include <ostream>
 #include <set>
 
+#include "results/analysis/findings.h"
 #include "results/report/tables.h"
 #include "results/text.h"
 
@@ -22,6 +23,13 @@ nlohmann::ordered_json number_or_null(const std::optional<double>& number) {
 }
 
 }  // namespace
+
+Qualification qualification_with_doubts(const Summary& summary) {
+  Qualification qualification = qualification_of(*summary.run);
+  for (std::string& doubt : doubts_in_words(summary))
+    qualification.notes.push_back(std::move(doubt));
+  return qualification;
+}
 
 Table suspects_table(const Qualification& qualification) {
   Table table{.header = {{"kind"}, {"hosts"}, {"fault"}, {"ratio"}, {"evidence"}}};

@@ -9,6 +9,10 @@
 // A qualification as text.
 namespace results {
 
+struct Summary;
+// With the doubts on its trials' results among its notes.
+Qualification qualification_with_doubts(const Summary& summary);
+
 Table suspects_table(const Qualification& qualification);
 Table hosts_table(const Qualification& qualification);
 

@@ -70,7 +70,7 @@ void write_pipe_table(const Summary& summary, std::ostream& out) {
 }
 
 void write_findings_text(const Summary& summary, std::ostream& out) {
-  write_qualification_text(qualification_of(*summary.run), out);
+  write_qualification_text(qualification_with_doubts(summary), out);
 }
 
 void write_findings_tsv(const Summary& summary, std::ostream& out) {
@@ -78,7 +78,7 @@ void write_findings_tsv(const Summary& summary, std::ostream& out) {
 }
 
 void write_findings_markdown(const Summary& summary, std::ostream& out) {
-  write_qualification_markdown(qualification_of(*summary.run), summary.start().name, out);
+  write_qualification_markdown(qualification_with_doubts(summary), summary.start().name, out);
 }
 
 void write_heat_map(const Summary& summary, std::ostream& out) {

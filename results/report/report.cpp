@@ -17,9 +17,10 @@ namespace results {
 
 void print_result(const Run& run, std::ostream& out, bool to_terminal, bool is_live) {
   const Run shown = without_secrets(run);
-  if (!run.start().qualify.empty()) return write_qualification_text(qualification_of(shown), out);
   const Summary summary = summarize(shown, is_live);
-  if (to_terminal) {
+  if (!run.start().qualify.empty()) {
+    write_qualification_text(qualification_with_doubts(summary), out);
+  } else if (to_terminal) {
     write_terminal_report(summary, out);
   } else {
     write_tsv(pipe_table(summary), out);

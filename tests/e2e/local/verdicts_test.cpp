@@ -51,13 +51,14 @@ metrics: [megatron])",
 }
 
 TEST_F(ReportedVerdicts, ARatePerGpuIsBestWhereTheJobDoesMost) {
-  const auto points =
-      points_of(R"(
-command: 'echo "rate $(( {{num_nodes}} == 1 ? 1000 : 3840 ))"' parameters
-                : {num_nodes : [ 1, 4 ]} metrics
-                : -{name : per_gpu, unit : tokens / s / GPU, from : total / total_gpus} -
-                      {name : total, unit : tokens / s, regex : 'rate %{NUMBER}', per : job}) ", 4);
-      EXPECT_EQ(points[1]["metrics"]["per_gpu"]["efficiency"], 0.96);
+  const auto points = points_of(R"(
+command: 'echo rate $(( {{num_nodes}} == 1 ? 1000 : 3840 ))'
+parameters: {num_nodes: [1, 4]}
+metrics:
+  - {name: per_gpu, unit: tokens/s/GPU, from: total / total_gpus}
+  - {name: total, unit: tokens/s, regex: 'rate %{NUMBER}', per: job})",
+                                4);
+  EXPECT_EQ(points[1]["metrics"]["per_gpu"]["efficiency"], 0.96);
   EXPECT_EQ(points[1]["best"], true);
 }
 

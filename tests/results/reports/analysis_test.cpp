@@ -200,9 +200,9 @@ TEST(Scaling, CountsNodesWithoutGpusAndIsInvertedWhereLowerIsBetter) {
   made.measured({number("gpus_per_node", 1), number("num_nodes", 1)}, {80});
   made.measured({number("gpus_per_node", 4), number("num_nodes", 1)}, {40});
   made.measured({number("gpus_per_node", 4), number("num_nodes", 2)}, {25});
-  EXPECT_THAT(efficiencies(made), ElementsAre(1, 0.5, 0.4));
+  EXPECT_THAT(efficiencies(made), ElementsAre(1, 0.5, testing::DoubleEq(0.4)));
   made.start.cpu = true;
-  EXPECT_THAT(efficiencies(made), ElementsAre(1, 1, 0.8));
+  EXPECT_THAT(efficiencies(made), ElementsAre(1, 1, testing::DoubleEq(0.8)));
   const results::Run run = made.run();
   EXPECT_EQ(summarize(run).best, 2);
 }
@@ -322,7 +322,8 @@ TEST(Comparing, MatchesAcrossANewGpuAxisAndTellsOfFailedRepeats) {
   const results::Run new_run = after.run();
   const Comparison comparison = compare_runs(summarize(old_run), summarize(new_run), 0.03);
   ASSERT_EQ(comparison.points.size(), 1);
-  EXPECT_THAT(comparison.points[0].remarks, ElementsAre("new: 1 of 2 nan_loss"));
+  EXPECT_THAT(comparison.points[0].remarks,
+              ElementsAre("more of its repeats fail now", "new: 1 of 2 nan_loss"));
 }
 
 TEST(Summarizing, GivesWorkPerJouleOnlyWhereEveryHostMeasuredPower) {
