@@ -93,13 +93,12 @@ void find_efficiencies(Summary& summary, const MetricInfo& metric, const Work& w
 
 void relate_points(Summary& summary) {
   find_smallest_points(summary);
-  const bool is_named = !summary.start().baseline.empty();
-  if (is_named) find_named_baselines(summary);
-  for (Point& point : summary.points) {
-    if (!is_named) point.baseline = point.smallest;
-    if (!point.smallest) continue;
-    point.scaling = kind_of_scaling(summary, point, summary.points[*point.smallest]);
+  if (summary.start().baseline.empty()) {
+    for (Point& point : summary.points) point.baseline = point.smallest;
+  } else {
+    find_named_baselines(summary);
   }
+  label_scaling(summary);
   for (const MetricInfo& metric : summary.start().metrics) {
     Work work = work_of(summary, metric);
     find_speedups(summary, metric);

@@ -193,18 +193,41 @@ std::string label_of_growth(double growth, double devices, double tolerance) {
 }
 
 // The work of a step as the logs imply it, where they have both a rate and a step's time.
-std::optional<double> implied_batch(const RunStart& start, const Point& point) {
+AmountAt implied_batch(const RunStart& start) {
   const auto rate = std::ranges::find_if(start.metrics, [](const MetricInfo& metric) {
     return is_surely_rate_of_work(metric) && !is_per_node(metric);
   });
   const auto step = std::ranges::find_if(start.metrics, [](const MetricInfo& metric) {
     return metric.lower_is_better && measures_of(metric) == Measures::step_time;
   });
-  if (rate == start.metrics.end() || step == start.metrics.end()) return std::nullopt;
-  const auto work = positive_mean(point, rate->name);
-  const auto time = positive_mean(point, step->name);
-  if (!work || !time) return std::nullopt;
-  return *work * *time * (measures_of(*rate) == Measures::gpu_rate ? devices_of(point) : 1);
+  const bool has_both = rate != start.metrics.end() && step != start.metrics.end();
+  const bool is_per_gpu = has_both && measures_of(*rate) == Measures::gpu_rate;
+  return [=](const Point& point) -> std::optional<double> {
+    if (!has_both) return std::nullopt;
+    const auto work = positive_mean(point, rate->name);
+    const auto time = positive_mean(point, step->name);
+    if (!work || !time) return std::nullopt;
+    return *work * *time * (is_per_gpu ? devices_of(point) : 1);
+  };
+}
+
+std::string kind_of_scaling(const Point& point, const Point& smaller,
+                            const std::vector<BatchSource>& batches, const AmountAt& implied) {
+  const double devices = 1.0 * point.size / smaller.size;
+  std::string by_name;
+  for (const BatchSource& batch : batches) {
+    const auto here = batch.at(point);
+    const auto there = batch.at(smaller);
+    if (!here && !there) continue;
+    if (here && there) by_name = label_of_growth(*here / *there, devices, 1e-6);
+    if (batch.is_logged) return by_name;
+    break;
+  }
+  const auto here = implied(point);
+  const auto there = implied(smaller);
+  if (!here || !there) return by_name;
+  // A rate and a time are seldom averaged over the very same steps.
+  return label_of_growth(*here / *there, devices, std::min(0.1, (devices - 1) / 4));
 }
 
 }  // namespace
@@ -248,24 +271,16 @@ Work work_of(const Summary& summary, const MetricInfo& metric) {
   return best;
 }
 
-std::string kind_of_scaling(const Summary& summary, const Point& point, const Point& smaller) {
-  if (point.size == smaller.size) return "";
-  if (measures_of(summary.headline) == Measures::job_time) return "strong";
-  const double devices = 1.0 * point.size / smaller.size;
-  std::string by_name;
-  for (const BatchSource& batch : batch_sources(summary.start())) {
-    const auto here = batch.at(point);
-    const auto there = batch.at(smaller);
-    if (!here && !there) continue;
-    if (here && there) by_name = label_of_growth(*here / *there, devices, 1e-6);
-    if (batch.is_logged) return by_name;
-    break;
+void label_scaling(Summary& summary) {
+  const bool is_same_work = measures_of(summary.headline) == Measures::job_time;
+  const std::vector<BatchSource> batches = batch_sources(summary.start());
+  const AmountAt implied = implied_batch(summary.start());
+  for (Point& point : summary.points) {
+    if (!point.smallest) continue;
+    const Point& smallest = summary.points[*point.smallest];
+    if (point.size == smallest.size) continue;
+    point.scaling = is_same_work ? "strong" : kind_of_scaling(point, smallest, batches, implied);
   }
-  const auto here = implied_batch(summary.start(), point);
-  const auto there = implied_batch(summary.start(), smaller);
-  if (!here || !there) return by_name;
-  // A rate and a time are seldom averaged over the very same steps.
-  return label_of_growth(*here / *there, devices, std::min(0.1, (devices - 1) / 4));
 }
 
 }  // namespace results

@@ -21,8 +21,8 @@ struct Work {
 };
 Work work_of(const Summary& summary, const MetricInfo& metric);
 
-// "weak" where each device's batch is the same at both points, "strong" where the job's is, else
-// empty. What the logs show counts before what a parameter is called.
-std::string kind_of_scaling(const Summary& summary, const Point& point, const Point& smaller);
+// Labels each point "weak" where each device's batch is that of Point::smallest, and "strong" where
+// the job's is. What the logs show counts before what a parameter is called.
+void label_scaling(Summary& summary);
 
 }  // namespace results
