@@ -11,6 +11,7 @@
 #include "remote/shell.h"
 #include "remote/text.h"
 #include "results/json.h"
+#include "results/parameters.h"
 #include "results/text.h"
 #include "sweep/commands/commands.h"
 #include "sweep/experiment/load.h"
@@ -46,9 +47,10 @@ std::map<std::string, std::string> shown_env(const remote::ProcessSpec& spec) {
 }
 
 nlohmann::ordered_json trial_as_json(const results::Trial& trial, const JobPlan& plan,
-                                     const std::vector<Node>& nodes) {
+                                     const std::vector<Node>& nodes,
+                                     const std::set<std::string>& text_axes) {
   nlohmann::ordered_json json{{"id", trial.id},
-                              {"parameters", results::parameters_json(trial.parameters)},
+                              {"parameters", results::parameters_json(trial.parameters, text_axes)},
                               {"derived", results::parameters_json(trial.derived)},
                               {"repeat", trial.repeat},
                               {"processes", nlohmann::ordered_json::array()},
@@ -116,6 +118,11 @@ int print_plan(const Arguments& arguments) {
       experiment, std::ranges::max(trials, {}, &results::Trial::gpus_per_node).gpus_per_node);
   const std::vector health(nodes.size(), Health::healthy);
 
+  std::vector<const results::Parameters*> grid;
+  grid.reserve(trials.size());
+  for (const auto& trial : trials) grid.push_back(&trial.parameters);
+  const auto text_axes = results::axes_kept_as_text(grid);
+
   // Trial by trial, so that a large plan needs little memory.
   const bool as_json = arguments.has("json");
   std::string_view before = "{\"trials\": [\n";
@@ -124,7 +131,7 @@ int print_plan(const Arguments& arguments) {
     const auto plan = render_trial(experiment, trial, 1, nodes, placed, free_ports({}));
     if (as_json) {
       results::print_json(std::cout << std::exchange(before, ","),
-                          trial_as_json(trial, plan, nodes));
+                          trial_as_json(trial, plan, nodes, text_axes));
     } else {
       print_trial(trial, plan, nodes);
     }

@@ -69,7 +69,12 @@ class SlurmQueue : public HostSource {
     for (const auto& member : members) {
       const results::HostFacts host{member.server.name, member.probe.facts};
       if (!known.empty()) compare(host, known.front());
-      if (std::ranges::count(known, host.host, &results::HostFacts::host) == 0) {
+      // Reports tell by the recorded upload which code each attempt ran.
+      const auto recorded = std::ranges::find(known, host.host, &results::HostFacts::host);
+      const auto upload = [](const results::HostFacts& of) {
+        return of.facts.contains("upload") ? of.facts.at("upload") : "";
+      };
+      if (recorded == known.end() || upload(*recorded) != upload(host)) {
         seen.hosts.push_back(host);
       }
     }

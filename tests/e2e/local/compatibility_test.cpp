@@ -84,7 +84,11 @@ TEST_P(ReleasedPlan, IsStillWhatItsExperimentGives) {
 TEST_P(ReleasedRun, StillGivesItsNumbers) {
   copy_to_out(GetParam());
   const auto report = support::report_of(out());
-  const auto then = recorded("reports");
+  auto then = recorded("reports");
+  // Version 0.1 gave a loss a scaling efficiency, which it does not have.
+  for (auto& point : then.at("points")) {
+    if (point.at("metrics").contains("loss")) point["metrics"]["loss"]["efficiency"] = nullptr;
+  }
   ASSERT_FALSE(then.at("trials").empty());
   expect_still_holds(report, then, "report");
   const auto reparsed =

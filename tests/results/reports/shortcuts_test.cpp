@@ -40,13 +40,14 @@ TEST(Reports, AllMarkAnEstimateAndNothingElseAsStoppedEarly) {
 void add_timed_trial(results::Run& run, const std::string& id, std::vector<std::string> hosts,
                      double from, double to, std::optional<double> queued = std::nullopt) {
   run.apply(results::TrialsAdded{{{.id = id}}});
-  const auto host = hosts.front();
-  run.apply(results::AttemptStart{
-      .trial_id = id,
-      .time = from,
-      .hosts = std::move(hosts),
-      .processes = {{.host = host}, {.kind = results::ProcessKind::helper, .host = host}},
-      .queued_seconds = queued});
+  std::vector<results::ProcessRecord> processes{
+      {.host = hosts.front()}, {.kind = results::ProcessKind::helper, .host = hosts.front()}};
+  for (std::size_t i = 1; i < hosts.size(); ++i) processes.push_back({.host = hosts[i]});
+  run.apply(results::AttemptStart{.trial_id = id,
+                                  .time = from,
+                                  .hosts = std::move(hosts),
+                                  .processes = std::move(processes),
+                                  .queued_seconds = queued});
   run.apply(results::AttemptEnd{.trial_id = id,
                                 .seconds = to - from - 2,
                                 .processes = {{0, from + 1, to - 1}, {0, to - 1, to}}});
