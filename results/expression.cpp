@@ -15,29 +15,42 @@
 
 #include "results/parameters.h"
 
-// muparser computes with doubles only. A text or a fault therefore travels through it as a NaN
-// whose payload is an index into `boxed_strings`, and all operators are ours. A fault is a value,
-// not an exception, so that `size != 'auto' && size > 8` can drop it.
+// muparser computes with doubles only. A text, a number as it was written, or a fault therefore
+// travels through it as a NaN whose payload is an index into `boxed_values`, and all operators are
+// ours. A fault is a value, not an exception, so that `size != 'auto' && size > 8` can drop it.
 namespace results {
 namespace {
 
-enum class Box : std::uint64_t { text = 0x7ff9, fault = 0x7ffa };
+enum class Box : std::uint64_t { text = 0x7ff9, fault = 0x7ffa, written_number = 0x7ffb };
 constexpr int box_shift = 48;
 
-thread_local std::vector<std::string> boxed_strings;
+struct BoxedValue {
+  std::string text;
+  bool equals_by_spelling = false;
+  bool keeps_spelling = true;
+};
 
-double box(Box kind, std::string text) {
-  boxed_strings.push_back(std::move(text));
+thread_local std::vector<BoxedValue> boxed_values;
+
+double box(Box kind, std::string text, bool equals_by_spelling = false,
+           bool keeps_spelling = true) {
+  boxed_values.push_back({std::move(text), equals_by_spelling, keeps_spelling});
   return std::bit_cast<double>(static_cast<std::uint64_t>(kind) << box_shift |
-                               (boxed_strings.size() - 1));
+                               (boxed_values.size() - 1));
 }
 
 bool is_boxed(Box kind, double value) {
   return std::bit_cast<std::uint64_t>(value) >> box_shift == static_cast<std::uint64_t>(kind);
 }
 
-const std::string& unbox(double value) {
-  return boxed_strings.at(std::bit_cast<std::uint64_t>(value) & 0xffffffffU);
+const BoxedValue& content_of(double value) {
+  return boxed_values.at(std::bit_cast<std::uint64_t>(value) & 0xffffffffU);
+}
+
+const std::string& unbox(double value) { return content_of(value).text; }
+
+double without_spelling(double value) {
+  return is_boxed(Box::written_number, value) ? finite_number(unbox(value)).value() : value;
 }
 
 // The fault of computing with a boxed value.
@@ -53,6 +66,8 @@ double finite_or_fault(double value) {
 
 template <typename Operation>
 double on_numbers(double left, double right) {
+  left = without_spelling(left);
+  right = without_spelling(right);
   if (std::isnan(left)) return fault_of(left);
   if (std::isnan(right)) return fault_of(right);
   return finite_or_fault(Operation()(left, right));
@@ -60,6 +75,7 @@ double on_numbers(double left, double right) {
 
 template <typename Operation>
 double on_number(double value) {
+  value = without_spelling(value);
   return std::isnan(value) ? fault_of(value) : finite_or_fault(Operation()(value));
 }
 
@@ -70,10 +86,21 @@ double on_list(const double* values, int count) {
   return result;
 }
 
+// The sign is a part of a number's spelling.
+double negative_of(double value) {
+  if (!is_boxed(Box::written_number, value) || without_spelling(value) <= 0 ||
+      unbox(value).starts_with('+')) {
+    return on_number<std::negate<>>(value);
+  }
+  const BoxedValue positive = content_of(value);
+  return box(Box::written_number, "-" + positive.text, positive.equals_by_spelling,
+             positive.keeps_spelling);
+}
+
 // 1, 0 or a fault.
 double truth_of(double value) {
   if (is_boxed(Box::fault, value)) return value;
-  if (!is_boxed(Box::text, value)) return value != 0 ? 1 : 0;
+  if (!is_boxed(Box::text, value)) return without_spelling(value) != 0 ? 1 : 0;
   const std::string& text = unbox(value);
   for (const char* word : {"true", "True", "yes", "on"})
     if (text == word) return 1;
@@ -90,6 +117,12 @@ double negation_of(double value) {
 double equality_of(double left, double right) {
   if (is_boxed(Box::fault, left)) return left;
   if (is_boxed(Box::fault, right)) return right;
+  if (std::isnan(left) && std::isnan(right) &&
+      (content_of(left).equals_by_spelling || content_of(right).equals_by_spelling)) {
+    return unbox(left) == unbox(right) ? 1 : 0;
+  }
+  left = without_spelling(left);
+  right = without_spelling(right);
   if (std::isnan(left) && std::isnan(right)) return unbox(left) == unbox(right) ? 1 : 0;
   if (std::isnan(left)) return finite_number(unbox(left)) == right ? 1 : 0;
   if (std::isnan(right)) return finite_number(unbox(right)) == left ? 1 : 0;
@@ -132,7 +165,7 @@ void define_language(mu::Parser& parser) {
   const auto remainder = [](double a, double b) { return std::fmod(a, b); };
   const auto power = [](double a, double b) { return std::pow(a, b); };
   parser.DefineOprt("%", on_numbers<decltype(remainder)>, 7);
-  parser.DefineInfixOprt("-", on_number<std::negate<>>, 8);
+  parser.DefineInfixOprt("-", negative_of, 8);
   parser.DefineInfixOprt("!", negation_of, 8);
   parser.DefineOprt("^", on_numbers<decltype(power)>, 9, mu::oaRIGHT);
 
@@ -158,13 +191,34 @@ bool is_name_character(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
 }
 
+bool is_digit_at(std::string_view text, std::size_t at) {
+  return at < text.size() && std::isdigit(static_cast<unsigned char>(text[at])) != 0;
+}
+
+// Of a name, or of a number with the sign of its exponent.
+std::size_t end_of_word(std::string_view text, std::size_t start) {
+  const bool is_number = text[start] == '.' || is_digit_at(text, start);
+  const auto is_sign_of_exponent = [&](std::size_t at) {
+    return is_number && (text[at] == '+' || text[at] == '-') &&
+           (text[at - 1] == 'e' || text[at - 1] == 'E') && is_digit_at(text, at + 1);
+  };
+  std::size_t end = start + 1;
+  while (end < text.size() &&
+         (is_name_character(text[end]) || text[end] == '.' || is_sign_of_exponent(end))) {
+    ++end;
+  }
+  return end;
+}
+
 }  // namespace
 
 struct Expression::Compiled {
-  // A variable of the parser: a parameter, or a quoted text.
+  // A variable of the parser.
   struct Operand {
+    enum class Kind { parameter, text, number };
+
     std::string text;
-    bool is_literal = false;
+    Kind kind = Kind::parameter;
     double value = 0;
   };
 
@@ -173,15 +227,16 @@ struct Expression::Compiled {
   std::deque<Operand> operands;
   std::vector<std::string> names;
 
-  std::string add_operand(std::string_view text, bool is_literal) {
-    if (!is_literal && std::ranges::find(names, text) == names.end()) names.emplace_back(text);
-    operands.push_back({std::string(text), is_literal});
+  std::string add_operand(std::string_view text, Operand::Kind kind) {
+    if (kind == Operand::Kind::parameter && std::ranges::find(names, text) == names.end())
+      names.emplace_back(text);
+    operands.push_back({std::string(text), kind});
     std::string variable = fmt::format("_{}", operands.size() - 1);
     parser.DefineVar(variable, &operands.back().value);
     return variable;
   }
 
-  // The text with a variable in place of each name and quoted text.
+  // The text with a variable in place of each name, number and quoted text.
   std::string translate(std::string_view text) {
     std::string formula;
     for (std::size_t i = 0; i < text.size();) {
@@ -190,10 +245,11 @@ struct Expression::Compiled {
       if (c == '\'' || c == '"') {
         end = text.find(c, end);
         if (end == std::string_view::npos) throw std::runtime_error("a quote is never closed");
-        formula += fmt::format(" {} ", add_operand(text.substr(i + 1, end - i - 1), true));
+        formula +=
+            fmt::format(" {} ", add_operand(text.substr(i + 1, end - i - 1), Operand::Kind::text));
         ++end;
-      } else if (is_name_character(c)) {
-        while (end < text.size() && (is_name_character(text[end]) || text[end] == '.')) ++end;
+      } else if (is_name_character(c) || (c == '.' && is_digit_at(text, end))) {
+        end = end_of_word(text, i);
         const std::size_t next = text.find_first_not_of(' ', end);
         formula += translate_word(text.substr(i, end - i), next < text.size() && text[next] == '(');
         if (next < text.size() && text[next] == '(') end = next;
@@ -215,12 +271,16 @@ struct Expression::Compiled {
   std::string translate_word(std::string_view word, bool is_called) {
     if (word == "and" || word == "or" || word == "not")
       throw std::runtime_error(fmt::format("\"{}\" is no operator: write &&, || or !", word));
-    if (std::isdigit(static_cast<unsigned char>(word[0])) != 0) {
+    if (word[0] == '.' || is_digit_at(word, 0)) {
+      if (finite_number(word)) return fmt::format(" {} ", add_operand(word, Operand::Kind::number));
       if (word.find_first_not_of("0123456789.eE") == std::string_view::npos)
         return std::string(word);
       throw std::runtime_error(fmt::format("\"{}\" is no number; put a text in quotes", word));
     }
-    if (!is_called) return add_operand(word, word == "true" || word == "false");
+    if (!is_called) {
+      const bool is_text = word == "true" || word == "false";
+      return add_operand(word, is_text ? Operand::Kind::text : Operand::Kind::parameter);
+    }
     if (!parser.GetFunDef().contains(std::string(word)))
       throw std::runtime_error(fmt::format(
           "unknown function \"{}\" (there are min, max, abs, floor, ceil, round, sqrt, log2)",
@@ -247,19 +307,23 @@ struct Expression::Compiled {
     }
   }
 
-  double run(const Parameters& parameters) {
+  double run(const Parameters& parameters, const std::vector<std::string>& by_spelling) {
     const std::scoped_lock lock(mutex);
-    boxed_strings.clear();
+    boxed_values.clear();
     for (Operand& operand : operands) {
-      if (operand.is_literal) {
-        operand.value = box(Box::text, operand.text);
+      if (operand.kind != Operand::Kind::parameter) {
+        const bool is_text = operand.kind == Operand::Kind::text;
+        // In a formula, 1e6 is short for a count that a program wants in digits.
+        const bool has_exponent = operand.text.find_first_of("eE") != std::string::npos;
+        operand.value =
+            box(is_text ? Box::text : Box::written_number, operand.text, is_text, !has_exponent);
         continue;
       }
       const Parameter* found = find_parameter(parameters, operand.text);
       if (found == nullptr)
         throw std::runtime_error(fmt::format("unknown name \"{}\"", operand.text));
-      const auto number = number_of(*found);
-      operand.value = number ? *number : box(Box::text, found->text);
+      operand.value = box(number_of(*found) ? Box::written_number : Box::text, found->text,
+                          std::ranges::count(by_spelling, operand.text) > 0);
     }
     return throw_if_fault(parser.Eval());
   }
@@ -279,9 +343,13 @@ Expression::Expression(std::string_view text) : compiled_(std::make_shared<Compi
 
 const std::vector<std::string>& Expression::names() const { return compiled_->names; }
 
-Parameter Expression::evaluate(const Parameters& parameters) const {
-  const double value = compiled_->run(parameters);
+Parameter Expression::evaluate(const Parameters& parameters,
+                               const std::vector<std::string>& by_spelling) const {
+  double value = compiled_->run(parameters, by_spelling);
   if (is_boxed(Box::text, value)) return {"", unbox(value), false};
+  if (is_boxed(Box::written_number, value) && content_of(value).keeps_spelling)
+    return {"", unbox(value), true};
+  value = without_spelling(value);
   // Fifteen digits make 0.1 * 3 read 0.3; adding 0 makes -0 read 0.
   return {"",
           value == std::floor(value) ? fmt::format("{:.0f}", value + 0.0)
@@ -289,8 +357,9 @@ Parameter Expression::evaluate(const Parameters& parameters) const {
           true};
 }
 
-bool Expression::holds(const Parameters& parameters) const {
-  return throw_if_fault(truth_of(compiled_->run(parameters))) == 1;
+bool Expression::holds(const Parameters& parameters,
+                       const std::vector<std::string>& by_spelling) const {
+  return throw_if_fault(truth_of(compiled_->run(parameters, by_spelling))) == 1;
 }
 
 }  // namespace results

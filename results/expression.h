@@ -18,9 +18,13 @@ class Expression {
 
   // The parameters it reads, each once, in order of appearance.
   const std::vector<std::string>& names() const;
-  // A number or a text, without a name. Whole numbers have no fraction and no exponent.
-  Parameter evaluate(const Parameters& parameters) const;
-  bool holds(const Parameters& parameters) const;
+  // A number or a text, without a name. A value that is only passed on keeps its spelling; a
+  // computed whole number has no fraction and no exponent.
+  // The parameters named in `by_spelling` equal only what is spelt as they are, as does a text in
+  // quotes: 2.1 is then not 2.10.
+  Parameter evaluate(const Parameters& parameters,
+                     const std::vector<std::string>& by_spelling = {}) const;
+  bool holds(const Parameters& parameters, const std::vector<std::string>& by_spelling = {}) const;
 
  private:
   struct Compiled;

@@ -25,6 +25,11 @@ TEST(Expression, ComputesNumbersAndTexts) {
       {"min(min, 12, 11) + max (1, -2)", "11"},
       {"floor(2.5) + ceil(2.5) + round(2.5) + abs(-1) + sqrt(4) + log2(8)", "14"},
       {"model", "vgg16"},
+      {"lr", "1e-3"},
+      {"xla ? 1 : min", "010"},
+      {"min + .5", "10.5"},
+      {"xla ? 1 : -2.10", "-2.10"},
+      {"1e+3", "1000"},
       {"batch_size > 128 ? 'is it = big?' : \"it's small\"", "is it = big?"},
       {"xla ? 1 : total_gpus < 2 || extra ? 2 : 3", "3"}};
   for (const auto& [text, expected] : cases)
@@ -41,6 +46,14 @@ TEST(Expression, DecidesConditions) {
   for (const char* text : {"model == 'vgg'", "model == 0", "size != 'auto' && size > 8", "extra",
                            "0 && 1 / 0", "1 || 0 ? 0 : 1"})
     EXPECT_FALSE(Expression(text).holds(expression_point())) << text;
+}
+
+TEST(Expression, ComparesBySpellingWithQuotesOrWhereAskedTo) {
+  const Parameters point{{"torch", "2.1", true}};
+  EXPECT_TRUE(Expression("torch == 2.10").holds(point));
+  EXPECT_FALSE(Expression("torch == '2.10'").holds(point));
+  EXPECT_FALSE(Expression("torch == 2.10").holds(point, {"torch"}));
+  EXPECT_TRUE(Expression("torch == 2.1 && torch + 0 == 2.10").holds(point, {"torch"}));
 }
 
 TEST(Expression, ListsItsNamesOnceInOrder) {
