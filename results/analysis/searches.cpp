@@ -1,18 +1,96 @@
 #include "results/analysis/searches.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <map>
+#include <span>
 #include <utility>
 
 #include "results/parameters.h"
+#include "results/text.h"
 
 namespace results {
 namespace {
 
-bool is_unfinished(Status status) {
-  return status == Status::lost || status == Status::interrupted || status == Status::skipped;
+// A resumed run tries these again.
+bool is_unfinished(const AttemptEnd& end) {
+  return end.status == Status::lost || end.status == Status::interrupted ||
+         (end.status == Status::skipped && end.cause != "pruned") ||
+         (end.status == Status::failed && end.cause == "address_in_use");
+}
+
+std::string search_key(const Summary& summary, const Point& point) {
+  return point_key(without_parameter(point.parameters(), summary.start().searched));
+}
+
+Bracket bracket_of_points(const Summary& summary, std::span<const Point> points) {
+  std::vector<Probes> candidates;
+  for (const Point& point : points) {
+    Probes& probes = candidates.emplace_back();
+    for (const std::size_t index : point.trials) {
+      probes.add(*summary.trials[index].trial, summary.trials[index].attempt);
+    }
+    if (std::ssize(point.trials) < point.planned) probes.add(*point.first, nullptr);
+  }
+  return bracket_of(candidates);
+}
+
+// The row of the point's search, once the points are arranged.
+std::span<const Point> search_around(const Summary& summary, const Point& point) {
+  const std::span all(summary.points);
+  const auto key = search_key(summary, point);
+  std::size_t first = &point - all.data();
+  std::size_t end = first + 1;
+  while (first > 0 && search_key(summary, all[first - 1]) == key) --first;
+  while (end < all.size() && search_key(summary, all[end]) == key) ++end;
+  return all.subspan(first, end - first);
 }
 
 }  // namespace
+
+bool is_too_large(const AttemptEnd& end) {
+  return end.status != Status::ok &&
+         (end.cause == "gpu_oom" || end.cause == "host_oom" || end.cause == "pruned");
+}
+
+void Probes::add(const Trial& trial, const Attempt* last) {
+  if (last == nullptr || !last->end || is_unfinished(*last->end)) {
+    is_under_way_ = true;
+  } else if (is_too_large(*last->end)) {
+    ++too_large_;
+    last_too_large_ = std::max(last_too_large_, trial.repeat);
+  } else if (last->end->status == Status::ok || last->end->status == Status::no_metric) {
+    ++ran_;
+    last_that_ran_ = std::max(last_that_ran_, trial.repeat);
+  } else {
+    failed_otherwise_ = true;
+  }
+}
+
+// Running out of memory is taken back where a later repeat ran, and at least half did.
+Fit Probes::fit() const {
+  if (ran_ >= too_large_ && last_that_ran_ > last_too_large_) return Fit::fits;
+  if (too_large_ > 0) return Fit::too_large;
+  return failed_otherwise_ ? Fit::unclear : Fit::untried;
+}
+
+Bracket bracket_of(const std::vector<Probes>& candidates) {
+  Bracket bracket{candidates.size()};
+  while (bracket.fitting > 0 && candidates[bracket.fitting - 1].fit() != Fit::fits) {
+    --bracket.fitting;
+  }
+  bracket.too_large = bracket.fitting;
+  while (bracket.too_large < candidates.size() &&
+         candidates[bracket.too_large].fit() != Fit::too_large) {
+    ++bracket.too_large;
+  }
+  for (std::size_t i = std::max<std::size_t>(bracket.fitting, 1) - 1;
+       i <= bracket.too_large && i < candidates.size(); ++i) {
+    bracket.is_under_way = bracket.is_under_way || candidates[i].is_under_way();
+  }
+  return bracket;
+}
 
 void arrange_searches(Summary& summary) {
   const std::string& axis = summary.start().searched;
@@ -20,8 +98,8 @@ void arrange_searches(Summary& summary) {
   std::map<std::string, std::size_t> search_by_key;
   std::vector<std::vector<Point>> searches;
   for (Point& point : std::exchange(summary.points, {})) {
-    const auto key = point_key(without_parameter(point.parameters(), axis));
-    const auto [entry, is_new] = search_by_key.try_emplace(key, searches.size());
+    const auto [entry, is_new] =
+        search_by_key.try_emplace(search_key(summary, point), searches.size());
     (is_new ? searches.emplace_back() : searches[entry->second]).push_back(std::move(point));
   }
   for (std::vector<Point>& points : searches) {
@@ -29,27 +107,30 @@ void arrange_searches(Summary& summary) {
       const Parameter* value = find_parameter(point.parameters(), axis);
       return value != nullptr ? number_of(*value) : std::nullopt;
     });
-    Point* largest = nullptr;
-    bool is_settled = true;
-    for (Point& point : points) {
-      bool fits = point.outcome == "ok" || point.outcome == "no_metric";
-      is_settled = is_settled && !point.trials.empty();
-      for (const std::size_t index : point.trials) {
-        const TrialResult& trial = summary.trials[index];
-        const bool is_too_much = trial.attempt->end && is_too_large(*trial.attempt->end);
-        fits = fits && !is_too_much;
-        is_settled = is_settled && (is_too_much || !is_unfinished(trial.status));
-      }
-      if (fits) largest = &point;
-    }
-    if (largest != nullptr && is_settled) largest->is_largest = true;
+    const auto [fitting, too_large, is_under_way] = bracket_of_points(summary, points);
+    if (!is_under_way && fitting == too_large && fitting > 0) points[fitting - 1].is_largest = true;
     std::ranges::move(points, std::back_inserter(summary.points));
   }
 }
 
-bool is_too_large(const AttemptEnd& end) {
-  return end.status != Status::ok &&
-         (end.cause == "gpu_oom" || end.cause == "host_oom" || end.cause == "pruned");
+bool leaves_search_undetermined(const Summary& summary, const Point& point) {
+  if (summary.start().searched.empty() || point.outcome == "ok") return false;
+  const auto points = search_around(summary, point);
+  const auto [fitting, too_large, is_under_way] = bracket_of_points(summary, points);
+  return !is_under_way && fitting < too_large && &points[fitting] == &point;
+}
+
+std::vector<std::string> undetermined_searches(const Summary& summary) {
+  const std::string& axis = summary.start().searched;
+  std::vector<std::string> sentences;
+  for (const Point& point : summary.points) {
+    if (!leaves_search_undetermined(summary, point)) continue;
+    sentences.push_back(fmt::format(
+        "{}: the largest {} is undetermined, since this one failed without running out of memory; "
+        "see its log",
+        describe(point.parameters()), axis));
+  }
+  return sentences;
 }
 
 }  // namespace results

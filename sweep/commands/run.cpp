@@ -31,7 +31,7 @@ std::filesystem::path new_run_folder(const std::string& name) {
 int start_run(const Arguments& arguments) {
   auto experiment = load_experiment(arguments);
   const auto options = prepare_run(arguments, experiment);
-  GridStudy study(experiment);
+  GridStudy study(experiment, GridStudy::Scope::own_grid);
   return run_session(experiment, options, study);
 }
 

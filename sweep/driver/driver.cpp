@@ -40,7 +40,7 @@ Driver::Driver(const Experiment& experiment, Study& study, Fleet& fleet, EventSo
       events_(events),
       recorder_(recorder),
       observer_(observer),
-      schedule_(experiment, recorder.run()),
+      schedule_(experiment, recorder.run(), study.postponed()),
       hosts_(fleet, observer),
       bookings_(context(), schedule_, observer, *this) {}
 

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
-#include "results/text.h"
+#include "results/parameters.h"
 
 namespace sweep {
 namespace {
@@ -15,7 +16,7 @@ std::optional<std::pair<std::string, double>> split_off_batch_size(const results
   if (batch == others.end() || !batch->is_number) return std::nullopt;
   const double size = std::strtod(batch->text.c_str(), nullptr);
   others.erase(batch);
-  return std::pair(results::describe(others), size);
+  return std::pair(results::point_key(others), size);
 }
 
 bool has_more_nodes(const results::Trial& one, const results::Trial& other) {
@@ -41,14 +42,27 @@ bool is_left_to_do(const results::Attempt* last_attempt) {
   return !is_finished(last_attempt) && !(has_end && last_attempt->end->cause == "pruned");
 }
 
-Schedule::Schedule(const Experiment& experiment, const results::Run& run)
-    : experiment_(experiment), total_(run.start().trials.size()) {
+bool has_trials_left(const Experiment& experiment, const results::Run& run) {
+  const Schedule schedule(experiment, run);
+  return std::ranges::any_of(run.start().trials, [&](const results::Trial& trial) {
+    const auto* last = run.last_attempt(trial.id);
+    return is_left_to_do(last) || (!is_finished(last) && !schedule.pruned_by(trial));
+  });
+}
+
+Schedule::Schedule(const Experiment& experiment, const results::Run& run,
+                   std::unordered_set<std::string> postponed)
+    : experiment_(experiment), postponed_(std::move(postponed)), total_(run.start().trials.size()) {
   for (const auto& trial : run.start().trials) {
     const auto* last = run.last_attempt(trial.id);
     if (is_finished(last)) {
       note_what_fits(trial, *last->end);
       ++done_;
-    } else if (last == nullptr || last->end) {
+    } else if (last != nullptr && !last->end) {
+      continue;
+    } else if (postponed_.contains(trial.id)) {
+      --total_;
+    } else {
       waiting_.push_back(trial);
     }
   }
@@ -57,6 +71,10 @@ Schedule::Schedule(const Experiment& experiment, const results::Run& run)
 
 void Schedule::add(const results::Trial& trial) {
   ++total_;
+  insert_last(trial);
+}
+
+void Schedule::insert_last(const results::Trial& trial) {
   waiting_.insert(
       experiment_.pack ? std::ranges::upper_bound(waiting_, trial, has_more_nodes) : waiting_.end(),
       trial);
@@ -77,9 +95,10 @@ void Schedule::put_back(const results::Trial& trial) {
 bool Schedule::settle(const results::Trial& trial, const results::AttemptEnd& end,
                       bool started_here) {
   note_what_fits(trial, end);
-  const bool again = end.status == results::Status::interrupted ||
-                     (is_infrastructure_failure(end) &&
-                      (!started_here || retries_used_[trial.id]++ < experiment_.retries));
+  const bool again = !postponed_.contains(trial.id) &&
+                     (end.status == results::Status::interrupted ||
+                      (is_infrastructure_failure(end) &&
+                       (!started_here || retries_used_[trial.id]++ < experiment_.retries)));
   if (again) {
     put_back(trial);
   } else {
@@ -91,23 +110,34 @@ bool Schedule::settle(const results::Trial& trial, const results::AttemptEnd& en
 void Schedule::note_what_fits(const results::Trial& trial, const results::AttemptEnd& end) {
   const auto point = split_off_batch_size(trial);
   if (!experiment_.prune || !point) return;
-  if (end.status == results::Status::ok) {
-    auto& largest = largest_that_ran_.insert(*point).first->second;
-    largest = std::max(largest, point->second);
-  } else if (end.cause == "gpu_oom") {
-    auto& smallest = smallest_out_of_memory_.insert(*point).first->second;
-    smallest = std::min(smallest, point->second);
+  const auto& [others, size] = *point;
+  auto& sizes = batch_sizes_[others];
+  if (end.status == results::Status::ok || end.status == results::Status::no_metric) {
+    if (size <= sizes.largest_that_ran) return;
+    sizes.largest_that_ran = size;
+    sizes.out_of_memory.erase(sizes.out_of_memory.begin(), sizes.out_of_memory.upper_bound(size));
+    for (auto& pruned : std::exchange(sizes.pruned, {})) {
+      if (pruned_by(pruned)) {
+        sizes.pruned.push_back(std::move(pruned));
+      } else {
+        --done_;
+        insert_last(pruned);
+      }
+    }
+  } else if (end.cause == "gpu_oom" && size > sizes.largest_that_ran) {
+    sizes.out_of_memory.insert(size);
+  } else if (end.cause == "pruned") {
+    sizes.pruned.push_back(trial);
   }
 }
 
 std::optional<double> Schedule::pruned_by(const results::Trial& trial) const {
   const auto point = split_off_batch_size(trial);
-  if (!point) return std::nullopt;
-  const auto found = smallest_out_of_memory_.find(point->first);
-  if (found == smallest_out_of_memory_.end() || found->second >= point->second) return std::nullopt;
-  const auto ran = largest_that_ran_.find(point->first);
-  if (ran != largest_that_ran_.end() && ran->second >= point->second) return std::nullopt;
-  return found->second;
+  const auto found = point ? batch_sizes_.find(point->first) : batch_sizes_.end();
+  if (found == batch_sizes_.end()) return std::nullopt;
+  const auto& failed = found->second.out_of_memory;
+  if (failed.empty() || *failed.begin() >= point->second) return std::nullopt;
+  return *failed.begin();
 }
 
 }  // namespace sweep

@@ -7,12 +7,12 @@
 #include <cmath>
 #include <iostream>
 
-#include "results/analysis/searches.h"
 #include "results/parameters.h"
 #include "results/report/report.h"
 #include "results/text.h"
 #include "sweep/driver/schedule.h"
 #include "sweep/plan/grid.h"
+#include "sweep/study/next_probe.h"
 
 namespace sweep {
 namespace {
@@ -49,21 +49,23 @@ void GridStudy::plan(results::RunStart& start, int host_gpus, const results::Run
   const auto searched = std::ranges::find_if(experiment_.axes, &Axis::is_searched);
   if (searched != experiment_.axes.end()) start.searched = searched_ = searched->name;
   if (searched_.empty()) start.trials = expand_grid(experiment_, host_gpus);
-  if (searched_.empty() && !experiment_.more_repeats) return;
+  if (!searched_.empty() || experiment_.more_repeats) {
+    headline_ = start.metrics.front().name;
+    build_ladders(host_gpus);
+  }
 
-  headline_ = start.metrics.front().name;
-  build_ladders(host_gpus);
-  const int fixed_repeats = searched_.empty() ? experiment_.repeats : 0;
-  for (const auto& ladder : ladders_) {
-    for (const auto& repeats : ladder) {
-      std::ranges::copy_if(repeats, std::back_inserter(start.trials), [&](const auto& trial) {
-        return trial.repeat >= fixed_repeats && earlier.last_attempt(trial.id) != nullptr;
-      });
+  std::unordered_set<std::string> planned;
+  for (const auto& trial : start.trials) planned.insert(trial.id);
+  for (const auto& trial : earlier.start().trials) {
+    if (planned.contains(trial.id)) continue;
+    if (const auto place = places_.find(trial.id); place != places_.end()) {
+      const auto [ladder, rung, repeat] = place->second;
+      start.trials.push_back(ladders_[ladder][rung][repeat]);
+    } else if (scope_ == Scope::own_grid) {
+      postponed_.insert(trial.id);
     }
   }
-  Ids planned;
-  for (const auto& trial : start.trials) planned.insert(trial.id);
-  std::ranges::move(trials_due(earlier, planned), std::back_inserter(start.trials));
+  std::ranges::move(trials_due(start.trials, earlier), std::back_inserter(start.trials));
 }
 
 void GridStudy::build_ladders(int host_gpus) {
@@ -76,27 +78,47 @@ void GridStudy::build_ladders(int host_gpus) {
     const auto [place, is_new] = ladder_by_key.try_emplace(others, ladders_.size());
     auto& ladder = is_new ? ladders_.emplace_back() : ladders_[place->second];
     const auto rung = rung_by_key.try_emplace(results::point_key(trial.parameters), ladder.size());
-    (rung.second ? ladder.emplace_back() : ladder[rung.first->second]).push_back(std::move(trial));
+    auto& repeats = rung.second ? ladder.emplace_back() : ladder[rung.first->second];
+    places_[trial.id] = {place->second, rung.first->second, repeats.size()};
+    repeats.push_back(std::move(trial));
   }
 }
 
-// Any failure of a probe sends the search down: running out of memory has many faces.
-GridStudy::Bracket GridStudy::bracket_of(const Ladder& ladder, const results::Run& run) const {
-  if (searched_.empty()) return {1, 1};
-  Bracket bracket{0, ladder.size()};
-  for (std::size_t rung = 0; rung < bracket.too_large; ++rung) {
-    for (const auto& trial : ladder[rung]) {
-      const auto* end = final_end(run, trial);
-      if (end == nullptr) continue;
-      const bool ran =
-          end->status == results::Status::ok || end->status == results::Status::no_metric;
-      if (!ran && (trial.repeat == 0 || results::is_too_large(*end))) bracket.too_large = rung;
-    }
-    if (rung < bracket.too_large && final_end(run, ladder[rung].front()) != nullptr) {
-      bracket.fitting = rung + 1;
-    }
+std::vector<GridStudy::Standing> GridStudy::standings(const std::vector<results::Trial>& planned,
+                                                      const results::Run& run) const {
+  if (searched_.empty()) return std::vector(ladders_.size(), Standing{{1, 1}});
+  std::vector<Tried> tried(ladders_.size());
+  for (const auto& trial : planned) {
+    const auto place = places_.find(trial.id);
+    if (place == places_.end()) continue;
+    tried[place->second.ladder][place->second.rung].add(trial, run.last_attempt(trial.id));
   }
-  return bracket;
+  std::vector<Standing> all;
+  all.reserve(tried.size());
+  for (std::size_t i = 0; i < tried.size(); ++i)
+    all.push_back(standing_of(tried[i], ladders_[i].size()));
+  return all;
+}
+
+GridStudy::Standing GridStudy::standing_of(const Tried& tried, std::size_t rungs) {
+  std::vector<std::size_t> rung_of;
+  std::vector<results::Probes> candidates;
+  for (const auto& [rung, probes] : tried) {
+    rung_of.push_back(rung);
+    candidates.push_back(probes);
+  }
+  rung_of.push_back(rungs);
+  const auto [fitting, too_large, is_under_way] = results::bracket_of(candidates);
+  Standing standing{
+      {fitting == 0 ? 0 : rung_of[fitting - 1] + 1, rung_of[too_large], is_under_way}};
+  for (auto i = fitting; i < too_large; ++i) standing.unclear.push_back(rung_of[i]);
+  const auto is_too_large = [](const auto& probes) {
+    return probes.fit() == results::Fit::too_large;
+  };
+  standing.rests_on_one_failure =
+      std::count_if(candidates.begin() + static_cast<std::ptrdiff_t>(too_large), candidates.end(),
+                    is_too_large) == 1;
+  return standing;
 }
 
 // How many repeats the point should have by now.
@@ -104,7 +126,13 @@ std::size_t GridStudy::repeats_due(const Repeats& repeats, const results::Run& r
   const auto least = static_cast<std::size_t>(experiment_.repeats);
   const auto is_open = [&](const results::Trial& trial) { return !final_end(run, trial); };
   const std::size_t ended = std::ranges::find_if(repeats, is_open) - repeats.begin();
-  if (!experiment_.more_repeats || ended < least) return least;
+  // What was pruned may yet be taken back.
+  const auto was_pruned = [&](const results::Trial& trial) {
+    const auto* end = final_end(run, trial);
+    return end != nullptr && end->cause == "pruned";
+  };
+  if (!experiment_.more_repeats || ended < least || std::ranges::any_of(repeats, was_pruned))
+    return least;
   auto values = headlines_of(repeats, run, headline_);
   if (values.empty() || relative_margin(std::move(values)) <= experiment_.more_repeats->within) {
     return ended;
@@ -112,18 +140,27 @@ std::size_t GridStudy::repeats_due(const Repeats& repeats, const results::Run& r
   return std::min(ended + 1, repeats.size());
 }
 
-std::vector<results::Trial> GridStudy::trials_due(const results::Run& run,
-                                                  const Ids& planned) const {
+std::vector<results::Trial> GridStudy::trials_due(const std::vector<results::Trial>& planned,
+                                                  const results::Run& run) const {
+  if (ladders_.empty()) return {};
+  std::unordered_set<std::string_view> ids;
+  for (const auto& trial : planned) ids.insert(trial.id);
   std::vector<results::Trial> due;
   const auto want = [&](const results::Trial& trial) {
-    if (!planned.contains(trial.id)) due.push_back(trial);
+    if (!ids.contains(trial.id)) due.push_back(trial);
   };
-  for (const auto& ladder : ladders_) {
-    const auto [fitting, too_large] = bracket_of(ladder, run);
-    if (fitting < too_large) {
-      want(ladder[(fitting + too_large) / 2].front());
+  const auto all = standings(planned, run);
+  for (std::size_t i = 0; i < ladders_.size(); ++i) {
+    const auto [fitting, too_large, is_under_way] = all[i].bracket;
+    if (is_under_way) continue;
+    if (const auto probe = next_probe(fitting, too_large, all[i].unclear)) {
+      want(ladders_[i][*probe].front());
+    } else if (all[i].rests_on_one_failure && experiment_.repeats > 1 &&
+               !ids.contains(ladders_[i][too_large][1].id)) {
+      // Someone else's process may have held the memory.
+      want(ladders_[i][too_large][1]);
     } else if (fitting > 0) {
-      const auto& repeats = ladder[fitting - 1];
+      const auto& repeats = ladders_[i][fitting - 1];
       std::for_each_n(repeats.begin(), repeats_due(repeats, run), want);
     }
   }
@@ -131,19 +168,24 @@ std::vector<results::Trial> GridStudy::trials_due(const results::Run& run,
 }
 
 std::vector<results::Trial> GridStudy::more_trials(const results::Run& run, bool) {
-  if (ladders_.empty()) return {};
-  Ids planned;
-  for (const auto& trial : run.start().trials) planned.insert(trial.id);
-  return trials_due(run, planned);
+  return trials_due(run.start().trials, run);
 }
 
 // Returns whether it has its answer.
-bool GridStudy::tell_of_ladder(const Ladder& ladder, const results::Run& run,
-                               Observer& observer) const {
-  const auto [fitting, too_large] = bracket_of(ladder, run);
-  if (fitting < too_large) return false;
+bool GridStudy::tell_of_ladder(const Ladder& ladder, const Standing& standing,
+                               const results::Run& run, Observer& observer) const {
+  const auto [fitting, too_large, is_under_way] = standing.bracket;
+  if (is_under_way || next_probe(fitting, too_large, standing.unclear)) return false;
   const auto& repeats = ladder[std::max<std::size_t>(fitting, 1) - 1];
   const auto point = results::describe(repeats.front().parameters);
+  if (fitting < too_large) {
+    observer.warn(
+        fmt::format("the largest {} is undetermined: {} failed without running out of memory, and "
+                    "{}; see its log",
+                    searched_, results::describe(ladder[fitting].front().parameters),
+                    fitting == 0 ? "none ran" : "the one below it ran"));
+    return false;
+  }
   if (fitting == 0) {
     observer.warn(fmt::format("{}: even the smallest {} did not run; see its log, or lower `from`",
                               point, searched_));
@@ -171,10 +213,13 @@ int GridStudy::conclude(const results::RunFolder&, const results::Run& run, Obse
   for (const auto& warning : remarks.warnings) observer.warn(warning);
   bool succeeded = std::ranges::all_of(run.start().trials, [&](const results::Trial& trial) {
     const auto* end = final_end(run, trial);
-    return end != nullptr && (end->status == results::Status::ok ||
-                              (!searched_.empty() && results::is_too_large(*end)));
+    if (end == nullptr) return postponed_.contains(trial.id);
+    return end->status == results::Status::ok ||
+           (!run.start().searched.empty() && results::is_too_large(*end));
   });
-  for (const auto& ladder : ladders_) succeeded &= tell_of_ladder(ladder, run, observer);
+  const auto all = standings(run.start().trials, run);
+  for (std::size_t i = 0; i < ladders_.size(); ++i)
+    succeeded &= tell_of_ladder(ladders_[i], all[i], run, observer);
   return succeeded ? 0 : 1;
 }
 

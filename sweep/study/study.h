@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "results/store/run_folder.h"
@@ -24,6 +26,8 @@ class Study {
   virtual std::optional<Seconds> time_limit(const results::Run&, const results::Trial&) {
     return std::nullopt;
   }
+  // The folder's trials that are not this study's, as after --resume on a part of the grid.
+  virtual std::unordered_set<std::string> postponed() const { return {}; }
   // Whether to go on without hosts that fail the pre-flight. Those get the fact "problem".
   virtual bool tolerates_broken_hosts() const { return false; }
   // Prints the result, also of an interrupted run, and returns the exit status.

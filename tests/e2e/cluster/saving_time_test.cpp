@@ -45,7 +45,8 @@ command: |
     EXPECT_NEAR(point["metrics"]["rate"]["mean"], 6000, 1e-6);
   }
   EXPECT_THAT(largest, ElementsAre(60, 30));
-  EXPECT_EQ(report["trials"].size(), 2 * (3 + 1));
+  // Three probes, a repeat of the only one that failed, and one of the largest.
+  EXPECT_EQ(report["trials"].size(), 2 * (3 + 1 + 1));
   EXPECT_THAT(report["trials"][0]["overlapped"], Not(::testing::IsEmpty()));
   EXPECT_THAT(logs("worker-0.stdout"), ::testing::Contains(::testing::StartsWith("tenants 2\n")));
   for (const auto* host : all_hosts) EXPECT_EQ(on(host, "sort /mnt/t/starts | uniq -d").out, "");

@@ -89,9 +89,9 @@ command: ": {{b}}; )") + support::print_result +
   EXPECT_THAT(largest(), ElementsAre(R"({"b":3,"num_nodes":1}1)"));
 }
 
-TEST_F(SavingTime, OnlySizesThatHaveNotRunArePrunedAndThePictureSaysSoToo) {
+TEST_F(SavingTime, LargerSizesArePrunedAndThePictureSaysSoToo) {
   sweep(experiment(R"(
-parameters: {batch_size: [64, 32, 48, 128]}
+parameters: {batch_size: [16, 32, 128]}
 repeats: 2
 command: |
   [ {{batch_size}} != 32 ] || { echo CUDA out of memory; exit 1; }
@@ -106,6 +106,19 @@ command: |
   EXPECT_THAT(support::read_file(folder() / "picture.svg"), HasSubstr("inferred, not measured"));
 }
 
+TEST_F(SavingTime, PruningIsTakenBackOnceThatSizeOrALargerOneRuns) {
+  const std::string once = R"(
+telemetry: false
+command: |
+  [ {{batch_size}}-{{repeat}} != 16-0 ] || { echo CUDA out of memory; exit 1; }
+  echo total images/sec: 1
+)";
+  sweep(experiment(once + "parameters: {batch_size: [16, 32]}\nrepeats: {min: 2, max: 2}"));
+  EXPECT_THAT(support::trial_fields(out(), "status"), ElementsAre("failed", "ok", "ok", "ok"));
+  sweep(experiment(once + "parameters: {batch_size: [32, 16, 64]}"));
+  EXPECT_THAT(support::trial_fields(out(), "status"), ElementsAre("ok", "failed", "ok"));
+}
+
 TEST_F(SavingTime, ASearchFailsWhereNothingFitsOrAProbeFailsOtherwise) {
   const std::string search = "parameters: {b: {search: largest, from: 1, to: 3}}\ncommand: ";
   auto outcome = sweep(experiment(search + "echo {{b}} CUDA out of memory; false"));
@@ -114,7 +127,9 @@ TEST_F(SavingTime, ASearchFailsWhereNothingFitsOrAProbeFailsOtherwise) {
 
   outcome = sweep(experiment(search + "|\n  [ {{b}} != 3 ] && " + support::print_result));
   EXPECT_EQ(outcome.status, 1);
-  EXPECT_THAT(largest(), ElementsAre(R"({"b":2,"num_nodes":1}1)"));
+  EXPECT_THAT(outcome.err, HasSubstr("the largest b is undetermined"));
+  EXPECT_THAT(largest(), ElementsAre());
+  EXPECT_THAT(support::report_of(out()).dump(), HasSubstr("the largest b is undetermined"));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <random>
 
+#include "results/analysis/searches.h"
 #include "results/analysis/summary.h"
 #include "results/parameters.h"
 #include "tests/sweep/experiment/loading.h"
@@ -102,6 +103,61 @@ TEST(Search, StepsDownFromASizeThatFitsOnlySometimes) {
     return batch_of(trial) == 8 && trial.repeat == 1 ? failure_of("host_oom") : rate_of(1);
   });
   EXPECT_THAT(largest_points(run), ElementsAre("1:4 x2"));
+}
+
+TEST(Search, TakesBackRunningOutOfMemoryWhenALaterRepeatRuns) {
+  const auto experiment = study_of(
+      "repeats: 3\nparameters: {num_nodes: 1, batch_size: {search: largest, values: [8, 2, 4]}}");
+  const auto once = [](const results::Trial& trial) {
+    return batch_of(trial) == 8 && trial.repeat == 1 ? failure_of("gpu_oom") : rate_of(1);
+  };
+  for (int done = 0; done <= 4; ++done) {
+    const auto run = carry_out(experiment, once, carry_out(experiment, once, {}, done));
+    EXPECT_THAT(largest_points(run), ElementsAre("1:8 x3"));
+    EXPECT_EQ(run.attempts().size(), 4);
+  }
+}
+
+TEST(Search, RepeatsAFailureThatNoOtherConfirms) {
+  const auto experiment = study_of(
+      "repeats: 3\nparameters: {num_nodes: 1, batch_size: {search: largest, from: 1, to: 7}}");
+  const auto run = carry_out(experiment, [](const results::Trial& trial) {
+    return batch_of(trial) == 4 && trial.repeat == 0 ? failure_of("gpu_oom") : rate_of(1);
+  });
+  EXPECT_THAT(largest_points(run), ElementsAre("1:7 x3"));
+  EXPECT_THAT(largest_points(carry_out(experiment, fitting_up_to(3))), ElementsAre("1:3 x3"));
+}
+
+// The answer hangs on the limit itself and on the value above it, and on no other.
+TEST(Search, GoesAroundAnotherFailureAndNeverNamesAWrongValue) {
+  constexpr int candidates = 13;
+  const auto experiment =
+      study_of("parameters: {num_nodes: 1, batch_size: {search: largest, from: 1, to: 13}}");
+  for (int limit = 1; limit <= candidates; ++limit) {
+    for (int broken = 1; broken <= candidates; ++broken) {
+      const auto workload = [&](const results::Trial& trial) {
+        return batch_of(trial) == broken ? failure_of("nccl_error") : fitting_up_to(limit)(trial);
+      };
+      const auto run = carry_out(experiment, workload, carry_out(experiment, workload, {}, 2));
+      const bool is_known = broken != limit && broken != limit + 1;
+      EXPECT_EQ(largest_points(run), std::vector(is_known ? 1 : 0, fmt::format("1:{} x1", limit)))
+          << limit << " " << broken;
+      EXPECT_EQ(results::undetermined_searches(results::summarize(run)).size(), is_known ? 0 : 1);
+    }
+  }
+}
+
+TEST(Search, StaysShortWhereAllLargerValuesFailForAnUnknownReason) {
+  const auto experiment =
+      study_of("parameters: {num_nodes: 1, batch_size: {search: largest, from: 1, to: 1000}}");
+  for (const int limit : {0, 1, 100, 499, 502, 900}) {
+    const auto run = carry_out(experiment, [&](const results::Trial& trial) {
+      return batch_of(trial) <= limit ? rate_of(1) : failure_of("cuda_library_error");
+    });
+    EXPECT_LE(run.attempts().size(), 13) << limit;
+    EXPECT_THAT(results::undetermined_searches(results::summarize(run)),
+                ElementsAre(::testing::HasSubstr(fmt::format("batch_size={}:", limit + 1))));
+  }
 }
 
 TEST(Search, ConcludesNothingFromALostProbe) {
