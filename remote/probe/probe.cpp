@@ -83,8 +83,9 @@ HostProbe parse_probe(const std::string& output, const ProbeRequest& request) {
   const ProbeLines lines(output);
   HostProbe probe{
       .missing_tools = lines.all("missing_tool"),
+      .boot_id = lines.last("boot_id"),
+      .identity = fmt::to_string(fmt::join(lines.all("identity"), " ")),
       .temp_folder = lines.last("temp"),
-
       .gpus = probed_gpus(lines),
       .gpu_error = lines.has("gpu_error") ? lines.all("gpu_error").front() : "",
       .runtime = {.gpu_access = probed_gpu_access(lines, request),

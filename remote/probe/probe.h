@@ -29,6 +29,8 @@ struct LiveKeeper {
 // What a host has, before any judgement.
 struct HostProbe {
   std::vector<std::string> missing_tools;
+  std::string boot_id;   // equal on all hosts that share a kernel, as containers do
+  std::string identity;  // equal where two names lead to the very same host
   std::string temp_folder;
   std::optional<std::uint64_t> free_bytes;  // absent where the folder cannot be written
   std::map<std::string, std::string> facts;

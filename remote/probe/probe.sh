@@ -33,6 +33,13 @@ if { read -r name <$kernel/ostype && read -r release <$kernel/osrelease && read 
 else
   echo "kernel $(uname -srm)"
 fi
+if { read -r boot <$kernel/random/boot_id && read -r name <$kernel/hostname; } 2>/dev/null; then
+  printf 'boot_id %s\nidentity %s %s\n' "$boot" "$boot" "$name"
+  # Copies of a running virtual machine differ only in their network cards.
+  for port in /sys/class/net/*/device; do
+    { read -r card <"${port%device}address"; } 2>/dev/null && echo "identity $card"
+  done
+fi
 find_line /etc/os-release PRETTY_NAME=\" && printf 'os %s\n' "${line%\"}"
 find_line /proc/cpuinfo 'model name' && printf 'cpu_model %s\n' "${line#*:}"
 find_line /proc/meminfo MemTotal: && echo "memory_kb ${line%kB}"

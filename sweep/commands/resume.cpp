@@ -1,6 +1,9 @@
+#include <algorithm>
+
 #include "results/store/run_folder.h"
 #include "sweep/commands/commands.h"
 #include "sweep/experiment/load.h"
+#include "sweep/plan/gpu_count.h"
 #include "sweep/qualify/qualify_study.h"
 #include "sweep/session/session.h"
 #include "sweep/study/grid_study.h"
@@ -16,8 +19,13 @@ int resume_run(const Arguments& arguments) {
   const auto run = folder.read();
   auto experiment = load_experiment(folder.experiment_file());
   // "What the hosts have" was settled when the run began.
-  if (!experiment.gpus_per_node && !run.start().trials.empty()) {
-    experiment.gpus_per_node = run.start().trials.front().gpus_per_node;
+  const auto& trials = run.start().trials;
+  const auto is_like_the_first = [&](const results::Trial& trial) {
+    return trial.gpus_per_node == trials.front().gpus_per_node;
+  };
+  if (!states_gpus_per_node(experiment) && !names_gpus(experiment) && !trials.empty() &&
+      std::ranges::all_of(trials, is_like_the_first)) {
+    experiment.gpus_per_node = trials.front().gpus_per_node;
   }
   if (!run.start().qualify.empty()) {
     QualifyStudy study(experiment);

@@ -10,6 +10,7 @@
 #include "sweep/experiment/metric_loader.h"
 #include "sweep/experiment/mount.h"
 #include "sweep/experiment/settings/axes.h"
+#include "sweep/experiment/settings/gpu_variables.h"
 #include "sweep/experiment/settings/policy.h"
 #include "sweep/experiment/settings/roles.h"
 #include "sweep/experiment/settings/servers.h"
@@ -45,15 +46,19 @@ std::string mount_setting(const Yaml& node, const std::string& text) {
 
 class ExperimentLoader {
  public:
-  ExperimentLoader(const Yaml& settings, bool checks_paths, bool has_slurm_flag = false)
-      : settings_(with_launcher(settings)),
-        checks_paths_(checks_paths),
-        has_slurm_flag_(has_slurm_flag) {}
+  // For a run's own copy.
+  explicit ExperimentLoader(const Yaml& settings) : settings_(with_launcher(settings)) {}
+
+  ExperimentLoader(const Yaml& written, const Arguments& arguments)
+      : settings_(with_launcher(apply_flags(written, arguments))),
+        checks_paths_(true),
+        has_slurm_flag_(arguments.has("slurm")),
+        whole_grid_{written.find("parameters").value_or(Yaml()), arguments.has("resume")} {}
 
   Experiment load(const std::string& default_name, std::vector<std::string>& warnings) {
     read_name(default_name);
     read_servers(warnings);
-    load_axes(settings_, experiment_, warnings);
+    load_axes(settings_, whole_grid_, experiment_, warnings);
     if (experiment_.slurm) fit_servers_to_grid();
     if (const auto command = get("command")) {
       if (command->text().find_first_not_of(" \t\n") == std::string::npos)
@@ -81,6 +86,8 @@ class ExperimentLoader {
       check_lasting_folder(*setting(folders, "train_dir"), false);
     }
     load_policy(settings_, experiment_);
+    settle_gpu_variables(experiment_);
+    if (checks_paths_) check_gpu_variables(settings_, experiment_, warnings);
     warn_of_shared_checkpoints(warnings);
     const auto metrics = get("metrics");
     experiment_.metrics = metrics ? load_metrics(*metrics, expression_names(experiment_))
@@ -309,8 +316,9 @@ class ExperimentLoader {
   }
 
   Yaml settings_;
-  bool checks_paths_;
-  bool has_slurm_flag_;
+  bool checks_paths_ = false;
+  bool has_slurm_flag_ = false;
+  WholeGrid whole_grid_;
   Experiment experiment_;
   std::map<std::string, std::size_t> mount_places_;
 };
@@ -319,13 +327,10 @@ class ExperimentLoader {
 
 Experiment load_experiment(const Arguments& arguments, std::vector<std::string>& warnings) {
   if (arguments.positionals.empty()) {
-    return ExperimentLoader(apply_flags(settings_without_file(), arguments), true,
-                            arguments.has("slurm"))
-        .load("sweep", warnings);
+    return ExperimentLoader(settings_without_file(), arguments).load("sweep", warnings);
   }
   const std::filesystem::path file = arguments.positionals.front();
-  return ExperimentLoader(apply_flags(settings_from_file(file, max_yaml_bytes), arguments), true,
-                          arguments.has("slurm"))
+  return ExperimentLoader(settings_from_file(file, max_yaml_bytes), arguments)
       .load(file.stem(), warnings);
 }
 
@@ -338,7 +343,7 @@ Experiment load_experiment(const Arguments& arguments) {
 
 Experiment load_experiment(const std::filesystem::path& file) {
   std::vector<std::string> given_at_the_start;
-  return ExperimentLoader(settings_from_file(file, max_saved_bytes), false)
+  return ExperimentLoader(settings_from_file(file, max_saved_bytes))
       .load(file.stem(), given_at_the_start);
 }
 

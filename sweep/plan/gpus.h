@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstddef>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "sweep/plan/job_plan.h"
@@ -7,11 +10,27 @@
 
 namespace sweep {
 
+// The number of a GPU that `env` names; nothing for a UUID that is not that of just one.
+std::optional<int> gpu_number(const std::string& device, const Node& node);
+
+// The GPUs that a role's processes divide among them on one node.
+struct GpuPool {
+  std::vector<int> gpus;
+  bool is_named = false;  // by `env`
+};
+// Parallel to the experiment's roles. `index` is the node's place among all nodes.
+std::vector<GpuPool> gpu_pools(const Experiment& experiment, const results::Trial& trial,
+                               const Node& node, std::size_t index);
+
 // Sets the GPUs of each process in a plan that holds the roles' processes and no others.
 void hand_out_gpus(JobPlan& plan, const Experiment& experiment, const results::Trial& trial,
                    const std::vector<Node>& nodes);
 
 // Makes a process's finished environment agree with the GPUs that it was given.
 void show_only_its_gpus(remote::ProcessSpec& spec);
+
+// Docker and Podman show a container only its own GPUs, which there count from 0.
+void renumber_gpus_in_containers(JobPlan& plan, const Experiment& experiment,
+                                 const std::vector<Node>& nodes);
 
 }  // namespace sweep

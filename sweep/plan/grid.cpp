@@ -4,11 +4,16 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <numeric>
+#include <set>
 #include <unordered_set>
 
 #include "results/expression.h"
+#include "results/parameters.h"
+#include "results/text.h"
 #include "sweep/errors.h"
+#include "sweep/plan/spellings.h"
 
 namespace sweep {
 namespace {
@@ -78,18 +83,41 @@ class GridRules {
   explicit GridRules(const Experiment& experiment) : experiment_(experiment) {
     for (const auto& entry : experiment.derive) derive_.emplace_back(entry.second.text);
     for (const auto& rule : experiment.exclude) exclude_.emplace_back(rule.text);
+    if (derive_.empty() && exclude_.empty()) return;
+    for (const auto& axis : experiment.axes) twins_.push_back(twin_spellings(axis.values));
+  }
+
+  bool read_gpu_count() const {
+    const auto reads = [](const results::Expression& expression) {
+      return std::ranges::count(expression.names(), "gpus_per_node") > 0 ||
+             std::ranges::count(expression.names(), "total_gpus") > 0;
+    };
+    return std::ranges::any_of(derive_, reads) || std::ranges::any_of(exclude_, reads);
+  }
+
+  // With the derived values that it has before its GPUs are counted, since they may name those.
+  results::Trial with_early_values(results::Trial trial) const {
+    if (derive_.empty()) return trial;
+    auto point = point_of(trial);
+    if (!states_gpus_per_node(experiment_)) point.forget("gpus_per_node");
+    point.forget("total_gpus");
+    for (std::size_t index = 0; index < derive_.size(); ++index) {
+      try {
+        trial.derived.push_back(derive(index, point));
+      } catch (const std::runtime_error&) {
+        continue;  // `apply` reports it, if it still fails there
+      }
+    }
+    return trial;
   }
 
   // Fills in the derived values, and says whether the point is kept.
   bool apply(results::Trial& trial) const {
     if (derive_.empty() && exclude_.empty()) return true;
-    results::Parameters known = trial.parameters;
+    auto known = point_of(trial);
     const auto knows = [&](const std::string& name) {
-      return std::any_of(known.begin(), known.end(), [&](const auto& p) { return p.name == name; });
+      return results::find_parameter(known.values, name) != nullptr;
     };
-    if (!knows("gpus_per_node"))
-      known.push_back({"gpus_per_node", std::to_string(trial.gpus_per_node), true});
-    known.push_back({"total_gpus", std::to_string(trial.total_gpus()), true});
 
     // A rule is tried as soon as its names are known, so it can guard a division by zero.
     std::vector<bool> tried(exclude_.size());
@@ -103,14 +131,11 @@ class GridRules {
             continue;
           tried[i] = true;
           current = &experiment_.exclude[i];
-          if (exclude_[i].holds(known)) return false;
+          if (exclude_[i].holds(known.values, known.by_spelling)) return false;
         }
         if (next == derive_.size()) return true;
         current = &experiment_.derive[next].second;
-        auto value = derive_[next].evaluate(known);
-        value.name = experiment_.derive[next].first;
-        known.push_back(value);
-        trial.derived.push_back(std::move(value));
+        trial.derived.push_back(derive(next, known));
       }
     } catch (const std::runtime_error& error) {
       std::string point;
@@ -122,10 +147,58 @@ class GridRules {
   }
 
  private:
+  struct Point {
+    results::Parameters values;
+    std::vector<std::string> by_spelling;
+
+    void forget(const std::string& name) { values = results::without_parameter(values, name); }
+  };
+
+  Point point_of(const results::Trial& trial) const {
+    Point point{trial.parameters};
+    for (std::size_t axis = 0; axis < twins_.size(); ++axis) {
+      const auto& value = point.values[axis];
+      if (twins_[axis].contains(value.text)) point.by_spelling.push_back(value.name);
+    }
+    if (results::find_parameter(point.values, "gpus_per_node") == nullptr)
+      point.values.push_back({"gpus_per_node", std::to_string(trial.gpus_per_node), true});
+    point.values.push_back({"total_gpus", std::to_string(trial.total_gpus()), true});
+    return point;
+  }
+
+  // Adds the value to the point.
+  results::Parameter derive(std::size_t index, Point& point) const {
+    auto value = derive_[index].evaluate(point.values, point.by_spelling);
+    value.name = experiment_.derive[index].first;
+    const auto was_passed_on = [&](const std::string& name) {
+      return std::ranges::count(derive_[index].names(), name) > 0 &&
+             results::find_parameter(point.values, name)->text == value.text;
+    };
+    if (std::ranges::any_of(point.by_spelling, was_passed_on))
+      point.by_spelling.push_back(value.name);
+    return point.values.emplace_back(std::move(value));
+  }
+
   const Experiment& experiment_;
   std::vector<results::Expression> derive_;
   std::vector<results::Expression> exclude_;
+  std::vector<std::set<std::string>> twins_;  // of each axis
 };
+
+// Those that `env` names at every point: a host has at least so many.
+int count_named_gpus(const Experiment& experiment) {
+  std::set<std::string> devices;
+  for (const auto& role : experiment.roles) {
+    if (!takes_gpus(experiment, role) || names_gpus_by_point(experiment, role)) continue;
+    if (const auto named = named_gpus(experiment, role, {}))
+      devices.insert(named->devices.begin(), named->devices.end());
+  }
+  return static_cast<int>(devices.size());
+}
+
+bool grid_depends_on_hosts(const Experiment& experiment) {
+  return hosts_decide_gpu_count(experiment) && GridRules(experiment).read_gpu_count();
+}
 
 void assign_trial_ids(std::vector<results::Trial>& trials) {
   const auto& names = trials.front().parameters;
@@ -148,6 +221,8 @@ void assign_trial_ids(std::vector<results::Trial>& trials) {
 
 std::vector<results::Trial> expand_grid(const Experiment& experiment, int host_gpus) {
   const GridRules rules(experiment);
+  GpuCounter gpus(experiment, host_gpus);
+  const bool has_named_gpus = names_gpus(experiment);
   GridOdometer odometer(experiment);
   std::vector<results::Trial> trials;
   do {
@@ -157,11 +232,19 @@ std::vector<results::Trial> expand_grid(const Experiment& experiment, int host_g
       if (parameter.name == "num_nodes") trial.num_nodes = std::stoi(parameter.text);
       if (parameter.name == "gpus_per_node") trial.gpus_per_node = std::stoi(parameter.text);
     }
-    if (rules.apply(trial)) trials.push_back(std::move(trial));
+    const auto count =
+        has_named_gpus ? gpus.count(rules.with_early_values(trial)) : gpus.count(trial);
+    trial.gpus_per_node = count.per_node;
+    if (!rules.apply(trial)) continue;
+    if (count.problem) throw UncountableGpus(*count.problem);
+    trials.push_back(std::move(trial));
   } while (odometer.advance());
   if (trials.empty()) {
-    throw UsageError(experiment.exclude.front().place +
-                     ": `exclude` leaves no trial to run; loosen it");
+    const auto size = grid_depends_on_hosts(experiment)
+                          ? fmt::format(" with {} per node", results::count_of(host_gpus, "GPU"))
+                          : "";
+    throw UsageError(fmt::format("{}: `exclude` leaves no trial to run{}; loosen it",
+                                 experiment.exclude.front().place, size));
   }
 
   const std::size_t points = trials.size();
@@ -174,6 +257,27 @@ std::vector<results::Trial> expand_grid(const Experiment& experiment, int host_g
   }
   assign_trial_ids(trials);
   return trials;
+}
+
+int supposed_gpus_per_node(const Experiment& experiment) {
+  if (!hosts_decide_gpu_count(experiment)) return 1;
+  if (const auto allowed = fewest_gpus_allowed(experiment)) return *allowed;
+  const int least = std::max(1, count_named_gpus(experiment));
+  if (!grid_depends_on_hosts(experiment)) return least;
+  for (int count = least; count <= 16; count *= 2) {
+    try {
+      expand_grid(experiment, count);
+      return count;
+    } catch (const UsageError&) {
+      continue;
+    }
+  }
+  return least;
+}
+
+void check_grid_without_hosts(const Experiment& experiment) {
+  if (!grid_depends_on_hosts(experiment))
+    expand_grid(experiment, supposed_gpus_per_node(experiment));
 }
 
 }  // namespace sweep

@@ -26,6 +26,13 @@ bool runs_on(const Experiment& experiment, const Role& role, const Server& serve
   return std::ranges::count(servers, server.name, &Server::name) > 0;
 }
 
+bool runs_at(const Experiment& experiment, const Role& role, const Node& node, std::size_t index) {
+  if (role.is_left_out()) return false;
+  // Nodes that a queue grants come after the servers, which only stand in for them.
+  if (role.servers.empty()) return experiment.slurm || index < experiment.servers.size();
+  return std::ranges::count(role.servers, node.name, &Server::name) > 0;
+}
+
 std::string image_of(const Experiment& experiment, const Role& role) {
   return role.image.empty() ? experiment.image : role.image;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +20,8 @@ struct Node {
   bool has_infiniband = false;
   std::string upload;  // its fingerprint
   bool is_set_up = false;
+  std::map<int, std::string> gpu_uuids;  // of all that it has
+  bool containers_see_all_gpus = false;  // under the host's numbers, as with Apptainer
 };
 
 enum class Health {
@@ -32,6 +35,8 @@ std::vector<Server> all_servers(const Experiment& experiment);
 std::optional<std::size_t> find_node(const std::vector<Node>& nodes, const std::string& name);
 
 bool runs_on(const Experiment& experiment, const Role& role, const Server& server);
+// The same for a node, whose place among all nodes is `index`.
+bool runs_at(const Experiment& experiment, const Role& role, const Node& node, std::size_t index);
 // Empty for bare processes.
 std::string image_of(const Experiment& experiment, const Role& role);
 

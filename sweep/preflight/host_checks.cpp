@@ -8,6 +8,9 @@
 #include <limits>
 
 #include "remote/text.h"
+#include "sweep/plan/gpu_count.h"
+#include "sweep/preflight/named_gpu_checks.h"
+#include "sweep/preflight/same_machine.h"
 
 namespace sweep {
 namespace {
@@ -22,9 +25,9 @@ std::optional<int> most_gpus_named(const Experiment& experiment) {
   return most;
 }
 
-bool takes_gpus(const Experiment& experiment, const Server& server) {
-  return !experiment.cpu && std::ranges::any_of(experiment.roles, [&](const Role& role) {
-    return role.gpus != 0 && runs_on(experiment, role, server);
+bool gives_gpus(const Experiment& experiment, const Server& server) {
+  return std::ranges::any_of(experiment.roles, [&](const Role& role) {
+    return takes_gpus(experiment, role) && runs_on(experiment, role, server);
   });
 }
 
@@ -112,10 +115,19 @@ std::vector<int> usable_gpus(const Member& member, Findings& findings) {
     }
     usable = *member.server.gpus;
   }
-  if (member.server.slots && *member.server.slots < std::ssize(usable)) {
-    usable.resize(*member.server.slots);
-  }
   return usable;
+}
+
+void stock_node(Member& member, const std::vector<int>& usable) {
+  auto& node = member.node;
+  node.gpus = usable;
+  if (member.server.slots && *member.server.slots < std::ssize(usable)) {
+    node.gpus.resize(*member.server.slots);
+  }
+  for (const auto& gpu : member.probe.gpus) node.gpu_uuids[gpu.index] = gpu.uuid;
+  const auto engine = member.probe.runtime.engine;
+  node.containers_see_all_gpus =
+      engine == remote::Engine::apptainer || engine == remote::Engine::pyxis;
 }
 
 // Local nodes divide one machine's GPUs among them.
@@ -148,10 +160,8 @@ void check_gpu_supply(const Member& member, int wanted, Findings& findings) {
   }
 }
 
-void describe_gpus(Member& member, int wanted, const PreflightOptions& options,
+void describe_gpus(Member& member, const std::vector<int>& used, const PreflightOptions& options,
                    Findings& findings) {
-  auto& used = member.node.gpus;
-  if (std::ssize(used) > wanted) used.resize(wanted);
   std::set<std::string> models;
   auto& facts = member.probe.facts;
   for (const auto& gpu : member.probe.gpus) {
@@ -208,7 +218,7 @@ void check_agreement(const std::vector<Member>& members, const std::string& fact
 int check_hosts(const Experiment& experiment, std::vector<Member>& members,
                 const PreflightOptions& options, Findings& findings) {
   const auto named = most_gpus_named(experiment);
-  std::vector<Member*> with_gpus;
+  std::map<std::size_t, std::vector<int>> usable;  // of the members that give GPUs
   int fewest = std::numeric_limits<int>::max();
   for (std::size_t index = 0; index < members.size(); ++index) {
     auto& member = members[index];
@@ -216,9 +226,8 @@ int check_hosts(const Experiment& experiment, std::vector<Member>& members,
     check_basics(member, findings);
     check_other_sweeps(member, options, findings);
     check_reuse(experiment, member, findings);
-    if (!takes_gpus(experiment, member.server)) continue;
-    with_gpus.push_back(&member);
-    member.node.gpus = usable_gpus(member, findings);
+    if (!gives_gpus(experiment, member.server)) continue;
+    stock_node(member, usable[index] = usable_gpus(member, findings));
     if (member.server.is_local) {
       keep_local_share(member.node.gpus, index, experiment.servers.size(), named);
     }
@@ -227,14 +236,29 @@ int check_hosts(const Experiment& experiment, std::vector<Member>& members,
     fewest = std::min(fewest, static_cast<int>(member.node.gpus.size()));
   }
   const int host_gpus = fewest == std::numeric_limits<int>::max() ? 1 : fewest;
-  for (auto* member : with_gpus)
-    describe_gpus(*member, named.value_or(host_gpus), options, findings);
+  const bool is_chosen_in_env = names_gpus(experiment);
+  std::vector<results::Trial> trials;
+  if (is_chosen_in_env && fewest != std::numeric_limits<int>::max())
+    trials = trials_with_distinct_gpus(experiment, named.value_or(host_gpus));
+  std::vector<std::vector<int>> used(members.size());
+  for (const auto& [index, allowed] : usable) {
+    auto& member = members[index];
+    auto& gpus = member.node.gpus;
+    gpus.resize(std::min<std::size_t>(gpus.size(), named.value_or(host_gpus)));
+    if (!is_chosen_in_env) {
+      used[index] = gpus;
+    } else if (!findings.is_broken(member.server.name)) {
+      used[index] = check_named_gpus(experiment, trials, member, index, allowed, findings);
+    }
+    describe_gpus(member, used[index], options, findings);
+  }
+  check_same_machine(experiment, members, used, findings);
 
   const std::string uneven = "synchronous training runs at the pace of the slowest";
   check_agreement(members, "gpu_model", "the GPU model", uneven, findings);
   check_agreement(members, "gpu_driver", "the GPU driver", "install one version everywhere",
                   findings);
-  if (!named) {
+  if (hosts_decide_gpu_count(experiment)) {
     check_agreement(members, "gpu_count", "the GPU count",
                     fmt::format("each node uses {}", host_gpus), findings);
   }

@@ -19,10 +19,10 @@ void set_node_counts(Experiment& experiment, const std::vector<int>& counts) {
 }
 
 // The points that `exclude` leaves on so many nodes.
-std::vector<results::Trial> points_on(Experiment experiment, int num_nodes) {
+std::vector<results::Trial> points_on(Experiment experiment, int num_nodes, int host_gpus) {
   set_node_counts(experiment, {num_nodes});
   try {
-    return expand_grid(experiment, 1);
+    return expand_grid(experiment, host_gpus);
   } catch (const UsageError&) {
     if (experiment.exclude.empty()) throw;
     return {};
@@ -48,18 +48,19 @@ void refuse_what_judges_no_host(const Experiment& experiment) {
 
 Experiment at_one_point(Experiment experiment, QualifyChoices choices) {
   refuse_what_judges_no_host(experiment);
+  const int host_gpus = supposed_gpus_per_node(experiment);
   for (auto& group : experiment.zip) std::erase(group, "num_nodes");
   experiment.repeats = 1;
   experiment.more_repeats.reset();
 
   const bool can_pair = judged_servers(experiment).size() > 1;
-  auto points = choices.alone ? points_on(experiment, 1) : std::vector<results::Trial>();
+  auto points = choices.alone ? points_on(experiment, 1, host_gpus) : std::vector<results::Trial>();
   choices.alone = !points.empty();
   choices.pairs = (choices.pairs || !choices.alone) && can_pair;
   if (choices.pairs) {
     std::set<std::string> run_alone;
     for (const auto& point : points) run_alone.insert(key_without_size(point));
-    points = points_on(experiment, 2);
+    points = points_on(experiment, 2, host_gpus);
     const auto runs_alone = [&](const auto& point) {
       return run_alone.contains(key_without_size(point));
     };

@@ -13,6 +13,7 @@
 #include "sweep/experiment/settings/policy.h"
 #include "sweep/experiment/settings/range.h"
 #include "sweep/experiment/settings/settings.h"
+#include "sweep/plan/spellings.h"
 
 namespace sweep {
 namespace {
@@ -35,8 +36,9 @@ std::vector<std::string_view> views_of(const std::vector<std::string>& names) {
 
 class AxesLoader {
  public:
-  AxesLoader(const Yaml& settings, Experiment& experiment, std::vector<std::string>& warnings)
-      : settings_(settings), experiment_(experiment), warnings_(warnings) {}
+  AxesLoader(const Yaml& settings, const WholeGrid& whole, Experiment& experiment,
+             std::vector<std::string>& warnings)
+      : settings_(settings), whole_(whole), experiment_(experiment), warnings_(warnings) {}
 
   void load() {
     read_axes();
@@ -105,6 +107,7 @@ class AxesLoader {
     if (axis.size == 0)
       key.fail(fmt::format("the parameter {} has no values; give it some, or remove it",
                            in_quotes(axis.name)));
+    if (is_from_flag(node) && node.origin().source) narrowed_.insert(axis.name);
     written_.push_back(std::move(axis));
   }
 
@@ -137,6 +140,52 @@ class AxesLoader {
     return found - written_.begin();
   }
 
+  // The file's own values of an axis, whatever a flag has made of them.
+  std::vector<Yaml> values_in_file(const std::string& name) const {
+    const auto node = whole_.parameters.is_map() ? whole_.parameters.find(name) : std::nullopt;
+    if (!node || !node->is_map()) return node.value_or(Yaml()).items();
+    if (node->find("search")) return {};
+    const NumberRange range(*node);
+    std::vector<Yaml> values;
+    for (std::size_t i = 0;
+         range.size() <= max_trials && i < static_cast<std::size_t>(range.size()); ++i)
+      values.push_back(Yaml::plain(range.at(i), node->origin()));
+    return values;
+  }
+
+  // A flag that picks some values of a zipped axis picks their partners too.
+  void keep_zipped_partners(const Yaml& group) {
+    std::vector<WrittenAxis*> axes;
+    for (const auto& item : group.items()) axes.push_back(&written_[axis_named(item)]);
+    const auto is_as_long = [&](const auto* axis) { return axis->size == axes.front()->size; };
+    if (std::ranges::all_of(axes, is_as_long)) return;
+    std::vector<std::vector<Yaml>> columns;
+    std::set<std::size_t> dropped;
+    for (const auto* axis : axes) {
+      const auto& column = columns.emplace_back(values_in_file(axis->name));
+      if (column.size() != columns.front().size()) return;
+      if (!is_from_flag(axis->node)) continue;
+      const auto texts = axis->node.texts();
+      std::set<std::string> unseen(texts.begin(), texts.end());
+      for (std::size_t row = 0; row < column.size(); ++row) {
+        if (std::ranges::count(texts, column[row].text()) == 0) dropped.insert(row);
+        unseen.erase(column[row].text());
+      }
+      if (!unseen.empty()) return;
+    }
+    if (dropped.size() == columns.front().size()) return;
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      std::vector<Yaml> kept;
+      for (std::size_t row = 0; row < columns[i].size(); ++row) {
+        if (!dropped.contains(row)) kept.push_back(columns[i][row]);
+      }
+      axes[i]->size = static_cast<double>(kept.size());
+      axes[i]->node = Yaml::list(std::move(kept), axes[i]->node.origin());
+      axes[i]->range.reset();
+      narrowed_.insert(axes[i]->name);
+    }
+  }
+
   void read_zip() {
     auto groups = optional("zip").items();
     if (!groups.empty() && std::all_of(groups.begin(), groups.end(),
@@ -145,6 +194,7 @@ class AxesLoader {
     }
     std::vector<bool> is_zipped(written_.size());
     for (const auto& group : groups) {
+      keep_zipped_partners(group);
       std::vector<std::size_t> members;
       std::vector<std::string> names;
       for (const auto& item : group.items()) {
@@ -236,8 +286,37 @@ class AxesLoader {
     }
   }
 
+  // Those of the file, where a flag has replaced its list of values.
+  std::set<std::string> replaced_twins(std::size_t index) const {
+    const auto& axis = written_[index];
+    const auto list = whole_.parameters.is_map() ? whole_.parameters.find(axis.name) : std::nullopt;
+    if (!list || !narrowed_.contains(axis.name)) return {};
+    std::vector<results::Parameter> values;
+    for (const auto& item : list->items()) {
+      if (item.is_scalar()) values.push_back({axis.name, item.text()});
+    }
+    return twin_spellings(values);
+  }
+
+  // With `--set torch=2.1`, the file's `torch == 2.10` must still mean its other value.
+  std::string with_replaced_twins_quoted(std::string text) const {
+    for (std::size_t index = 0; index < written_.size(); ++index) {
+      const auto& name = written_[index].name;
+      for (const auto& twin : replaced_twins(index)) {
+        const auto number = RE2::QuoteMeta(twin);
+        const auto* start = R"((^|[(?:&|])(\s*))";
+        const auto* end = R"((\s*(?:$|[)?:&|])))";
+        const RE2 after(fmt::format(R"({}({}\s*[=!]=\s*){}{})", start, name, number, end));
+        const RE2 before(fmt::format(R"({}{}(\s*[=!]=\s*{}){})", start, number, name, end));
+        RE2::GlobalReplace(&text, after, fmt::format(R"(\1\2\3'{}'\4)", twin));
+        RE2::GlobalReplace(&text, before, fmt::format(R"(\1\2'{}'\3\4)", twin));
+      }
+    }
+    return text;
+  }
+
   Sourced expression(const Yaml& node) const {
-    const std::string& text = node.text();
+    const std::string text = with_replaced_twins_quoted(node.text());
     std::vector<std::string> used;
     try {
       used = results::Expression(text).names();
@@ -273,23 +352,19 @@ class AxesLoader {
       const auto index = axis_named(key);
       const Axis& axis = experiment_.axes[index];
       const std::string& text = node.text();
-      auto match = std::find_if(axis.values.begin(), axis.values.end(),
-                                [&](const auto& value) { return value.text == text; });
-      if (match == axis.values.end()) {
-        match = std::find_if(axis.values.begin(), axis.values.end(), [&](const auto& value) {
-          return value.is_number && decimal_number(value.text) == decimal_number(text);
-        });
-      }
-      if (match != axis.values.end()) {
+      const auto* match = find_value(axis.values, text);
+      if (match != nullptr && (match->text == text || !replaced_twins(index).contains(text))) {
         experiment_.baseline.push_back(*match);
         continue;
       }
       const auto problem =
           fmt::format("the baseline {} is not among the values of {}", in_quotes(text), axis.name);
       // A flag that narrows the grid for one run should not need the file edited.
-      const Yaml& source = written_[index].node;
-      if (!is_from_flag(source) || !source.origin().source)
-        node.fail(problem + "; choose one of them");
+      if (!narrowed_.contains(axis.name)) node.fail(problem + "; choose one of them");
+      if (whole_.is_resumed) {
+        experiment_.baseline.push_back({axis.name, text});  // for the session to look up
+        continue;
+      }
       warnings_.push_back(
           fmt::format("{}: {}; using the fewest GPUs instead", node.place(), problem));
       experiment_.baseline.clear();
@@ -298,17 +373,20 @@ class AxesLoader {
   }
 
   const Yaml& settings_;
+  const WholeGrid& whole_;
   Experiment& experiment_;
   std::vector<std::string>& warnings_;
   std::vector<std::string> names_;  // the axes', then the derived values'
   std::vector<WrittenAxis> written_;
+  std::set<std::string> narrowed_;                // the axes whose values a flag has chosen
   std::vector<std::vector<std::size_t>> wheels_;  // axes that move together
 };
 
 }  // namespace
 
-void load_axes(const Yaml& settings, Experiment& experiment, std::vector<std::string>& warnings) {
-  AxesLoader(settings, experiment, warnings).load();
+void load_axes(const Yaml& settings, const WholeGrid& whole, Experiment& experiment,
+               std::vector<std::string>& warnings) {
+  AxesLoader(settings, whole, experiment, warnings).load();
 }
 
 std::vector<std::string> expression_names(const Experiment& experiment) {

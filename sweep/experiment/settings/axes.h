@@ -8,9 +8,16 @@
 
 namespace sweep {
 
+// What flags may have cut a part from.
+struct WholeGrid {
+  Yaml parameters;          // the file's
+  bool is_resumed = false;  // so the folder may have points that the flags leave out
+};
+
 // Reads what spans the grid: parameters, gpus_per_node, zip, repeats, derive, exclude and baseline.
 // The experiment has its servers already. Throws UsageError.
-void load_axes(const Yaml& settings, Experiment& experiment, std::vector<std::string>& warnings);
+void load_axes(const Yaml& settings, const WholeGrid& whole, Experiment& experiment,
+               std::vector<std::string>& warnings);
 
 // What expressions may name: the axes, the GPU counts and the values derived so far.
 std::vector<std::string> expression_names(const Experiment& experiment);
