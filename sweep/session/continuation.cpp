@@ -3,14 +3,21 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "remote/shell.h"
 #include "remote/text.h"
+#include "results/parameters.h"
+#include "results/text.h"
 #include "sweep/driver/schedule.h"
 #include "sweep/errors.h"
 #include "sweep/experiment/load.h"
+#include "sweep/plan/grid.h"
 #include "sweep/plan/placement.h"
+#include "sweep/plan/whole_grid.h"
 #include "sweep/preflight/images.h"
 
 namespace sweep {
@@ -58,6 +65,40 @@ std::set<std::string> fact_values(const results::RunStart& start, const std::str
   return values;
 }
 
+void keep_finished_trials(std::vector<results::Trial>& trials, const results::Run& earlier) {
+  const auto axes_of = [](const results::Trial& trial) {
+    std::set<std::string> names;
+    for (const auto& parameter : trial.parameters) names.insert(parameter.name);
+    return names;
+  };
+  std::set<std::string> planned;
+  for (const auto& trial : trials) planned.insert(trial.id);
+  std::vector<results::Trial> kept;
+  for (const auto& trial : earlier.start().trials) {
+    if (planned.contains(trial.id) || !is_finished(earlier.last_attempt(trial.id))) continue;
+    if (axes_of(trial) != axes_of(trials.front()))
+      refuse_to_resume("the folder's results have other axes");
+    kept.push_back(trial);
+  }
+  trials.insert(trials.begin(), kept.begin(), kept.end());
+}
+
+// The same trials, with the GPU counts and derived values that the experiment gives them.
+std::vector<results::Trial> as_planned_by(Experiment experiment, int host_gpus,
+                                          std::vector<results::Trial> trials) {
+  experiment.repeats = 1;
+  std::unordered_map<std::string, results::Trial> points;
+  for (auto& point : expand_grid(experiment, host_gpus))
+    points[results::point_key(point.parameters)] = std::move(point);
+  for (auto& trial : trials) {
+    auto point = points.at(results::point_key(trial.parameters));
+    point.id = trial.id;
+    point.repeat = trial.repeat;
+    trial = std::move(point);
+  }
+  return trials;
+}
+
 }  // namespace
 
 std::vector<const results::AttemptStart*> open_attempts(const results::Run& run) {
@@ -93,22 +134,40 @@ void check_same_benchmark(const Experiment& experiment, const results::RunFolder
   }
 }
 
-void keep_finished_trials(std::vector<results::Trial>& trials, const results::Run& earlier) {
-  const auto axes_of = [](const results::Trial& trial) {
-    std::set<std::string> names;
-    for (const auto& parameter : trial.parameters) names.insert(parameter.name);
-    return names;
-  };
-  std::set<std::string> planned;
-  for (const auto& trial : trials) planned.insert(trial.id);
-  std::vector<results::Trial> kept;
-  for (const auto& trial : earlier.start().trials) {
-    if (planned.contains(trial.id) || !is_finished(earlier.last_attempt(trial.id))) continue;
-    if (axes_of(trial) != axes_of(trials.front()))
-      refuse_to_resume("the folder's results have other axes");
-    kept.push_back(trial);
+Experiment keep_rest_of_run(results::RunStart& start, const Experiment& experiment, int host_gpus,
+                            const results::RunFolder& folder, const results::Run& earlier) {
+  const auto stored = load_experiment(folder.experiment_file());
+  const auto& before = earlier.start();
+  if (!start.qualify.empty() || !before.qualify.empty() || !has_same_axes(experiment, stored)) {
+    keep_finished_trials(start.trials, earlier);
+    return experiment;
   }
-  trials.insert(trials.begin(), kept.begin(), kept.end());
+  auto whole = with_whole_grid(experiment, stored, before.trials, host_gpus);
+  const auto rest = as_planned_by(whole, host_gpus, before.trials);
+  std::unordered_set<std::string> ids;
+  for (const auto& trial : start.trials) ids.insert(trial.id);
+  const auto is_own = [&](const results::Trial& trial) { return ids.contains(trial.id); };
+  if (std::ranges::all_of(rest, is_own)) return whole;
+
+  ids.clear();
+  for (const auto& trial : rest) ids.insert(trial.id);
+  std::erase_if(start.trials, is_own);
+  start.trials.insert(start.trials.begin(), rest.begin(), rest.end());
+  return whole;
+}
+
+void check_same_gpu_counts(const std::vector<results::Trial>& trials, const results::Run& earlier) {
+  std::map<std::string, const results::Trial*> planned;
+  for (const auto& trial : trials) planned[trial.id] = &trial;
+  for (const auto& trial : earlier.start().trials) {
+    const auto same = planned.find(trial.id);
+    if (same == planned.end() || same->second->total_gpus() == trial.total_gpus()) continue;
+    throw UsageError(
+        fmt::format("cannot resume: the folder counts {} for {}, but its processes would get {}; "
+                    "start a new run",
+                    results::count_of(trial.total_gpus(), "GPU"),
+                    results::describe(trial.parameters), same->second->total_gpus()));
+  }
 }
 
 std::vector<std::string> check_same_conditions(const results::RunStart& start,
@@ -125,6 +184,9 @@ std::vector<std::string> check_same_conditions(const results::RunStart& start,
     } else if (same->second->gpus_per_node != trial.gpus_per_node) {
       refuse_to_resume(fmt::format("the folder's results were made with {} GPUs per node, not {}",
                                    trial.gpus_per_node, same->second->gpus_per_node));
+    } else if (same->second->total_gpus() != trial.total_gpus()) {
+      refuse_to_resume(fmt::format("the folder's results were counted with {} GPUs, not {}",
+                                   trial.total_gpus(), same->second->total_gpus()));
     } else if (same->second->derived != trial.derived) {
       refuse_to_resume("the folder's results were made with other `derive` values");
     }

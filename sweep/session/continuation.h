@@ -11,8 +11,13 @@ namespace sweep {
 void check_same_benchmark(const Experiment& experiment, const results::RunFolder& folder,
                           const results::Run& earlier);
 
-// Adds those that the new grid lacks, so that they stay in the reports.
-void keep_finished_trials(std::vector<results::Trial>& trials, const results::Run& earlier);
+// For --resume, once `start` has the study's trials: adds the folder's other ones, and returns the
+// experiment that describes them all.
+Experiment keep_rest_of_run(results::RunStart& start, const Experiment& experiment, int host_gpus,
+                            const results::RunFolder& folder, const results::Run& earlier);
+
+// For `sweep resume`: the trials that are yet to run must get the GPUs that were counted for them.
+void check_same_gpu_counts(const std::vector<results::Trial>& trials, const results::Run& earlier);
 
 // Compares the trials' sizes and the images. Returns warnings.
 std::vector<std::string> check_same_conditions(const results::RunStart& start,

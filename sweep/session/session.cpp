@@ -14,6 +14,7 @@
 #include "sweep/errors.h"
 #include "sweep/experiment/load.h"
 #include "sweep/plan/grid.h"
+#include "sweep/plan/spellings.h"
 #include "sweep/session/console.h"
 #include "sweep/session/continuation.h"
 #include "sweep/session/folder_recorder.h"
@@ -39,7 +40,7 @@ class RunSession {
         console_(options.quiet) {}
 
   int run() {
-    if (options_.mode != Mode::same_grid) expand_grid(experiment_, 1);  // its errors need no host
+    if (options_.mode != Mode::same_grid) check_grid_without_hosts(experiment_);
     // A pre-flight that fails leaves no folder behind.
     if (exists(folder_.root())) writer_.emplace(folder_);
     resumes_ = resumes_ && !writer_->run().start().run_id.empty();
@@ -75,10 +76,13 @@ class RunSession {
     start.hosts = hosts_->facts(earlier);
     study_.plan(start, host_gpus, earlier);
     if (options_.mode == Mode::same_grid) {
+      check_same_gpu_counts(start.trials, earlier);
       start.trials = writer_->run().start().trials;
       start.command_line = writer_->run().start().command_line;
-    } else if (resumes_) {
-      keep_finished_trials(start.trials, writer_->run());
+    } else if (options_.mode == Mode::grown_grid) {
+      describe_whole_run(
+          start, resumes_ ? keep_rest_of_run(start, experiment_, host_gpus, folder_, earlier)
+                          : experiment_);
     }
 
     if (!writer_) writer_.emplace(folder_);
@@ -91,6 +95,28 @@ class RunSession {
     console_.describe_run(start, folder_.root(),
                           experiment_.repeats > 1 || experiment_.more_repeats);
     writer_->append(std::move(start));
+  }
+
+  // With --resume, the experiment that was given may be only a part of the folder's.
+  void describe_whole_run(results::RunStart& start, Experiment whole) {
+    for (auto& wanted : whole.baseline) {
+      const auto& axis = *std::ranges::find(whole.axes, wanted.name, &Axis::name);
+      if (const auto* value = find_value(axis.values, wanted.text)) {
+        wanted = *value;
+        continue;
+      }
+      console_.warn(fmt::format(
+          "the baseline {} is not among the values of {}; using the fewest GPUs instead",
+          wanted.text, wanted.name));
+      whole.baseline.clear();
+      break;
+    }
+    start.baseline = whole.baseline;
+    const auto searched = std::ranges::find_if(whole.axes, &Axis::is_searched);
+    if (searched != whole.axes.end()) start.searched = searched->name;
+    start.experiment = to_yaml(whole);
+    if (start.qualify.empty() && !study_.postponed().empty())
+      start.command_line = "sweep " + remote::quote(folder_.experiment_file().string());
   }
 
   // Returns the exit status of a run that did not come to its end.
@@ -120,10 +146,8 @@ class RunSession {
   int conclude(std::optional<int> status) {
     const auto& run = writer_->run();
     // With a study that tolerates them, what broken hosts left undone is part of the result.
-    const bool can_go_on = (status || !study_.tolerates_broken_hosts()) &&
-                           std::ranges::any_of(run.start().trials, [&](const auto& trial) {
-                             return is_left_to_do(run.last_attempt(trial.id));
-                           });
+    const bool can_go_on =
+        (status || !study_.tolerates_broken_hosts()) && has_trials_left(experiment_, run);
     try {
       status = status.value_or(study_.conclude(folder_, run, console_));
       console_.note(describe(results::time_spent(results::summarize(run), began_, unix_time())));
