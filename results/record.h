@@ -29,8 +29,9 @@ struct Trial {
   int num_nodes = 1;
   int gpus_per_node = 1;
   std::vector<std::string> hosts;  // the nodes that it must run on; empty: any
+  std::optional<int> gpus_given;   // to its processes, where that is not gpus_per_node on each node
 
-  int total_gpus() const { return num_nodes * gpus_per_node; }
+  int total_gpus() const { return gpus_given.value_or(num_nodes * gpus_per_node); }
 };
 
 // What a metric tells of the work that a job does each second.

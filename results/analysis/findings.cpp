@@ -9,6 +9,7 @@
 #include "results/analysis/cluster_time.h"
 #include "results/analysis/host_effects.h"
 #include "results/analysis/work.h"
+#include "results/analysis/searches.h"
 #include "results/qualify/qualification.h"
 #include "results/text.h"
 
@@ -254,6 +255,7 @@ std::vector<std::string> caveats(const Summary& summary) {
     return texts;
   };
   std::ranges::move(told_once(summary, other_warnings), std::back_inserter(lines));
+  std::ranges::move(undetermined_searches(summary), std::back_inserter(lines));
   if (std::ranges::count(summary.trials, "pruned", &TrialResult::outcome) > 0) {
     lines.emplace_back(
         "pruned: inferred, not measured, since a smaller batch size ran out of GPU memory");
@@ -285,6 +287,9 @@ std::vector<std::string> remarks_on(const Summary& summary, const Point& point) 
     remarks.push_back(fmt::format("{} of {} {}", count, point.planned, outcome));
   }
   if (point.is_largest) remarks.push_back("largest " + summary.start().searched);
+  if (leaves_search_undetermined(summary, point)) {
+    remarks.push_back("undetermined " + summary.start().searched + " limit");
+  }
   if (point.is_estimated) remarks.emplace_back("estimated (stopped early)");
   if (point.outcome == "pruned") remarks.emplace_back("inferred");
   if (outliers > 0) remarks.push_back(count_of(outliers, "outlier"));

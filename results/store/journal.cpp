@@ -34,6 +34,7 @@ void fields(Is<Trial> auto& r, auto&& field) {
   field("repeat", r.repeat);
   field("num_nodes", r.num_nodes);
   field("gpus_per_node", r.gpus_per_node);
+  field("gpus_given", r.gpus_given);
   field("hosts", r.hosts);
 }
 void fields(Is<MetricInfo> auto& r, auto&& field) {

@@ -85,18 +85,20 @@ int check_requests(const Experiment& experiment, const Arguments& arguments, Con
 
 int check_cluster(const Arguments& arguments) {
   const auto experiment = load_experiment(arguments);
-  expand_grid(experiment, 1);
+  check_grid_without_hosts(experiment);
   Console console(arguments.has("quiet"));
   if (allocates_per_trial(experiment)) return check_requests(experiment, arguments, console);
   const auto run_id = remote::random_hex(8);
   const auto cluster = reach_servers(experiment, run_id, arguments.has("accept-new-host-keys"));
   Findings findings;
-  run_preflight(experiment, *cluster,
-                {.run_id = run_id,
-                 .share = arguments.has("share"),
-                 .change_nothing = true,
-                 .note = [&](const std::string& text) { console.note(text); }},
-                findings);
+  const int host_gpus =
+      run_preflight(experiment, *cluster,
+                    {.run_id = run_id,
+                     .share = arguments.has("share"),
+                     .change_nothing = true,
+                     .note = [&](const std::string& text) { console.note(text); }},
+                    findings);
+  if (!findings.has_errors()) expand_grid(experiment, host_gpus);
   if (arguments.has("json")) {
     print_check_json(cluster->members(), findings);
   } else {

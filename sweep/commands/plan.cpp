@@ -97,11 +97,12 @@ void print_trial(const results::Trial& trial, const JobPlan& plan, const std::ve
 int print_plan(const Arguments& arguments) {
   auto experiment = load_experiment(arguments);
   experiment.telemetry = false;  // the same for every trial, and not the user's concern
-  const auto trials = expand_grid(experiment, 1);
-  const bool is_axis = std::ranges::count(experiment.axes, "gpus_per_node", &Axis::name) > 0;
-  if (!experiment.gpus_per_node && !is_axis && !experiment.cpu) {
+  const int host_gpus = supposed_gpus_per_node(experiment);
+  const auto trials = expand_grid(experiment, host_gpus);
+  if (hosts_decide_gpu_count(experiment)) {
     Console().note(
-        "planning for 1 GPU per node; a run takes what the hosts have, unless -g is given");
+        fmt::format("planning for {} per node; a run takes what the hosts have, unless -g is given",
+                    results::count_of(host_gpus, "GPU")));
   }
   const auto searched = std::ranges::find_if(experiment.axes, &Axis::is_searched);
   if (searched != experiment.axes.end()) {

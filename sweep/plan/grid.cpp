@@ -235,6 +235,7 @@ std::vector<results::Trial> expand_grid(const Experiment& experiment, int host_g
     const auto count =
         has_named_gpus ? gpus.count(rules.with_early_values(trial)) : gpus.count(trial);
     trial.gpus_per_node = count.per_node;
+    if (count.total != trial.total_gpus()) trial.gpus_given = count.total;
     if (!rules.apply(trial)) continue;
     if (count.problem) throw UncountableGpus(*count.problem);
     trials.push_back(std::move(trial));

@@ -94,6 +94,7 @@ class TrialRenderer {
     name_roles();
     hand_out_gpus(plan_, experiment_, trial_, nodes_);
     fill_roles();
+    renumber_gpus_in_containers(plan_, experiment_, nodes_);
     add_hooks("before_trial", Stage::before, experiment_.hooks.before_trial);
     add_backups();
     add_telemetry();
