@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -8,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "remote/process_spec.h"
 
@@ -47,6 +49,8 @@ struct ProcessNews {
   std::optional<End> end;
   bool gone = false;   // it is removed, and all its output has arrived
   bool stuck = false;  // gone, but its removal could not be confirmed
+  // What it had printed, by Stream, when it was asked to stop.
+  std::optional<std::array<std::uint64_t, 2>> sizes_at_stop;
 };
 
 struct PortsListed {
@@ -54,9 +58,23 @@ struct PortsListed {
   std::set<int> listening;
 };
 
+// What became of a trial's files on one host.
+struct FileNotes {
+  bool searched = false;  // for the patterns of `collect`, which these count from 0
+  std::set<std::size_t> found;
+  std::set<std::size_t> found_old;  // matched files that the process did not write
+  std::set<std::size_t>
+      out_of_reach;             // inside a container that was gone before its files were taken
+  std::set<std::string> links;  // not followed
+  std::set<std::string> not_copied;
+  std::set<std::string> discarded;  // from the upload; of very many, only the first
+  bool needs_setup = false;         // the upload could not be put back without it
+};
+
 struct Collected {
   std::string group;
   std::string error;
+  FileNotes notes;
 };
 
 struct LinkDown {
@@ -96,6 +114,7 @@ class Host {
   virtual void list_ports() = 0;
   // Puts the text into the file `inbox` of the group's trial folder.
   virtual void deliver(const std::string& group, const std::string& text) = 0;
+  // Fetches what the group's processes have collected, and puts the upload back as it was.
   virtual void collect(const std::string& group, const std::filesystem::path& into) = 0;
   // Removes the group's logs and files, once its processes are gone.
   virtual void release(const std::string& group) = 0;

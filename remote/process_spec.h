@@ -11,16 +11,22 @@ namespace remote {
 struct ProcessSpec {
   // How long what a hook left running in the background may live on.
   enum class Leftovers { ended_with_process, ended_with_group, ended_with_run };
+  // What goes before and after a variable's value. Either may be empty.
+  struct Extension {
+    std::string prepend;
+    std::string append;
+  };
 
   std::string group;  // its processes share a folder and are released together
   std::string name;   // unique in the group
   std::string command;
   std::map<std::string, std::string> env;
-  std::map<std::string, std::string> secrets;  // variable -> the driver's variable with its value
-  std::string image;                           // empty: a bare process
+  std::map<std::string, std::string> secrets;   // variable -> the driver's variable with its value
+  std::map<std::string, Extension> extensions;  // of those, or of the image's or host's variables
+  std::string image;                            // empty: a bare process
   std::string workdir;
   std::string workdir_if_present;
-  bool sees_upload = false;
+  bool sees_upload = false;  // as a part of a trial, after which the upload is put back
   std::vector<std::string> mounts;
   std::vector<std::string> container_options;
   std::vector<std::string> collect;

@@ -117,4 +117,12 @@ std::string embedded_script(std::string_view path,
   return text.append(embedded_files().at(path));
 }
 
+std::string compact_script(std::string_view path) {
+  std::string code;
+  for (const auto& line : split(embedded_files().at(path), '\n')) {
+    if (const auto bare = trimmed(line); !bare.starts_with('#')) code += bare + '\n';
+  }
+  return code;
+}
+
 }  // namespace remote

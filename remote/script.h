@@ -61,5 +61,7 @@ ScriptResult run_script(Connection& connection, Script script);
 // An embedded script, preceded by assignments of its inputs.
 std::string embedded_script(std::string_view path,
                             std::initializer_list<std::pair<const char*, std::string>> inputs = {});
+// Without its comments and indentation, for a script that is sent or read often.
+std::string compact_script(std::string_view path);
 
 }  // namespace remote

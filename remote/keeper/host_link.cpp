@@ -9,6 +9,7 @@
 #include <system_error>
 #include <utility>
 
+#include "remote/keeper/file_notes.h"
 #include "remote/local/local_connection.h"
 #include "remote/shell.h"
 
@@ -17,6 +18,18 @@ namespace {
 
 // The keeper needs this long, after the lease, to remove everything.
 constexpr std::chrono::seconds time_to_expire(10);
+
+// A process can put a link among the copies, and here that would lead to the driver's files.
+void unpack_collected(const ScratchFile& archive, const std::filesystem::path& into) {
+  const auto text = fmt::format(
+      "mkdir -p {0} && cd {0} || exit; tar -xf - --no-same-owner --no-same-permissions; status=$?\n"
+      "find . ! -type f ! -type d -exec rm -f {{}} +; exit $status",
+      quote(std::filesystem::absolute(into).string()));
+  const auto result = run_script(*connect_locally(), {.text = text, .input = &archive});
+  if (result.status == 0) return;
+  throw std::runtime_error(
+      fmt::format("cannot write to {}: {}", into.string(), result.complaint()));
+}
 
 }  // namespace
 
@@ -168,29 +181,39 @@ HostLink::Clock::time_point HostLink::next_poll() const {
 }
 
 void HostLink::pump_collection() {
-  if (collections_.empty()) return;
-  auto& [group, into, archive, run] = collections_.front();
+  while (!collections_.empty()) {
+    auto& collection = collections_.front();
+    const auto error = advance(collection);
+    if (!error) return;
+    post_(Collected{collection.group, *error, collection.notes.value_or(FileNotes{})});
+    collections_.pop_front();
+  }
+}
+
+// Returns what went wrong, or an empty text, once the collection is over.
+std::optional<std::string> HostLink::advance(Collection& collection) {
+  auto& [group, into, notes, archive, run] = collection;
   if (!run) {
-    archive = std::make_unique<ScratchFile>();
-    const auto folder = quote(settings_.spool.group_files(group) + "/collected");
-    run = std::make_unique<ScriptRun>(
-        *connection_, Script{.text = "tar -cf - -C " + folder + " .", .output = archive.get()});
-  }
-  auto result = run->pump();
-  if (!result) return;
-  if (result->status == 0) {
-    const auto unpack =
-        fmt::format("mkdir -p {0} && tar -xf - --no-same-owner --no-same-permissions -C {0}",
-                    quote(std::filesystem::absolute(into).string()));
-    result = run_script(*connect_locally(), {.text = unpack, .input = archive.get()});
-    if (result->status != 0) {
-      throw std::runtime_error(
-          fmt::format("cannot write to {}: {}", into.string(), result->complaint()));
+    // The polls show whether the host is still there.
+    Script script{.text = keeper_command(settings_.spool.path, "keeper_finish " + quote(group)),
+                  .silence_limit = std::chrono::hours(1)};
+    if (notes) {
+      archive = std::make_unique<ScratchFile>();
+      const auto folder = quote(settings_.spool.group_files(group) + "/collected");
+      script = {.text = "tar -cf - -C " + folder + " .", .output = archive.get()};
     }
+    run = std::make_unique<ScriptRun>(*connection_, std::move(script));
   }
-  post_(Collected{group, result->status == 0 ? "" : result->complaint()});
-  collections_.pop_front();
-  pump_collection();
+  const auto result = run->pump();
+  if (!result) return std::nullopt;
+  if (result->status != 0) return result->complaint();
+  if (notes) {
+    unpack_collected(*archive, into);
+    return "";
+  }
+  notes = parse_file_notes(result->out);
+  run.reset();
+  return result->out.ends_with("collected\n") ? advance(collection) : "";
 }
 
 void HostLink::drop_link(const std::string& reason, bool is_gone) {

@@ -50,6 +50,7 @@ class HostLink : public Host {
   struct Collection {
     std::string group;
     std::filesystem::path into;
+    std::optional<FileNotes> notes;  // asked for first, and then the archive
     std::unique_ptr<ScratchFile> archive;
     std::unique_ptr<ScriptRun> run;
   };
@@ -62,6 +63,7 @@ class HostLink : public Host {
   std::chrono::duration<double> poll_interval() const;
   Clock::time_point next_poll() const;
   void pump_collection();
+  std::optional<std::string> advance(Collection& collection);
   void drop_link(const std::string& reason, bool is_gone);
   void finish();
 

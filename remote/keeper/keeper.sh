@@ -8,10 +8,11 @@
 #   $spool/jobs/GROUP/NAME/   a process: its scripts, stdout, stderr and marks
 #   $spool/files/GROUP/       what a trial's processes may write
 #   $spool/kept/SLOT/         a container that is kept between trials
-#   $spool/work               the upload
+#   $spool/work               the upload; see work.sh
 
 grace=500
 patience=3000
+time_to_collect=60000
 newline='
 '
 bell='' seen_out='' removal='' next_check=0 # not the login's variables of these names
@@ -36,8 +37,12 @@ discard() {
   rm -rf "$1" 2>/dev/null && return
   chmod -R u+rwX "$1" 2>/dev/null
   rm -rf "$1" 2>/dev/null && return
-  # This reaches beyond the folder, and would open up what is mounted there.
-  holds_mount "$spool" || timeout 600 sh -c "$reclaim" >/dev/null 2>&1
+  # The spool itself stays private.
+  if [ "$1" = "$spool" ]; then
+    timeout 600 sh -c "$reclaim" reclaim /spool/files /spool/work /spool/kept
+  else
+    timeout 600 sh -c "$reclaim" reclaim "/spool${1#"$spool"}"
+  fi >/dev/null 2>&1
   rm -rf "$1"
 }
 
@@ -145,7 +150,7 @@ keeper_open() {
   renew 0 && keep_watch
 }
 
-# prepare GROUP/NAME RUN TERMINATE REMOVE DIAGNOSE MARKS
+# prepare GROUP/NAME RUN TERMINATE REMOVE DIAGNOSE MARKS GATHER
 # Fails unless the process is now to be started.
 prepare() {
   folder=$spool/jobs/$1 files=$spool/files/${1%/*}
@@ -155,7 +160,8 @@ prepare() {
   clock
   mark "$folder/stdout" && mark "$folder/stderr" && mark "$folder/started+$now" || return
   for trait in $6; do mark "$folder/$trait"; done
-  write_scripts "$folder" "$2" "$3" "$4" "$5" && return
+  [ ! -e "$folder/upload" ] || use_work "${1%/*}"
+  write_scripts "$folder" "$2" "$3" "$4" "$5" && { [ -z "$7" ] || printf %s "$7" >"$folder/gather"; } && return
   mark "$folder/ended+disk_full+0+$now" && mark "$folder/gone+clean"
   return 1
 }
@@ -241,7 +247,7 @@ keeper_close() {
   load_settings
   [ -n "$bell" ] || evict_session # unless this is the session
   stop_everything stopped
-  while alive "$spool/janitor"; do sleep 0.05; done
+  while alive "$spool/janitor" || alive "$spool/restorer"; do sleep 0.05; done
   [ ! -e "$spool/ready" ] || rm -f "$spool/ready"
   outcome=0
   case $remove_all in true*) ;; *) timeout 60 sh -c "$remove_all" || outcome=1 ;; esac

@@ -11,7 +11,7 @@
 # keeper_start_kept SLOT SHAPE ORDER RUN TERMINATE REMOVE DIAGNOSE, then what keeper_start takes.
 # The scripts are those of a container of that shape. ORDER starts the process in it.
 keeper_start_kept() {
-  prepare "$8" "$9" "${10}" "${11}" "${12}" "${13}" || return 0
+  prepare "$8" "$9" "${10}" "${11}" "${12}" "${13}" "${14}" || return 0
   umask 022 # the container's user may be anyone
   printf %s "$3" >"$spool/files/$8.keeper.order" &&
     printf %s "$4" >"$folder/kept.run" && printf %s "$5" >"$folder/kept.terminate" &&
@@ -112,6 +112,7 @@ run_in_kept() {
     state=stuck
   fi
   exec 8>&-
+  gather "$1"
   mark "$1/gone+$state"
   ring
   return 0

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "remote/runtime/entry.h"
 #include "remote/shell.h"
 #include "remote/text.h"
 
@@ -14,14 +15,12 @@ namespace {
 
 constexpr std::chrono::seconds time_to_close(120);
 
-// Every supervisor reads it anew, so it goes without comments and indentation.
+// Every supervisor reads it anew.
 const std::string& keeper_text() {
   static const auto text = [] {
     std::string code;
-    for (const auto* part : {"marks", "supervise", "stop", "kept", "keeper"}) {
-      for (const auto& line : split(embedded_script(fmt::format("keeper/{}.sh", part)), '\n')) {
-        if (const auto bare = trimmed(line); !bare.starts_with('#')) code += bare + '\n';
-      }
+    for (const auto* part : {"marks", "supervise", "stop", "kept", "work", "keeper"}) {
+      code += compact_script(fmt::format("keeper/{}.sh", part));
     }
     return code;
   }();
@@ -39,7 +38,8 @@ std::string log_name(const std::string& key, Stream stream) {
 std::string marks_of(const ProcessSpec& process) {
   static const std::vector<std::string> lingering{"", "linger+group", "linger+run"};
   return lingering.at(static_cast<std::size_t>(process.leftovers)) +
-         (process.follows_last_trial ? " last+1" : "") + (process.is_sampler ? " sampler" : "");
+         (process.follows_last_trial ? " last+1" : "") + (process.is_sampler ? " sampler" : "") +
+         (process.sees_upload ? " upload" : "");
 }
 
 Ending ending_named(const std::string& name) {
@@ -80,6 +80,9 @@ KeeperReport parse_report(const std::string& text) {
       news.started_seconds_ago = age(mark[1]);
     } else if (mark[0] == "ended" && mark.size() == 4) {
       news.end = {ending_named(mark[1]), static_cast<int>(whole_number(mark[2])), age(mark[3])};
+    } else if (mark[0] == "printed" && mark.size() == 3) {
+      news.sizes_at_stop = {static_cast<std::uint64_t>(whole_number(mark[1])),
+                            static_cast<std::uint64_t>(whole_number(mark[2]))};
     } else if (mark[0] == "gone") {
       news.gone = true;
       news.stuck = mark[1] == "stuck";
@@ -129,7 +132,10 @@ void ShellKeeper::start(const ProcessSpec& process) {
                container.remove,    container.diagnose};
   }
   request.insert(request.end(), {process.key(), scripts.run, scripts.terminate, scripts.remove,
-                                 scripts.diagnose, marks_of(process)});
+                                 scripts.diagnose, marks_of(process), scripts.gather});
+  for (const auto& point : mount_points_in_upload(settings_.spool, process)) {
+    queue({"keeper_spare", point});
+  }
   if (scripts.secrets.empty()) return queue(request);
 
   // `export` is built into the shell, so a secret reaches no command line and no file.
@@ -196,6 +202,15 @@ PortsListed parse_ports(const std::string& text) {
     if (is_from_proc ? fields[3] == "0A" : fields[0] == "LISTEN") ports.listening.insert(port);
   }
   return ports;
+}
+
+std::string keeper_command(const std::string& spool_path, const std::string& request) {
+  return fmt::format("sh {0}/keeper.sh {0} {1}", quote(spool_path), request);
+}
+
+Script empty_upload_script(const std::string& spool_path) {
+  return {.text = fmt::format("spool={}\n{}keeper_empty_work", quote(spool_path), keeper_text()),
+          .silence_limit = time_to_close};
 }
 
 Script close_script(const std::string& spool_path, bool keep_unfetched_logs) {

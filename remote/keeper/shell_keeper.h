@@ -60,4 +60,9 @@ PortsListed parse_ports(const std::string& text);
 // Ends all that a run has on the host. It prints "kept" if unfetched logs remain.
 Script close_script(const std::string& spool_path, bool keep_unfetched_logs);
 
+// Removes the run's copy of the upload from a spool that stays for its logs.
+Script empty_upload_script(const std::string& spool_path);
+// Shell text that has an open spool's keeper carry out a request, in a shell of its own.
+std::string keeper_command(const std::string& spool_path, const std::string& request);
+
 }  // namespace remote

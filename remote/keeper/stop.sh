@@ -67,6 +67,9 @@ stop_process() {
     clock
     if [ "$now" -lt $((since + grace)) ]; then
       [ -n "$asked" ] || { terminate "$1" && asked=yes; }
+    elif [ -e "$spool/files/${1#"$spool"/jobs/}.keeper.collecting" ] && [ "$now" -lt $((since + time_to_collect)) ]; then
+      # collect_inside.sh ends the command by force itself, and then copies its files.
+      began=$now
     elif [ "$now" -ge $((began + patience)) ]; then
       alive "$1/child" && kill -KILL "-$pid"
       sleep 1
@@ -82,13 +85,19 @@ start_stopper() {
   marked "$1/ended" || alive "$1/stopper" || detach "$1/stopper" stop_process "$1"
 }
 
+# note_sizes FOLDER: what a process prints from now on may be no more than its answer to TERM.
+note_sizes() {
+  [ ! -e "$1/sampler" ] && [ ! -d "$1/door" ] || return 0
+  sizes=$(exec stat -c %s "$1/stdout" "$1/stderr") && mark "$1/printed+${sizes%"$newline"*}+${sizes#*"$newline"}"
+}
+
 # ask_to_stop FOLDER HOW
 ask_to_stop() {
   [ -d "$1" ] || return 0
   revive "$1"
   marked "$1/ended" && return
   clock
-  marked "$1/stop" || { mark "$1/stop+$2+$now" && write_to_stop_pipe "$1"; }
+  marked "$1/stop" || { note_sizes "$1"; mark "$1/stop+$2+$now" && write_to_stop_pipe "$1"; }
   [ -s "$1/remove" ] || terminate_sampler "$1" || start_stopper "$1"
 }
 

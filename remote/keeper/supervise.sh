@@ -76,7 +76,7 @@ drain() {
 supervise() {
   status=0 child='' how=exited
   # The trial before may still be being cleared away.
-  while alive "$spool/janitor" && ! marked "$1/stop"; do sleep 0.05; done
+  while { alive "$spool/janitor" || alive "$spool/restorer"; } && ! marked "$1/stop"; do sleep 0.05; done
   if marked "$1/last"; then dismiss_kept stopped && await_kept; fi
   if marked "$1/slot" && run_in_kept "$1"; then return; fi
   [ ! -s "$1/remove" ] || open_stop_pipe "$1"
@@ -128,6 +128,11 @@ remove_container() {
   done
 }
 
+# gather FOLDER: the files for `collect`, unless the process's container has taken them.
+gather() {
+  [ ! -s "$1/gather" ] || [ -e "$spool/files/${1#"$spool"/jobs/}.keeper.notes" ] || sh "$1/gather"
+}
+
 # clear_away FOLDER GROUP SINCE
 clear_away() {
   state=clean
@@ -143,6 +148,7 @@ clear_away() {
     end_bare "$first" "SWEEP_PROCESS=$1" "$2" "$3" || state=stuck
     drain "$1" "$grace"
   fi
+  gather "$1"
   mark "$1/gone+$state"
   exec 8>&- 9>&-
   ring

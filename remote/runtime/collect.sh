@@ -1,37 +1,213 @@
 #!/bin/sh
-# Runs a command, then copies the files it wrote to where the driver fetches them.
-# Arguments: SHELL COMMAND DESTINATION PATTERN...
-shell=$1 command=$2 into=$3
-shift 3
-# The copies appear all at once, so one that is cut short is never fetched.
-staged=$SWEEP_TRIAL_DIR/../${into##*/}
-mkdir -p "$staged" && true >"$staged.started"
-# Outside a container the signal has gone to the whole process group already.
-trap '[ -n "${SWEEP_PROCESS-}" ] || kill "$child"' TERM
-"$shell" -c "$command" &
-child=$!
-until
-  wait "$child"
-  status=$?
-  ! kill -0 "$child" 2>/dev/null
-do :; done
-trap '' TERM
-IFS=
-for pattern; do
-  for base in "$PWD" "$SWEEP_TRIAL_DIR"; do
-    cd "$base" || continue
-    for file in $pattern; do
-      # An older file is what an earlier trial left in the working directory.
-      # shellcheck disable=SC3013
-      if [ ! -e "$file" ] || { [ -f "$file" ] && [ "$staged.started" -nt "$file" ]; }; then continue; fi
-      file=${file%/}
-      name=${file#"$SWEEP_TRIAL_DIR"/}
-      name=$staged/${name##*../}
-      mkdir -p "${name%/*}" && cp -RL -- "$file" "${name%/*}/"
-    done
-    cd "$OLDPWD" || break
+# shellcheck disable=SC2154 # the caller sets them
+# Copies the files that a process wrote to where the driver fetches them. Both functions take the
+# patterns, and start in the process's working directory. An empty pattern is out of reach.
+#
+#   $sweep_files    the group's folder, with trial/ and collected/
+#   $sweep_name     the process
+#   $sweep_upload   the upload's folder
+#   $sweep_late     set where the process's container is gone, and this runs on its host. A
+#                   working directory that was the container's own is replaced by trial/
+
+begin_collecting() {
+  export LC_ALL=C TZ=UTC0
+  own=$sweep_files/$sweep_name.keeper trial=$sweep_files/trial newline='
+'
+  umask 022
+}
+
+note() { printf '%s\n' "$*" >>"$own.noting"; }
+
+short_name() {
+  set -- "${1#./}"
+  printf %s "${1#"$trial"/}"
+}
+
+is_within() { case $1/ in "${2%/}"/*) ;; *) return 1 ;; esac }
+
+# Sets $real_home to the folder that no link may lead out of, for a pattern that is a path: the
+# working directory, the trial's folder, or else the last folder that the pattern spells out.
+find_home() {
+  case $1 in
+    */../* | /*) home=${1%%[*?[]*} && home=${home%/*}/ ;;
+    *) home=. ;;
+  esac
+  case $1 in */../*) ;; "$trial"/*) home=$trial ;; "$PWD"/*) home=. ;; esac
+  real_home=$(cd -P "$home" 2>/dev/null && pwd -P)
+}
+
+# list_match PATH: a line for each file, INODE SIZE MTIME|CTIME|PATH.
+list_match() {
+  real_match=$(readlink -f "$1")
+  if ! is_within "$real_match" "$real_home" || { [ -L "$1" ] && ! is_within "$real_match" "$real_parent"; }; then
+    note link "$(short_name "$1")"
+    return
+  fi
+  [ ! -d "$1" ] || set -- "$1/"
+  find "$1" -name "*$newline*" -prune -exec stat -c 'odd%i' {} + -o \
+    -type f -exec stat -c '%i %s %y|%z|%n' {} + -o -type l -exec stat -c 'link%n' {} + |
+    sort >"$own.match"
+  grep '^[0-9]' "$own.match"
+  ! grep -q '^odd' "$own.match" || note not_copied "a name with a line break, in ${1#./}"
+  sed -n 's/^link//p' "$own.match" | while IFS= read -r link; do
+    target=$(readlink -f "$link")
+    # shellcheck disable=SC3013
+    if ! is_within "$target" "$real_match"; then
+      [ ! -e "$link" ] || note link "$(short_name "$link")"
+    elif [ -f "$link" ] && ! [ "$own.before" -nt "$link" ]; then
+      stat -L -c '%i %s %y|%z|%n' "$link"
+    fi
   done
-done
-rm -f "$staged.started"
-chmod -R a+rwX "$staged" && mv "$staged" "$into"
-exit "$status"
+}
+
+# list_pattern PATTERN: that is a path. Files are listed all at once, as there may be many.
+list_pattern() {
+  find_home "$1"
+  parent='' is_inside=''
+  true >"$own.plain"
+  IFS=
+  # shellcheck disable=SC2086
+  if [ -e "$1" ]; then set -- "$1"; else set -- $1; fi
+  unset IFS
+  for match; do
+    [ -e "$match" ] || continue
+    case $match in *"$newline"*) note not_copied 'a name with a line break' && continue ;; esac
+    if [ "${match%/*}/" != "$parent" ]; then
+      parent=${match%/*}/ is_inside=''
+      real_parent=$(readlink -f "$parent")
+      is_within "$real_parent" "$real_home" && is_inside=yes
+    fi
+    if [ -n "$is_inside" ] && [ -f "$match" ] && [ ! -L "$match" ]; then
+      printf '%s\0' "$match" >>"$own.plain"
+    else
+      list_match "$match"
+    fi
+  done
+  [ ! -s "$own.plain" ] || xargs -0 stat -c '%i %s %y|%z|%n' <"$own.plain"
+}
+
+# list_files PATTERN [with_trial_folder]
+list_files() {
+  set -- "${1%/}" "$2"
+  case $1 in
+    '') ;;
+    "$trial" | "$trial"/*) [ -z "$2" ] || list_pattern "$1" ;;
+    /*) list_pattern "$1" ;;
+    .. | ../* | */../*) list_pattern "./$1" ;;
+    *)
+      [ "$PWD" = "$trial" ] || list_pattern "./${1#./}"
+      [ -z "$2" ] || list_pattern "$trial/${1#./}"
+      ;;
+  esac
+}
+
+# Before the process starts. A lasting folder may hold an earlier trial's files, whatever their times.
+note_old_files() (
+  begin_collecting
+  for pattern; do list_files "$pattern"; done | sed 's/|\([^|]*\)|.*/|\1|/' >"$own.before"
+  # Where times are whole seconds, a file that is written again has to get a later one.
+  [ ! -s "$own.before" ] || ! grep -qF "|$(date '+%F %T').000000000" "$own.before" || sleep 1
+  rm -f "$own.noting" "$own.match" "$own.plain"
+) 2>/dev/null
+
+# has_fixed_time KEY CTIME: as from an archive, in whole seconds where the file system has more.
+has_fixed_time() {
+  case $2 in *.000000000*) return 1 ;; esac
+  case $1 in *.000000000*) ;; *) return 1 ;; esac
+}
+
+# Of the listed files, those that the process wrote. One that it only renamed or gave another mode
+# keeps its inode, size and time, but so may one that it wrote again with a fixed time.
+written_files() {
+  old_key='' old_change=''
+  sort - "$own.before" | while IFS= read -r line; do
+    key=${line%%|*} line=${line#*|}
+    change=${line%%|*} path=${line#*|}
+    if [ -z "$path" ]; then
+      old_key=$key old_change=$change
+    elif [ "$key" = "$old_key" ] && { [ "$change" = "$old_change" ] || ! has_fixed_time "$key" "$change"; }; then
+      echo old
+    else
+      # The host's stat may write times otherwise than the image's did.
+      # shellcheck disable=SC3013
+      [ -n "${sweep_late-}" ] && ! is_within "$path" "$trial" && [ "$own.before" -nt "$path" ] ||
+        printf '%s\n' "$path"
+    fi
+  done
+}
+
+# Copies the files that are queued, which are all of one folder and go into one.
+copy_queued() {
+  [ -s "$own.queue" ] || return 0
+  # shellcheck disable=SC2016
+  xargs -0 sh -c 'cp -L "$@" "$0"' "$to" <"$own.queue" || note not_copied "files in ${from:-/}"
+  true >"$own.queue"
+}
+
+# Reads paths. Where a name is taken, the file goes into a folder that says where it is from.
+copy_files() {
+  from=none
+  while IFS= read -r path; do
+    path=${path#? }
+    if [ "${path%/*}" != "$from" ]; then
+      copy_queued
+      from=${path%/*} origin=elsewhere
+      real=$(readlink -f "$from/")
+      folder=$from/
+      case $folder in "$trial"/*) folder=${folder#"$trial"} origin=trial_dir ;; esac
+      folder=/${folder##*/../}
+      to=$staged$folder
+      mkdir -p "$to"
+    fi
+    name=${path##*/}
+    if [ -d "$to" ] && [ ! -e "$to$name" ]; then
+      printf '%s\0' "$path" >>"$own.queue"
+    else
+      aside=$staged/$origin number=1
+      until [ ! -e "$aside$folder$name" ] && mkdir -p "$aside$folder" || [ "$number" -gt 99 ]; do
+        number=$((number + 1))
+        aside=$staged/$origin-$number
+      done
+      cp -L "$path" "$aside$folder$name" || note not_copied "$path"
+    fi
+    ! is_within "$real" "$upload" || printf '%s\n' ".${real#"$upload"}/$name" >>"$own.taken"
+  done
+  copy_queued
+}
+
+# After it has ended. The copies appear all at once, so one that is cut short is never fetched.
+gather_files() (
+  begin_collecting
+  [ -e "$own.before" ] && [ ! -e "$own.notes" ] && command -v find >/dev/null || exit 0
+  staged=$own.staged${sweep_late-} upload=$(readlink -f "$sweep_upload" || echo /nowhere)
+  rm -f "$own.noting" "$own.match" "$own.plain" "$own.queue" "$own.paths" "$own.taken" "$own.written"
+  note searched
+  index=0 has_old='' has_new=''
+  for pattern; do
+    list_files "$pattern" with_trial_folder | written_files >"$own.written"
+    while IFS= read -r path; do
+      # The working directory's files have the first claim to a name.
+      case $path in
+        old) has_old=$index && continue ;;
+        */../*) rank=3 ;;
+        ./*) rank=1 ;;
+        "$trial"/*) rank=2 ;;
+        *) rank=3 ;;
+      esac
+      has_new=$index
+      printf '%s %s\n' "$rank" "$path"
+    done <"$own.written" >>"$own.paths"
+    [ "$has_old" != "$index" ] || note found_old "$index"
+    if [ "$has_new" = "$index" ]; then
+      note found "$index"
+    elif [ -n "${sweep_late-}" ] && { [ -z "$pattern" ] || [ "$PWD" = "$trial" ]; }; then
+      note out_of_reach "$index"
+    fi
+    index=$((index + 1))
+  done
+  if [ -s "$own.paths" ]; then
+    sed 's|//*|/|g; s|/\./|/|g' "$own.paths" | sort -u | copy_files
+    chmod -R a+rwX "$staged" && mv "$staged" "$sweep_files/collected/$sweep_name"
+  fi
+  mv "$own.noting" "$own.notes"
+) 2>/dev/null

@@ -50,6 +50,17 @@ is_as_new() {
     { [ "$sweep_shm" = shared ] || shm_is_empty; }
 }
 
+# The host's user has to remove the folders that the process made in the upload, which would else
+# take a container of its own. See work.sh.
+open_up_upload() {
+  set -- /sweep/work/*
+  [ -e "$1" ] || return 0
+  while read -r _ sweep_point _; do
+    case $sweep_point in /sweep/work/*) return 0 ;; esac
+  done </proc/mounts
+  find /sweep/work -type d -newer "$sweep_order.order" ! -perm -777 -exec chmod a+rwx {} + 2>/dev/null
+}
+
 # Leaves a shell behind that sends this subshell TERM once there is a line on the pipe. See stop.sh.
 listen_for_stop() {
   set -- /proc/self/task/*
@@ -80,6 +91,7 @@ while read -r sweep_order <&3 && [ -n "$sweep_order" ] && end_all_others; do
   [ "$sweep_status" -eq 0 ] || [ "$sweep_kills" = "$sweep_kills_before" ] || sweep_how=oom_killed
   echo "$sweep_how $sweep_status" >&4
   is_as_new || break
+  open_up_upload
   echo alone >&4
 done
 echo leaving >&4

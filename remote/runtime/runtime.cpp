@@ -38,7 +38,8 @@ ProcessScripts bare_scripts(const Spool& spool, const ProcessSpec& process) {
   }
   add(words,
       process.is_sampler ? Words{"sh", "-c", process.command} : entry_command(spool, process));
-  return {.run = anchor + quote_all(words), .secrets = process.secrets};
+  return {.run = anchor + note_old_files_script(spool, process) + quote_all(words),
+          .secrets = process.secrets};
 }
 
 bool is_apptainer_file(const std::string& image) {
@@ -98,10 +99,12 @@ std::string to_string(GpuAccess access) {
 
 ProcessScripts process_scripts(const Runtime& runtime, const Spool& spool,
                                const ProcessSpec& process) {
-  if (process.image.empty()) return bare_scripts(spool, process);
-  if (runtime.engine == Engine::apptainer) return apptainer_scripts(spool, process);
-  if (runtime.engine == Engine::pyxis) return pyxis_scripts(spool, process);
-  return container_scripts(runtime, spool, process);
+  auto scripts = process.image.empty()                 ? bare_scripts(spool, process)
+                 : runtime.engine == Engine::apptainer ? apptainer_scripts(spool, process)
+                 : runtime.engine == Engine::pyxis     ? pyxis_scripts(spool, process)
+                                                       : container_scripts(runtime, spool, process);
+  scripts.gather = gather_script(spool, process);
+  return scripts;
 }
 
 std::optional<KeptScripts> kept_scripts(const Runtime& runtime, const Spool& spool,
@@ -121,10 +124,8 @@ std::string reclaim_script(Engine engine, const Spool& spool, const std::string&
   if (!has_containers(engine)) return "true";
   Words words{to_string(engine), "run", "--rm", "--network=none", "--user=0", "--entrypoint=chmod"};
   add(words, label_options(spool));
-  // The spool itself stays private.
-  add(words, {"-v", spool.path + ":/spool", image, "-R", "a+rwX", "/spool/files", "/spool/work",
-              "/spool/kept"});
-  return quote_all(words);
+  add(words, {"-v", spool.path + ":/spool", image, "-R", "a+rwX"});
+  return quote_all(words) + R"( "$@")";
 }
 
 ImageScripts image_scripts(Engine engine, const std::string& image) {

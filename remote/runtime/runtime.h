@@ -23,7 +23,7 @@ struct Runtime {
 std::string to_string(Engine engine);
 std::string to_string(GpuAccess access);
 
-// All but `run` are empty where the keeper can handle it as a plain process.
+// `terminate`, `remove` and `diagnose` are empty where the keeper can handle it as a plain process.
 struct ProcessScripts {
   std::string run;
   std::string terminate;
@@ -31,6 +31,7 @@ struct ProcessScripts {
   // `run` has not seen the container to its end.
   std::string remove;
   std::string diagnose;  // given exit status and stderr file, prints the Ending
+  std::string gather;    // once it is gone, takes those files for `collect` that it has not itself
   // To be exported around `run` and stored nowhere: variable -> the driver's variable.
   std::map<std::string, std::string> secrets;
 };
@@ -53,7 +54,8 @@ std::string option_against_keeping(const ProcessSpec& process);
 
 // Removes every container with the label NAME=VALUE; succeeds only if none is left.
 std::string remove_labelled_script(Engine engine, const std::string& label);
-// Makes the files under the spool removable, whichever user the containers wrote them as.
+// Makes files removable, whichever user the containers wrote them as. The script's arguments are
+// paths in /spool, which stands for the spool.
 std::string reclaim_script(Engine engine, const Spool& spool, const std::string& image);
 
 struct ImageScripts {

@@ -11,6 +11,7 @@
 #include "sweep/experiment/load.h"
 #include "sweep/plan/grid.h"
 #include "sweep/preflight/preflight.h"
+#include "sweep/preflight/uploads.h"
 #include "sweep/session/console.h"
 #include "sweep/slurm/enclosing_job.h"
 #include "sweep/slurm/requests.h"
@@ -58,6 +59,8 @@ void print_equal_hosts(const std::vector<Member>& members) {
 // On a login node there are no hosts yet, only requests.
 int check_requests(const Experiment& experiment, const Arguments& arguments, Console& console) {
   check_driver_side(experiment);
+  if (const auto text = describe_left_out(upload_tree(experiment)); !text.empty())
+    console.note(text);
   const auto answers = try_requests(experiment, arguments.has("share"));
   const bool is_ok = answers.rejected.empty();
   if (arguments.has("json")) {

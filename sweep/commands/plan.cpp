@@ -17,6 +17,7 @@
 #include "sweep/plan/grid.h"
 #include "sweep/plan/render.h"
 #include "sweep/preflight/cluster.h"
+#include "sweep/preflight/uploads.h"
 #include "sweep/session/console.h"
 
 namespace sweep {
@@ -42,7 +43,64 @@ std::vector<Node> supposed_nodes(const Experiment& experiment, int most_gpus) {
 std::map<std::string, std::string> shown_env(const remote::ProcessSpec& spec) {
   auto env = spec.env;
   for (const auto& [name, source] : spec.secrets) env[name] = "<from_env " + source + ">";
+  for (const auto& [name, extension] : spec.extensions) {
+    const auto* inherited = spec.image.empty() ? "<from the host>" : "<from the image>";
+    std::vector parts{extension.prepend, env.emplace(name, inherited).first->second,
+                      extension.append};
+    std::erase(parts, "");
+    env[name] = fmt::to_string(fmt::join(parts, ":"));
+  }
   return env;
+}
+
+// The files and links, by their paths from the upload's folder on a host.
+std::vector<std::string> uploaded_names(const remote::UploadTree& tree) {
+  std::vector<std::string> names;
+  for (const auto& [name, entry] : tree.entries()) {
+    if (entry.kind == remote::UploadTree::Entry::Kind::folder) continue;
+    names.push_back(name.lexically_relative(tree.root()));
+  }
+  return names;
+}
+
+std::uintmax_t uploaded_bytes(const remote::UploadTree& tree) {
+  std::uintmax_t bytes = 0;
+  for (const auto& [name, entry] : tree.entries()) {
+    if (entry.kind == remote::UploadTree::Entry::Kind::file) bytes += file_size(entry.base / name);
+  }
+  return bytes;
+}
+
+nlohmann::ordered_json upload_as_json(const remote::UploadTree& tree) {
+  nlohmann::ordered_json json{{"files", uploaded_names(tree)},
+                              {"bytes", uploaded_bytes(tree)},
+                              {"left_out", nlohmann::ordered_json::array()}};
+  for (const auto& [name, reason] : tree.left_out()) {
+    json["left_out"].push_back(
+        {{"path", name.lexically_relative(tree.root()).string()}, {"reason", describe(reason)}});
+  }
+  return json;
+}
+
+void print_upload(const remote::UploadTree& tree) {
+  constexpr std::size_t most_listed = 50;
+  auto names = uploaded_names(tree);
+  std::cout << fmt::format("upload: {}, {}\n", results::count_of(names.size(), "file"),
+                           results::count_of(uploaded_bytes(tree), "byte"));
+  if (names.size() > most_listed) {
+    std::map<std::string, std::size_t> counts;
+    for (const auto& name : names) {
+      const auto slash = name.find('/');
+      ++counts[slash == std::string::npos ? name : name.substr(0, slash + 1)];
+    }
+    names.clear();
+    for (const auto& [name, count] : counts) {
+      names.push_back(name.ends_with('/')
+                          ? fmt::format("{} ({})", name, results::count_of(count, "file"))
+                          : name);
+    }
+  }
+  for (const auto& name : names) std::cout << "  " << results::printable(name) << '\n';
 }
 
 nlohmann::ordered_json trial_as_json(const results::Trial& trial, const JobPlan& plan,
@@ -116,8 +174,12 @@ int print_plan(const Arguments& arguments) {
       experiment, std::ranges::max(trials, {}, &results::Trial::gpus_per_node).gpus_per_node);
   const std::vector health(nodes.size(), Health::healthy);
 
-  // Trial by trial, so that a large plan needs little memory.
   const bool as_json = arguments.has("json");
+  const auto upload = upload_tree(experiment);
+  if (const auto text = describe_left_out(upload); !text.empty()) Console().note(text);
+  if (!as_json && !experiment.upload.empty()) print_upload(upload);
+
+  // Trial by trial, so that a large plan needs little memory.
   std::string_view before = "{\"trials\": [\n";
   for (const auto& trial : trials) {
     const auto placed = place(experiment, trial, nodes, health).value();
@@ -130,7 +192,12 @@ int print_plan(const Arguments& arguments) {
     }
     if (!std::cout) break;
   }
-  if (as_json) std::cout << "]}\n";
+  if (!as_json) return 0;
+  std::cout << ']';
+  if (!experiment.upload.empty()) {
+    results::print_json(std::cout << ",\n\"upload\": ", upload_as_json(upload));
+  }
+  std::cout << "}\n";
   return 0;
 }
 

@@ -33,7 +33,11 @@ struct Server {
 struct EnvValue {
   std::string text;      // may hold placeholders
   std::string from_env;  // if set: the driver's variable whose value is passed on, never stored
+  // If either is set: these go around the value that the variable has already, joined by ":".
+  std::string prepend;
+  std::string append;
 
+  bool extends() const { return !prepend.empty() || !append.empty(); }
   bool operator==(const EnvValue&) const = default;
 };
 using Environment = std::map<std::string, EnvValue>;

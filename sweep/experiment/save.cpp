@@ -67,9 +67,12 @@ Yaml saved_server(const Server& server) {
 Yaml saved_environment(const Environment& env) {
   SavedMap map;
   for (const auto& [name, value] : env) {
-    map.keep(name, value.from_env.empty()
-                       ? Yaml::string(value.text)
-                       : Yaml::map({{"from_env", Yaml::string(value.from_env)}}));
+    SavedMap special;
+    special.text("from_env", value.from_env);
+    special.text("prepend", value.prepend);
+    special.text("append", value.append);
+    const bool is_plain = value.from_env.empty() && !value.extends();
+    map.keep(name, is_plain ? Yaml::string(value.text) : special.yaml());
   }
   return map.yaml();
 }

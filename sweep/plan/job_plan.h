@@ -21,6 +21,7 @@ struct PlannedProcess {
   std::vector<std::string> after;  // roles that must be listening first
   bool relay = false;
   remote::ProcessSpec spec;
+  std::string backs_up;  // the folder that it copies, from the upload's
 
   // The work stage ends with its main processes, any other with all of its processes.
   bool ends_stage() const { return stage != Stage::work || kind == results::ProcessKind::main; }

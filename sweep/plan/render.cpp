@@ -6,9 +6,10 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "remote/keeper/shell_keeper.h"
 #include "remote/script.h"
 #include "remote/shell.h"
-#include "remote/upload.h"
+#include "remote/upload/mirrors.h"
 #include "results/telemetry/telemetry.h"
 #include "sweep/errors.h"
 #include "sweep/experiment/mount.h"
@@ -47,8 +48,22 @@ PlannedProcess new_process(const std::string& group, const std::string& role, st
           .spec = {.group = group, .name = fmt::format("{}-{}", role, rank)}};
 }
 
+std::string joined_by_colon(const std::string& first, const std::string& second) {
+  return first.empty() || second.empty() ? first + second : first + ":" + second;
+}
+
+// A role's `prepend` and `append` go around what the experiment has given the variable.
 void set_variable(remote::ProcessSpec& spec, const std::string& name, const EnvValue& value,
                   const PlaceholderValues& values) {
+  if (value.extends()) {
+    const auto before = expand_in_text(value.prepend, values);
+    const auto after = expand_in_text(value.append, values);
+    auto& [prepend, append] = spec.extensions[name];
+    prepend = joined_by_colon(before, prepend);
+    append = joined_by_colon(append, after);
+    return;
+  }
+  spec.extensions.erase(name);
   spec.env.erase(name);
   spec.secrets.erase(name);
   if (value.from_env.empty()) {
@@ -241,6 +256,7 @@ class TrialRenderer {
       fill_hook(process, experiment_, nodes_[process.node], command, look_up(names, shared_));
       process.spec.env["SWEEP_TRIAL_DIR"] = names.at("trial_dir");
       process.spec.leftovers = Lingering::ended_with_group;
+      process.spec.sees_upload = !experiment_.upload.empty();
       plan_.push_back(std::move(process));
     }
   }
@@ -262,9 +278,12 @@ class TrialRenderer {
       spec.sees_upload = model.spec.sees_upload;
       spec.mounts = model.spec.mounts;
       spec.container_options = model.spec.container_options;
+      const auto from = name_node(model).at("train_dir");
+      process.backs_up = (std::filesystem::path(spec.workdir) / from)
+                             .lexically_proximate(nodes_[model.node].spool.upload_folder(spec));
       spec.command = remote::embedded_script(
           "backup.sh",
-          {{"from", name_node(model).at("train_dir")},
+          {{"from", from},
            {"to", std::filesystem::path(checkpoints.backup_dir) / trial_.id},
            {"interval", is_final ? "" : fmt::format("{:g}", checkpoints.interval.count())}});
       plan_.push_back(std::move(process));
@@ -299,16 +318,17 @@ class TrialRenderer {
   JobPlan plan_;
 };
 
-// A lone folder is the working directory; anything else lies side by side in it.
 std::string copy_upload_command(const Experiment& experiment, const Node& node) {
-  const auto work = remote::quote(node.spool.upload_folder({}));
-  std::string command = "set -e; mkdir -p -m 777 " + work;
-  for (const auto& source : experiment.upload) {
-    command += "; from=" + remote::Upload::mirror(source, node.name);
-    if (experiment.upload.size() == 1) command += R"(; [ ! -d "$from" ] || from=$from/.)";
-    command += R"(; cp -Rpf "$from" )" + work;
-  }
-  return command;
+  const auto mirror = remote::mirror_folder(remote::mirror_name(experiment.upload, node.name));
+  return remote::keeper_command(
+      node.spool.path, fmt::format("keeper_copy_upload {} {}", mirror, remote::quote(node.upload)));
+}
+
+std::string ready_command(const Experiment& experiment, const Node& node) {
+  auto command = fmt::format("echo {} >{}", remote::quote(node.upload),
+                             remote::quote(node.spool.ready_file()));
+  if (experiment.upload.empty()) return command;
+  return remote::keeper_command(node.spool.path, "keeper_note_work") + " && " + command;
 }
 
 PlannedProcess host_hook(const Experiment& experiment, const std::string& group,
@@ -360,8 +380,7 @@ JobPlan render_setup(const Experiment& experiment, const std::string& group,
     }
     plan.push_back(new_process(group, "ready", index, Stage::work, index));
     plan.back().kind = results::ProcessKind::main;
-    plan.back().spec.command = fmt::format("echo {} >{}", remote::quote(node.upload),
-                                           remote::quote(node.spool.ready_file()));
+    plan.back().spec.command = ready_command(experiment, node);
   }
   return plan;
 }

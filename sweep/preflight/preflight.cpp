@@ -11,12 +11,11 @@
 #include "remote/script.h"
 #include "remote/shell.h"
 #include "remote/slurm/allocation.h"
-#include "remote/upload.h"
-#include "results/store/run_folder.h"
 #include "sweep/errors.h"
 #include "sweep/plan/render.h"
 #include "sweep/preflight/host_checks.h"
 #include "sweep/preflight/images.h"
+#include "sweep/preflight/uploads.h"
 
 namespace sweep {
 namespace {
@@ -103,28 +102,6 @@ void check_network(Cluster& cluster, Findings& findings, bool only_warns) {
       }
     }
   });
-}
-
-void send_uploads(const Experiment& experiment, Cluster& cluster, const PreflightOptions& options,
-                  Findings& findings) {
-  const auto leave_out = [](const std::filesystem::path& folder) {
-    return folder.filename() == ".git" || folder.filename() == "sweep-runs" ||
-           std::filesystem::exists(results::RunFolder(folder).lock_file());
-  };
-  for (const auto& source : experiment.upload) {
-    if (!std::filesystem::exists(source)) {
-      throw UsageError(fmt::format("upload: {} does not exist; put it back", source.string()));
-    }
-    const remote::Upload upload(source, leave_out);
-    std::atomic<std::size_t> sent = 0;
-    cluster.for_each(findings, [&](Member& member) {
-      if (!options.change_nothing) sent += upload.send(*member.connection, member.server.name);
-      member.probe.facts["upload"] = member.node.upload += upload.fingerprint();
-    });
-    if (sent == 0) continue;
-    options.note(fmt::format("uploaded {}: {} changed, over all hosts", source.filename().string(),
-                             sent.load()));
-  }
 }
 
 // What a killed driver has set up still serves, unless the upload has changed.

@@ -62,10 +62,12 @@ void Tenancy::tell(Tiding kind, const std::string& text) const {
   shared_.events.post(AllocationEvent{ticket_, kind, text, job_, queued_seconds_});
 }
 
-void Tenancy::warn_once(const std::string& text) {
+void Tenancy::tell_once(Tiding kind, const std::string& text) {
   const std::lock_guard lock(shared_.mutex);
-  if (shared_.warnings_given.insert(text).second) tell(Tiding::warning, text);
+  if (shared_.warnings_given.insert(text).second) tell(kind, text);
 }
+
+void Tenancy::warn_once(const std::string& text) { tell_once(Tiding::warning, text); }
 
 void Tenancy::live() {
   const bool has_turn = take_turn();
@@ -176,7 +178,7 @@ void Tenancy::prepare() {
                            .change_nothing = earlier_.has_value(),
                            .note = [this](const std::string& text) {
                              // Where nodes change with each trial, so does the upload.
-                             if (!text.starts_with("uploaded")) tell(Tiding::note, text);
+                             if (!text.starts_with("uploaded")) tell_once(Tiding::note, text);
                            }};
   if (earlier_) options.busy_with_this_run = {earlier_->hosts.begin(), earlier_->hosts.end()};
   Findings findings;

@@ -56,6 +56,7 @@ class Tenancy {
   // Returns false once released.
   bool pause(Seconds time);
   void tell(AllocationEvent::Kind kind, const std::string& text) const;
+  void tell_once(AllocationEvent::Kind kind, const std::string& text);
   void warn_once(const std::string& text);
 
   Shared& shared_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "sweep/driver/trial/file_warnings.h"
 #include "sweep/driver/trial/verdict.h"
 #include "sweep/plan/render.h"
 
@@ -112,7 +113,8 @@ void Attempt::handle(const Event& event, double now) {
                                host->node) > 0;
   } else if (job_ && (collected != nullptr || lost != nullptr) && awaited_.erase(host->node) > 0) {
     const auto& error = lost != nullptr ? lost->reason : collected->error;
-    if (error.empty()) return;
+    if (collected != nullptr) file_notes_.push_back(collected->notes);
+    if (error.empty() || context_.experiment.collect.empty()) return;
     warnings_.push_back(fmt::format("no files were collected from {}: {}", node.name, error));
   }
 }
@@ -165,7 +167,8 @@ void Attempt::collect() {
   for (std::size_t i = 0; i < job_->plan().size(); ++i) {
     const auto& process = job_->plan()[i];
     const auto& state = job_->states()[i];
-    if (process.spec.collect.empty() || !state.started || state.how == remote::Ending::vanished ||
+    const bool has_files = !process.spec.collect.empty() || process.spec.sees_upload;
+    if (!has_files || !state.started || state.how == remote::Ending::vanished ||
         job_->lost_nodes().contains(process.node) || !awaited_.insert(process.node).second) {
       continue;
     }
@@ -180,6 +183,11 @@ void Attempt::finish(double now) {
   if (!is_trial_) logs.measurement = {};
   end_ = judge(start_, *job_, limits_, logs, now);
   blame_ended_job();
+  // An attempt that was cut short says nothing of what the trial writes.
+  if (end_->status != results::Status::lost && end_->status != results::Status::interrupted) {
+    const auto more = file_warnings(context_.experiment.collect, plan, file_notes_);
+    warnings_.insert(warnings_.end(), more.begin(), more.end());
+  }
   end_->warnings.insert(end_->warnings.end(), warnings_.begin(), warnings_.end());
   // The hosts keep their copies until the result is safe.
   if (is_trial_) context_.recorder.append(*end_);

@@ -72,6 +72,7 @@ class Attempt {
   std::optional<results::AttemptEnd> end_;
   std::set<std::size_t> awaited_;  // nodes that have yet to list their ports or send their files
   std::vector<std::string> warnings_;
+  std::vector<remote::FileNotes> file_notes_;
   bool is_trial_ = true;
   bool collecting_ = false;
   bool done_ = false;

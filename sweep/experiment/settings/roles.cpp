@@ -29,6 +29,28 @@ std::string load_variable_name(const Yaml& node) {
   return node.text();
 }
 
+EnvValue load_env_value(const std::string& name, const Yaml& node, PlaceholderCheck& check) {
+  if (!node.is_map()) return {.text = check.text(node)};
+  node.allow_keys({"from_env", "prepend", "append"});
+  if (const auto source = node.find("from_env")) {
+    if (node.entries().size() > 1) node.fail("`from_env` gives the whole value; remove the rest");
+    return {.from_env = load_variable_name(*source)};
+  }
+  if (node.entries().empty()) node.fail("give a value, or `from_env`, `prepend` or `append`");
+  if (name == "CUDA_VISIBLE_DEVICES") {
+    node.fail(
+        "`prepend` and `append` join with a colon, but this is a list with commas; give it whole");
+  }
+  const auto part = [&](const char* key) -> std::string {
+    const auto given = node.find(key);
+    if (!given) return "";
+    if (given->is_null() || given->text().empty())
+      given->fail("there is nothing to add; give a text");
+    return check.text(*given);
+  };
+  return {.prepend = part("prepend"), .append = part("append")};
+}
+
 void load_replicas(const Yaml& node, Role& role) {
   const std::string word = with_underscores(node.text());
   if (word == "per_gpu") {
@@ -186,15 +208,30 @@ std::vector<Role> load_roles(const Yaml& roles, const std::vector<Server>& nodes
 Environment load_environment(const Yaml& map, PlaceholderCheck& check) {
   Environment env;
   for (const auto& [key, value] : map.entries()) {
-    auto& variable = env[load_variable_name(key)];
-    if (value.is_map()) {
-      value.allow_keys({"from_env"});
-      variable.from_env = load_variable_name(value.require("from_env"));
-    } else {
-      variable.text = check.text(value);
-    }
+    const auto name = load_variable_name(key);
+    env[name] = load_env_value(name, value, check);
   }
   return env;
+}
+
+void warn_of_dollars_in_env(const Experiment& experiment, std::vector<std::string>& warnings) {
+  static const RE2 variable(R"(\$\{?[A-Za-z_])");
+  std::vector<const Environment*> all{&experiment.env};
+  for (const auto& role : experiment.roles) all.push_back(&role.env);
+  std::set<std::string> names;
+  for (const auto* env : all) {
+    for (const auto& [name, value] : *env) {
+      for (const auto* text : {&value.text, &value.prepend, &value.append}) {
+        if (RE2::PartialMatch(*text, variable)) names.insert(name);
+      }
+    }
+  }
+  if (names.empty()) return;
+  // The values are not shown, since one may be a password.
+  warnings.push_back(fmt::format(
+      "env {}: a $NAME in a value arrives as text, since no shell reads it; to add to the image's "
+      "or the host's value, write `{}: {{prepend: TEXT}}` or `append` in the experiment file",
+      fmt::join(names, ", "), *names.begin()));
 }
 
 std::string load_image(const Yaml& node) {

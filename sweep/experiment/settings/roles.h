@@ -20,6 +20,8 @@ std::vector<std::string> role_names(const Yaml& roles);
 std::vector<Role> load_roles(const Yaml& roles, const std::vector<Server>& nodes,
                              PlaceholderCheck& check);
 Environment load_environment(const Yaml& map, PlaceholderCheck& check);
+// Of values in `env` that read as if a shell would expand them.
+void warn_of_dollars_in_env(const Experiment& experiment, std::vector<std::string>& warnings);
 std::string load_image(const Yaml& node);
 
 }  // namespace sweep

@@ -59,6 +59,36 @@ command: |
   EXPECT_THAT(logs("p"), ::testing::Contains("p\n"));
 }
 
+TEST_P(RuntimeContract, EachTrialHasTheUploadAsSentItsOwnFilesAndExtendedVariables) {
+  folder().write("code/sent", "sent\n");
+  const auto outcome = sweep(on_runtime(R"(
+upload: code
+collect: [/mnt/t/lasting]
+parameters: {num_nodes: [1], x: [1, 2]}
+env: {PATH: {prepend: /first, append: /last}, UNSET: {append: /only}}
+command: |
+  ls; cat sent; echo $UNSET; echo $PATH | sed 's|:.*/bin:.*:|+|'
+  mkdir -p ckpt/1 /mnt/t/lasting; echo >ckpt/1/w; echo more >>sent; echo {{x}} >/mnt/t/lasting/{{x}}
+  echo total images/sec: 1 >&2)"));
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  const auto* printed = "sent\nsent\n/only\n/first+/last\n";
+  EXPECT_THAT(logs("worker-0.stdout"), ElementsAre(printed, printed));
+  EXPECT_THAT(logs("1"), ElementsAre("1\n"));
+  EXPECT_THAT(logs("2"), ElementsAre("2\n"));
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("sent: ckpt/1/w, sent;"), Not(HasSubstr("done again"))));
+}
+
+TEST_P(RuntimeContract, AProcessThatHasToBeKilledYieldsItsFiles) {
+  auto driver = start_sweep(on_runtime(R"(
+collect: [/tmp/profile-of-stubborn]
+parameters: {num_nodes: [1]}
+command: trap '' TERM; echo p >/tmp/profile-of-stubborn; echo up; while :; do sleep 0.1; done)"));
+  ASSERT_TRUE(support::eventually_logs(out(), "worker-0.stdout", "up")) << driver.err();
+  driver.signal(SIGINT);
+  const auto outcome = driver.wait();
+  EXPECT_THAT(logs("profile-of-stubborn"), ElementsAre("p\n")) << outcome;
+}
+
 TEST_P(RuntimeContract, ASignalEndsEvenAStubbornProcessAndASecretIsWrittenNowhere) {
   const std::string secret = "s3cr3t 'of $ours";
   auto driver = start_sweep(on_runtime(R"(

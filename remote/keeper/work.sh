@@ -1,0 +1,257 @@
+#!/bin/sh
+# shellcheck disable=SC2034,SC2154 # variables shared with the other parts
+# Part of the keeper: the run's copy of the upload, which each trial finds as the setup left it.
+# After a trial it is listed, and only what differs is removed or copied back.
+#
+#   $spool/sent/list     a line for each entry: CTIME INODE|MTIME|SIZE|MODE|./NAME|
+#   $spool/sent/files    copies of the smallest files. To get another back takes a new setup.
+#   $spool/spared        names that are left alone, with all below them
+#   $spool/used+GROUP    that trial may have changed the upload
+
+most_saved=268435456
+
+enter_work() {
+  export LC_ALL=C TZ=UTC0
+  sent=$spool/sent
+  mkdir -p "$sent/files" && cd -P "$spool/work" || return
+}
+
+# for_each FILE COMMAND...: with the file's lines as further arguments.
+for_each() {
+  [ -s "$1" ] || return 0
+  tr '\n' '\0' <"$1" | { shift && xargs -0 "$@"; }
+}
+
+# without FILE: the lines of the input, each given once, that the file lacks.
+without() { sort - "$1" "$1" | uniq -u; }
+
+folder_names() { sed -n 's/^d|||[0-7]*|\(.*\)|$/\1/p' "$@"; }
+other_names() { sed -n '/^d/!s/^[^|]*|[^|]*|[^|]*|[0-7]*|\(.*\)|$/\1/p' "$@"; }
+
+# keeper_spare ./NAME
+keeper_spare() { grep -qsxF -e "$1" "$spool/spared" || printf '%s\n' "$1" >>"$spool/spared"; }
+
+# The mount points in the current folder. The kernel writes a space as \040.
+mounts_here() {
+  sed 's/^[^ ]* //; s/ .*//; s/\\/\\0/g' /proc/mounts | {
+    while read -r point; do printf '%b/\n' "$point"; done
+  } | grep -F -e "$PWD/" | while IFS= read -r point; do
+    case $point in "$PWD"/*) point=.${point#"$PWD"} && printf '%s\n' "${point%/}" ;; esac
+  done
+}
+
+# Writes patterns for the lines of spared names, of all below them, and of the folders above them.
+find_spared() {
+  { cat "$spool/spared" 2>/dev/null; mounts_here; } >"$sent/spared"
+  while IFS= read -r name; do
+    printf '|%s/\n|%s|\n' "$name" "$name"
+    while [ "${name%/*}" != "$name" ]; do
+      name=${name%/*}
+      printf '|%s|\n' "$name"
+    done
+  done <"$sent/spared" >"$sent/patterns"
+}
+
+unspared() { if [ -s "$sent/patterns" ]; then grep -vFf "$sent/patterns"; else cat; fi; }
+
+# A name with a line break fits no line. If such an entry changes, the setup is done again.
+list_work() {
+  set --
+  while IFS= read -r name; do set -- "$@" -path "$name" -prune -o; done <"$sent/spared"
+  set -- . -xdev "$@" -name "*$newline*" -prune -exec stat -c 'odd %i %z' {} + -o -type d
+  if [ -e "$sent/has_printf" ]; then
+    find "$@" -printf 'd|||%m|%p|\n' -o \( -type f -o -type l \) -printf '%C@ %i|%T@|%s|%m|%p|\n' \
+      -o -printf 'o|||%m|%p|\n'
+  else
+    find "$@" -exec stat -c 'd|||%a|%n|' {} + -o \( -type f -o -type l \) \
+      -exec stat -c '%z %i|%y|%s|%a|%n|' {} + -o -exec stat -c 'o|||%a|%n|' {} +
+  fi 2>/dev/null
+}
+
+# Fails if nothing differs. Else `fresh` has the lines that are new, and `stale` those that are gone.
+compare_work() {
+  list_work | sort - "$sent/list" | uniq -u | unspared >"$sent/differing"
+  [ -s "$sent/differing" ] || return
+  sort "$sent/differing" "$sent/list" | uniq -d >"$sent/stale"
+  without "$sent/stale" <"$sent/differing" >"$sent/fresh"
+}
+
+# remove_folders FILE: none that it names holds a mount. What a container's user has made is opened
+# up through a container.
+remove_folders() {
+  for_each "$1" rm -rf 2>/dev/null && return
+  while IFS= read -r name; do [ ! -d "$name" ] || printf '%s\n' "$name"; done <"$1" >"$sent/stubborn"
+  for_each "$sent/stubborn" chmod -R u+rwX 2>/dev/null
+  for_each "$sent/stubborn" rm -rf 2>/dev/null && return
+  load_settings
+  sed 's|^|/spool/work/|' "$sent/stubborn" >"$sent/inside"
+  for_each "$sent/inside" timeout 600 sh -c "$reclaim" reclaim >/dev/null 2>&1
+  for_each "$sent/stubborn" rm -rf
+}
+
+remove_fresh() {
+  folder_names "$sent/stale" >"$sent/folders"
+  folder_names "$sent/fresh" | grep -vxF . | sort - "$sent/folders" "$sent/folders" | uniq -u >"$sent/names"
+  remove_folders "$sent/names" || return
+  other_names "$sent/fresh" >"$sent/names"
+  for_each "$sent/names" rm -f
+}
+
+# copy_files FILE FOLDER: those that it names, below the current folder.
+# shellcheck disable=SC2016
+copy_files() { for_each "$1" sh -c 'cp -pPf --parents "$@" "$0"' "$2"; }
+
+# Fails unless the upload is as it was.
+copy_back_stale() {
+  for_each "$sent/folders" mkdir -p || return
+  other_names "$sent/stale" >"$sent/names"
+  (cd "$sent/files" && copy_files "$sent/names" "$spool/work") || return
+  sed -n 's/^d|||\(.*\)|$/\1/p' "$sent/stale" | while IFS= read -r line; do
+    chmod "${line%%|*}" "${line#*|}"
+  done
+  compare_work || return 0
+  [ "$(cut -d'|' -f3- "$sent/fresh" | sort)" = "$(cut -d'|' -f3- "$sent/stale" | sort)" ] &&
+    without "$sent/stale" <"$sent/list" | cat - "$sent/fresh" >"$sent/list.new" &&
+    mv "$sent/list.new" "$sent/list"
+}
+
+# name_written GROUP: the files that its own processes wrote, and that are not collected.
+name_written() {
+  first=''
+  for hook in "$spool/jobs/$1"/before_trial-*; do
+    [ -d "$hook" ] || continue
+    for began in "$spool/jobs/$1"/*/started+*; do
+      # shellcheck disable=SC3013
+      case $began in "$hook"/*) ;; *) [ -n "$first" ] && [ "$began" -nt "$first" ] || first=$began ;; esac
+    done
+  done
+  cat "$spool/files/$1"/*.keeper.taken >"$sent/taken" 2>/dev/null
+  cut -d'|' -f2,3,5- "$sent/stale" >"$sent/unwritten"
+  grep '^[0-9]' "$sent/fresh" | cut -d'|' -f2,3,5- | without "$sent/unwritten" |
+    sed 's/^[^|]*|[^|]*|//; s/|$//' | without "$sent/taken" |
+    grep -vE '/(__pycache__|\.[a-z]*_?cache|\.triton|\.nv|torchinductor_[^/]*)/|\.pyc$|/\.nfs[0-9a-f]+$' |
+    while IFS= read -r name; do
+      # shellcheck disable=SC3013
+      [ "$first" -nt "$name" ] || printf 'discarded %s\n' "${name#./}"
+    done | head -n 1000
+}
+
+# restore_work GROUP: prints notes for the driver.
+restore_work() (
+  [ -e "$spool/sent/list" ] || exit 0
+  if enter_work; then
+    find_spared
+    compare_work || exit 0
+    name_written "$1"
+    if remove_fresh && ! grep -q '^odd' "$sent/fresh" &&
+      { [ ! -s "$sent/stale" ] || copy_back_stale; }; then
+      exit 0
+    fi
+  fi
+  rm -f "$spool/ready" "$spool/sent/list"
+  echo needs_setup
+)
+
+# end_hooks GROUP: what they left running might go on writing.
+end_hooks() {
+  for entry in "$spool/jobs/$1"/*/linger+group; do
+    [ -e "$entry" ] || continue
+    end_leftovers "$spool/jobs/$1" && rm -f "$spool/jobs/$1"/*/linger+group
+  done
+}
+
+# restore_unfinished GROUP: a trial that no driver has seen to its end.
+restore_unfinished() {
+  clock
+  await_gone "$now" "$spool/jobs/$1"/*
+  end_hooks "$1"
+  restore_work "$1"
+}
+
+# use_work GROUP: one of its processes is about to start.
+use_work() {
+  if marked "$spool/used" && [ "$value" != "$1" ]; then
+    rm -f "$spool"/used+*
+    alive "$spool/restorer" || detach "$spool/restorer" restore_unfinished "$value"
+  fi
+  mark "$spool/used+$1"
+}
+
+await_restorer() {
+  while alive "$spool/restorer"; do sleep 0.05; done
+  for entry in "$spool"/restorer+*; do [ ! -e "$entry" ] || rm -f "$entry"; done
+}
+
+# keeper_finish GROUP: its processes are gone. Puts the upload back, and prints the notes on its
+# files, with "collected" if there are some to fetch. Runs in a shell of its own.
+keeper_finish() {
+  files=$spool/files/$1
+  if [ -e "$spool/used+$1" ]; then
+    await_restorer
+    remember "$spool/restorer" $$
+    end_hooks "$1"
+    restore_work "$1" >>"$files/upload.keeper.notes" || return
+    rm -f "$spool/used+$1" "$spool"/restorer+*
+  fi
+  for entry in "$files"/*.keeper.notes; do [ ! -s "$entry" ] || cat "$entry"; done
+  for entry in "$files"/collected/*; do [ ! -e "$entry" ] || [ -L "$files/collected" ] || echo collected; done
+}
+
+# The folder itself stays, since kept containers have it mounted.
+keeper_empty_work() {
+  await_restorer
+  rm -rf "$spool/sent" "$spool"/used+*
+  [ -d "$spool/work" ] || return 0
+  enter_work && find_spared || return
+  true >"$sent/stale"
+  chmod u+rwx . && list_work | unspared >"$sent/fresh"
+  remove_fresh || return
+  [ -s "$sent/patterns" ] || find . -name "*$newline*" -prune -exec rm -rf {} +
+}
+
+# keeper_copy_upload MIRROR FINGERPRINT
+keeper_copy_upload() {
+  # shellcheck disable=SC2174
+  keeper_empty_work && mkdir -p -m 777 "$spool/work" || return
+  if slurp "$1/root" && [ -n "$text" ]; then cp -RPpf "$1/${text%"$newline"}/." "$spool/work" || return; fi
+  slurp "$1/fingerprint"
+  [ "$text" = "$2$newline" ] && return
+  echo "this host's copy of the upload was changed or removed meanwhile; \`sweep resume\` sends it again" >&2
+  return 1
+}
+
+# What the setup left running keeps its open files, such as its log.
+spare_open_files() {
+  grep -lasF "SWEEP_HOOK=$spool/" /proc/[0-9]*/environ | while read -r process; do
+    for descriptor in "${process%/*}"/fd/*; do
+      [ -f "$descriptor" ] || continue
+      name=$(readlink "$descriptor")
+      case $name in "$PWD"/*) keeper_spare ".${name#"$PWD"}" ;; esac
+    done
+  done
+}
+
+# The setup is done: this is what each trial is to find.
+keeper_note_work() {
+  enter_work || return
+  find . -maxdepth 0 -printf '' 2>/dev/null && mark "$sent/has_printf"
+  spare_open_files
+  find_spared
+  list_work | sort >"$sent/list.new" || return
+  if [ ! -s "$sent/list.new" ] && [ ! -s "$sent/patterns" ]; then
+    echo 'the upload cannot be listed; this host needs find and xargs' >&2
+    return 1
+  fi
+  disk_is_full
+  room=$((${free:-0} / 4 < most_saved ? ${free:-0} / 4 : most_saved))
+  grep '^[0-9]' "$sent/list.new" | sort -t'|' -k3,3n >"$sent/by_size"
+  count=$(cut -d'|' -f3 "$sent/by_size" | {
+    count=0
+    while read -r size && [ $((room -= size + 4096)) -ge 0 ]; do count=$((count + 1)); done
+    echo "$count"
+  })
+  head -n "$count" "$sent/by_size" | other_names | sort >"$sent/names"
+  sed 's|/[^/]*$||' "$sent/names" | uniq >"$sent/folders"
+  (cd "$sent/files" && for_each "$sent/folders" mkdir -p) && copy_files "$sent/names" "$sent/files" 2>/dev/null
+  mv "$sent/list.new" "$sent/list"
+}

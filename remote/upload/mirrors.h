@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "remote/connection.h"
+#include "remote/script.h"
+
+// The copies of uploads that each host keeps in the user's cache folder.
+namespace remote {
+
+// Hosts may share a home folder, so each node has its own.
+std::string mirror_name(const std::vector<std::filesystem::path>& sources, const std::string& node);
+// Shell text for its path on the host.
+std::string mirror_folder(const std::string& name);
+
+struct Mirror {
+  std::string name;
+  std::string path;
+  // Of the last run that used it. Either may be unknown.
+  std::string owner;
+  std::string driver;
+};
+
+std::vector<Mirror> find_mirrors(Connection& connection);
+Script remove_mirror_script(const Mirror& mirror);
+
+}  // namespace remote

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace remote {
+
+// Which of the driver's files an upload consists of, and where each goes.
+class UploadTree {
+ public:
+  using Path = std::filesystem::path;
+  using Filter = std::function<bool(const Path& folder)>;
+
+  struct Entry {
+    enum class Kind { file, folder, link };
+
+    Kind kind = Kind::file;
+    Path base;    // its name starts from this folder of the driver's
+    Path target;  // of a link: relative, and within the upload
+  };
+  enum class Reason { credentials, link_out, link_loop };
+
+  // The sources are absolute, and lie side by side. One that another would leave out is put in its
+  // place there. Throws where something cannot be read.
+  UploadTree(std::vector<Path> sources, Filter is_unwanted);
+
+  const std::vector<Path>& sources() const { return sources_; }
+  // Names begin with that of a source.
+  const std::map<Path, Entry>& entries() const { return entries_; }
+  const std::map<Path, Reason>& left_out() const { return left_out_; }
+  // The name of the working directory: that of a lone folder, or else empty.
+  const Path& root() const { return root_; }
+
+ private:
+  struct Place {
+    Path base;
+    Path name;
+    Path real;  // with all links resolved
+  };
+
+  bool hides(const Place& outer, const Path& source) const;
+  void add_entry(const Path& base, const Path& name, bool is_credentials);
+  void add_child(const Path& base, const Path& name, bool is_credentials);
+  void add_link(const Path& base, const Path& name);
+
+  std::vector<Path> sources_;
+  Filter is_unwanted_;
+  std::vector<Place> places_;
+  std::map<Path, Entry> entries_;
+  std::map<Path, Reason> left_out_;
+  Path root_;
+};
+
+}  // namespace remote

@@ -1,0 +1,65 @@
+#include "tests/e2e/cluster/on_cluster.h"
+
+namespace {
+
+using ClusterFiles = OnCluster;
+
+TEST_F(ClusterFiles, WhatIsMountedInTheUploadIsLeftAlone) {
+  folder().write("code/data/hidden", "");
+  on("h1", "mkdir /mnt/t/store /mnt/t/volume; echo set >/mnt/t/store/set");
+  auto driver = start_sweep(experiment(R"(
+servers: [h1]
+cpu: true
+image: sweep-test
+reuse: true
+repeats: 2
+upload: code
+mounts: [/mnt/t/volume:/sweep/work/new/volume]
+setup: mkdir 'made here'; pwd >/mnt/t/work; echo waiting; until [ -e /mnt/t/go ]; do sleep 0.1; done
+after_trial: echo >>data/log; echo >>'made here/log2'
+command: "echo >>new/volume/log; echo total images/sec: 1")"));
+  ASSERT_TRUE(support::eventually_logs(out(), "setup-0.stdout", "waiting")) << driver.err();
+  as_root(
+      "h1",
+      "cd $(cat /mnt/t/work) && for at in data made*; do mount --bind /mnt/t/store \"$at\"; done");
+  open_gate();
+  const auto outcome = driver.wait();
+  as_root("h1", "cd $(cat /mnt/t/work) && umount data made*");
+  EXPECT_THAT(fields("status"), ElementsAre("ok", "ok")) << outcome;
+  EXPECT_EQ(on("h1", "cd /mnt/t; cat store/set store/log store/log2 volume/log").out,
+            "set\n\n\n\n\n\n\n");
+  EXPECT_EQ(sweep({"clean", "out"}).status, 0);
+}
+
+TEST_F(ClusterFiles, BusyBoxAlonePutsTheUploadBack) {
+  on("h1", "mkdir /mnt/t/bin; busybox --install -s /mnt/t/bin; echo PATH=/mnt/t/bin >~/.bashrc");
+  folder().write("code/sub/sent", "sent\n");
+  const auto outcome = sweep(experiment(R"(
+servers: [h1]
+cpu: true
+repeats: 2
+upload: code
+collect: ckpt
+command: "cat sub/*; ls; echo more >>sub/sent; echo w >ckpt; echo total images/sec: 1 >&2")"));
+  on("h1", "rm ~/.bashrc");
+  EXPECT_THAT(logs("worker-0.stdout"), ElementsAre("sent\nsub\n", "sent\nsub\n")) << outcome;
+  EXPECT_THAT(logs("ckpt"), ElementsAre("w\n", "w\n"));
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("sent: sub/sent;"), Not(HasSubstr("done again"))));
+}
+
+TEST_F(ClusterFiles, AContainerThatIsKilledStillYieldsWhatTheHostCanSee) {
+  folder().write("code/old", "");
+  const auto outcome = sweep(experiment(R"(
+servers: [h1]
+cpu: true
+image: sweep-test
+upload: code
+collect: ['*', /tmp/inside]
+command: echo 1 >here; echo 2 >{{trial_dir}}/there; echo 3 >/tmp/inside; kill -KILL $PPID; sleep 99)"));
+  EXPECT_THAT(logs("here"), ElementsAre("1\n")) << outcome;
+  EXPECT_THAT(logs("there"), ElementsAre("2\n"));
+  EXPECT_THAT(logs("old"), ElementsAre());
+  EXPECT_THAT(outcome.err, HasSubstr("gone before /tmp/inside could be taken"));
+}
+
+}  // namespace
