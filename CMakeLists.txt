@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(sweep VERSION 0.2.0 LANGUAGES CXX
+project(sweep VERSION 0.3.0 LANGUAGES CXX
   DESCRIPTION "Benchmark distributed training over a grid of settings")
 
 set(CMAKE_CXX_STANDARD 20)

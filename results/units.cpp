@@ -2,15 +2,122 @@
 
 #include <re2/re2.h>
 
+#include <boost/algorithm/string/case_conv.hpp>
+#include <map>
+
 namespace results {
+namespace {
+
+std::optional<double> seconds_in(std::string_view unit) {
+  static const std::map<std::string, double> seconds = {{"ns", 1e-9},
+                                                        {"nsec", 1e-9},
+                                                        {"nanoseconds", 1e-9},
+                                                        {"us", 1e-6},
+                                                        {"usec", 1e-6},
+                                                        {"microseconds", 1e-6},
+                                                        {"µs", 1e-6},
+                                                        {"μs", 1e-6},
+                                                        {"ms", 1e-3},
+                                                        {"msec", 1e-3},
+                                                        {"milliseconds", 1e-3},
+                                                        {"s", 1},
+                                                        {"sec", 1},
+                                                        {"secs", 1},
+                                                        {"second", 1},
+                                                        {"seconds", 1},
+                                                        {"min", 60},
+                                                        {"mins", 60},
+                                                        {"minute", 60},
+                                                        {"minutes", 60},
+                                                        {"h", 3600},
+                                                        {"hr", 3600},
+                                                        {"hour", 3600},
+                                                        {"hours", 3600},
+                                                        {"hrs", 3600},
+                                                        {"day", 86400},
+                                                        {"days", 86400}};
+  const auto found = seconds.find(boost::to_lower_copy(std::string(unit)));
+  return found == seconds.end() ? std::nullopt : std::optional(found->second);
+}
+
+// The parts above and below a unit's first slash.
+std::pair<std::string, std::string> halves_of_unit(std::string_view unit) {
+  const std::size_t slash = unit.find('/');
+  if (slash == std::string_view::npos) return {std::string(unit), ""};
+  return {std::string(unit.substr(0, slash)), std::string(unit.substr(slash + 1))};
+}
+
+std::optional<double> prefix_factor(std::string_view prefix) {
+  static const std::map<std::string_view, double> factors = {
+      {"", 1},     {"k", 1e3},     {"K", 1e3},     {"M", 1e6},     {"G", 1e9},    {"T", 1e12},
+      {"P", 1e15}, {"Ki", 0x1p10}, {"Mi", 0x1p20}, {"Gi", 0x1p30}, {"Ti", 0x1p40}};
+  const auto found = factors.find(prefix);
+  return found == factors.end() ? std::nullopt : std::optional(found->second);
+}
+
+// Between units without a slash.
+std::optional<double> plain_unit_factor(const std::string& from, const std::string& to) {
+  if (from == to) return 1;
+  if (seconds_in(from) && seconds_in(to)) return *seconds_in(from) / *seconds_in(to);
+  for (const char* kind : {"images", "examples", "sequences"})
+    if (from == kind && to == "samples") return 1;
+
+  const auto without_prefix = [](const std::string& unit) {
+    static const RE2 prefixed(R"(([kKMGTP]i?)?(B|b(?:it)?|FLOPS?|it|samples|tokens|images))");
+    std::string prefix;
+    std::string base = unit;
+    RE2::FullMatch(unit, prefixed, &prefix, &base);
+    const double factor = prefix_factor(prefix).value_or(1);
+    return base == "b" || base == "bit" ? std::pair(std::string("B"), factor / 8)
+                                        : std::pair(base, factor);
+  };
+  const auto [from_base, from_factor] = without_prefix(from);
+  const auto [to_base, to_factor] = without_prefix(to);
+  return from_base == to_base ? std::optional(from_factor / to_factor) : std::nullopt;
+}
+
+}  // namespace
 
 bool is_unit_of_time(std::string_view unit) {
-  static const RE2 time(
-      R"(\s*(?:[nuµμm]?s|h|(?i:ms|[nuµμm]?secs?|(?:nano|micro|milli)?seconds?|mins?|minutes?|hrs?|)"
-      R"(hours?|days?))\s*(?:(?:/|\sper\s).*)?)");
-  static const RE2 rate(R"(.*/\s*(?:s|sec|second)\s*)");
-  const re2::StringPiece text(unit.data(), unit.size());
-  return RE2::FullMatch(text, time) && !RE2::FullMatch(text, rate);
+  static const RE2 first_word(R"(\s*([^\s/]+)(?:\s*/.*|\s+per\s.*|\s*))");
+  std::string word;
+  return RE2::FullMatch({unit.data(), unit.size()}, first_word, &word) && seconds_in(word) &&
+         !is_unit_of_rate(unit);
+}
+
+bool is_unit_of_rate(std::string_view unit) {
+  static const RE2 rate(
+      R"((?i)(?:/|\bper )\s*(?:s|sec|second|min|minute|h|hr|hour|day)\b|^[a-z]*flops$|^[a-z]{1,3}ps$|^[kmg]?hz$)");
+  return RE2::PartialMatch({unit.data(), unit.size()}, rate);
+}
+
+std::string usual_unit(const std::string& unit) {
+  const auto [above, below] = halves_of_unit(unit);
+  if (seconds_in(below) != 1) return unit;
+  static const std::map<std::string, std::string> spellings = {
+      {"img", "images"},         {"imgs", "images"},    {"image", "images"},
+      {"example", "examples"},   {"sample", "samples"}, {"word", "words"},
+      {"token", "tokens"},       {"tok", "tokens"},     {"seq", "sequences"},
+      {"sequence", "sequences"}, {"seqs", "sequences"}};
+  const auto known = spellings.find(above);
+  return (known == spellings.end() ? above : known->second) + "/s";
+}
+
+std::optional<std::string> inverse_unit(const std::string& unit) {
+  const auto [above, below] = halves_of_unit(unit);
+  if (below.empty() || seconds_in(above).has_value() == seconds_in(below).has_value()) return {};
+  return usual_unit(below + "/" + above);
+}
+
+std::optional<double> unit_factor(const std::string& from, const std::string& to) {
+  if (from == to || to.empty()) return 1;
+  const auto [from_above, from_below] = halves_of_unit(usual_unit(from));
+  const auto [to_above, to_below] = halves_of_unit(usual_unit(to));
+  const auto above = plain_unit_factor(from_above, to_above);
+  // A time is that of one step whether or not its unit says so.
+  const bool is_time = seconds_in(from_above) && (from_below.empty() || to_below.empty());
+  const auto below = is_time ? 1 : plain_unit_factor(from_below, to_below);
+  return above && below ? std::optional(*above / *below) : std::nullopt;
 }
 
 }  // namespace results

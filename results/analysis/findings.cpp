@@ -8,8 +8,8 @@
 
 #include "results/analysis/cluster_time.h"
 #include "results/analysis/host_effects.h"
-#include "results/analysis/work.h"
 #include "results/analysis/searches.h"
+#include "results/analysis/work.h"
 #include "results/qualify/qualification.h"
 #include "results/text.h"
 
@@ -229,9 +229,24 @@ std::vector<std::string> notes_on_scaling(const Summary& summary) {
   return moved;
 }
 
+std::vector<std::string> corrections_in_words(const Summary& summary) {
+  const auto is_corrected = [](const TrialResult& trial) {
+    return trial.status == Status::ok && !trial.attempt->end->notes.empty();
+  };
+  const auto first = std::ranges::find_if(summary.trials, is_corrected);
+  if (first == summary.trials.end()) return {};
+  const auto others = std::count_if(first + 1, summary.trials.end(), is_corrected);
+  return {fmt::format("{}: {}{}", describe(first->trial->parameters),
+                      printable(first->attempt->end->notes.front()),
+                      others == 0 ? ""
+                                  : fmt::format(" (the JSON report has the corrections of {})",
+                                                count_of(others, "more trial")))};
+}
+
 std::vector<std::string> caveats(const Summary& summary) {
   std::vector<std::string> lines = doubts_in_words(summary);
   std::ranges::move(notes_on_scaling(summary), std::back_inserter(lines));
+  std::ranges::move(corrections_in_words(summary), std::back_inserter(lines));
   if (const auto& damaged = summary.run->damaged_lines(); !damaged.empty()) {
     lines.push_back(
         fmt::format("the journal has {}, the first being line {}; results may be missing",

@@ -17,6 +17,8 @@ std::vector<std::string> doubts_in_words(const Summary& summary, bool of_whole_r
 
 // Why efficiency is absent, or is not against a curve's smallest size.
 std::vector<std::string> notes_on_scaling(const Summary& summary);
+// One line on the numbers that are not as their programs printed them, if there are any.
+std::vector<std::string> corrections_in_words(const Summary& summary);
 
 // What a reader must know to trust the figures: the doubts first, then those notes, outliers,
 // other warnings and damage.

@@ -13,8 +13,8 @@
 #include "results/metrics/evidence/warnings.h"
 #include "results/metrics/printed.h"
 #include "results/metrics/steady/settled.h"
-#include "results/metrics/units.h"
 #include "results/text.h"
+#include "results/units.h"
 
 namespace results {
 namespace {

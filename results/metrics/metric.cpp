@@ -2,7 +2,7 @@
 
 #include <re2/re2.h>
 
-#include "results/metrics/units.h"
+#include "results/units.h"
 
 namespace results {
 
@@ -11,7 +11,11 @@ MetricInfo Metric::info() const {
   const bool is_share =
       formats.empty() ? RE2::FullMatch(from, per_worker)
                       : formats[0].per.value_or(Per::job) != Per::job && across != Across::sum;
-  return {name, unit, lower_is_better, is_share && !lower_is_better, measures};
+  // A total may have taken over a unit that speaks of one GPU.
+  const bool is_total = (!total_of.empty() || across == Across::sum) && is_unit_of_rate(unit);
+  return {name, unit, lower_is_better, is_share && !lower_is_better,
+          measures == Measures::unstated && is_total && !lower_is_better ? Measures::job_rate
+                                                                         : measures};
 }
 
 bool Metric::is_speed(bool is_headline) const {

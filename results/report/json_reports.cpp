@@ -66,6 +66,7 @@ ReportJson trial_json(const Summary& summary, const TrialResult& trial,
       {"outlier", trial.is_outlier},
       {"stopped_early", end.stopped_early},
       {"overlapped", overlapped}};
+  if (!end.notes.empty()) json["corrections"] = end.notes;
   if (!start.slurm_job.empty()) json["slurm_job"] = start.slurm_job;
   if (start.queued_seconds) json["queued_seconds"] = *start.queued_seconds;
   if (trial.outcome == "running") json["running"] = true;

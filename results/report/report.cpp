@@ -35,6 +35,7 @@ ClosingRemarks remarks_after_result(const Run& run, bool to_terminal) {
     remarks.notes.push_back(std::move(cells));
   }
   std::ranges::move(notes_on_scaling(summary), std::back_inserter(remarks.notes));
+  std::ranges::move(corrections_in_words(summary), std::back_inserter(remarks.notes));
   remarks.warnings = doubts_in_words(summary, true);
   if (auto hint = hint_at_slow_hosts(summary)) remarks.warnings.push_back(std::move(*hint));
   return remarks;

@@ -9,7 +9,7 @@
 
 #include "results/expression.h"
 #include "results/metrics/lines/pattern.h"
-#include "results/metrics/units.h"
+#include "results/units.h"
 #include "sweep/cli/suggest.h"
 
 namespace sweep {

@@ -19,6 +19,7 @@
 #include "sweep/plan/placement.h"
 #include "sweep/plan/whole_grid.h"
 #include "sweep/preflight/images.h"
+#include "sweep/session/earlier_release.h"
 
 namespace sweep {
 namespace {
@@ -38,8 +39,10 @@ Experiment with_benchmark_of(Experiment earlier, const Experiment& now) {
   earlier.mounts = now.mounts;
   earlier.env = now.env;
   earlier.container_options = now.container_options;
-  // What only `steady` reads decides no finished trial's result.
+  // What only `steady` or a report reads decides no finished trial's result.
   auto headline = now.metrics.front();
+  headline.is_optional = earlier.metrics.front().is_optional;
+  headline.measures = earlier.metrics.front().measures;
   headline.step = earlier.metrics.front().step;
   headline.is_running_mean = earlier.metrics.front().is_running_mean;
   headline.estimate_from = earlier.metrics.front().estimate_from;
@@ -113,7 +116,11 @@ void check_same_benchmark(const Experiment& experiment, const results::RunFolder
                           const results::Run& earlier) {
   const auto stored = load_experiment(folder.experiment_file());
   const auto was = to_yaml(stored);
-  const auto is = to_yaml(with_benchmark_of(stored, experiment));
+  auto wanted = with_benchmark_of(stored, experiment);
+  // Its preset may have been corrected since, and its logs are read again.
+  if (is_of_another_version(earlier) && wanted.metrics.front().name == stored.metrics.front().name)
+    wanted.metrics = stored.metrics;
+  const auto is = to_yaml(wanted);
   if (was != is) {
     refuse_to_resume(fmt::format("the folder's results were made with {}, not {}",
                                  first_line_missing(was, is), first_line_missing(is, was)));

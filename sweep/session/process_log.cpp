@@ -31,8 +31,8 @@ ProcessLog::ProcessLog(const PlannedProcess& process, Settings settings,
       is_telemetry_(process.kind == results::ProcessKind::telemetry),
       relays_(process.relay),
       events_(events),
-      sides_{{{live_scanner(rules, settings_), SecretMask(settings_.secrets)},
-              {live_scanner(rules, settings_), SecretMask(settings_.secrets)}}} {
+      sides_{{{live_scanner(rules, settings_), StreamMask(settings_.secrets)},
+              {live_scanner(rules, settings_), StreamMask(settings_.secrets)}}} {
   if (settings_.steady) steps_.emplace(settings_.steady->after.count());
   results::create_folders(settings_.files[0].parent_path());
   std::string block(1 << 16, '\0');

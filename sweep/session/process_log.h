@@ -11,8 +11,8 @@
 #include "sweep/plan/job_plan.h"
 #include "sweep/session/event_queue.h"
 #include "sweep/session/line_buffer.h"
-#include "sweep/session/secret_mask.h"
 #include "sweep/session/step_clock.h"
+#include "sweep/session/stream_mask.h"
 
 namespace sweep {
 
@@ -51,7 +51,7 @@ class ProcessLog : public remote::Output {
  private:
   struct Side {
     results::LogScanner scanner;
-    SecretMask mask;
+    StreamMask mask;
     LineBuffer lines;
     LineBuffer relayed;      // which must arrive as they were printed
     std::uint64_t size = 0;  // with what the mask holds back

@@ -17,6 +17,7 @@
 #include "sweep/plan/spellings.h"
 #include "sweep/session/console.h"
 #include "sweep/session/continuation.h"
+#include "sweep/session/earlier_release.h"
 #include "sweep/session/folder_recorder.h"
 #include "sweep/session/standing_hosts.h"
 #include "sweep/slurm/queue_source.h"
@@ -88,6 +89,7 @@ class RunSession {
     if (!writer_) writer_.emplace(folder_);
     if (resumes_) {
       for (const auto& text : check_same_conditions(start, writer_->run())) console_.warn(text);
+      if (is_of_another_version(earlier)) read_results_again(experiment_, *writer_, console_);
     } else {
       writer_->set_aside_earlier_run();
     }

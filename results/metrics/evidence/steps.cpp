@@ -7,9 +7,9 @@
 #include "results/metrics/compiled_rules.h"
 #include "results/metrics/evidence/objections.h"
 #include "results/metrics/printed.h"
-#include "results/metrics/units.h"
 #include "results/parameters.h"
 #include "results/text.h"
+#include "results/units.h"
 
 namespace results {
 namespace {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "results/metrics/compiled_rules.h"
-#include "results/metrics/units.h"
+#include "results/units.h"
 
 namespace results {
 namespace {

@@ -13,9 +13,9 @@ std::vector<std::string> secret_texts(const Experiment& experiment);
 
 // Puts a star for each byte of a secret in a stream, however that is split. The stream keeps its
 // length, so a file's size still says where to go on fetching it.
-class SecretMask {
+class StreamMask {
  public:
-  explicit SecretMask(std::vector<std::string> secrets) : secrets_(std::move(secrets)) {}
+  explicit StreamMask(std::vector<std::string> secrets) : secrets_(std::move(secrets)) {}
 
   // Holds back an end that may be the start of a secret.
   std::string feed(std::string_view bytes);

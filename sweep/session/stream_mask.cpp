@@ -1,4 +1,4 @@
-#include "sweep/session/secret_mask.h"
+#include "sweep/session/stream_mask.h"
 
 #include <algorithm>
 #include <boost/algorithm/string/classification.hpp>
@@ -48,7 +48,7 @@ std::vector<std::string> secret_texts(const Experiment& experiment) {
   return {texts.begin(), texts.end()};
 }
 
-std::string SecretMask::feed(std::string_view bytes) {
+std::string StreamMask::feed(std::string_view bytes) {
   if (secrets_.empty()) return std::string(bytes);
   const std::string text = std::exchange(held_, {}).append(bytes);
   std::string masked = std::exchange(held_masked_, {}).append(bytes);
@@ -65,7 +65,7 @@ std::string SecretMask::feed(std::string_view bytes) {
   return masked;
 }
 
-std::string SecretMask::finish() {
+std::string StreamMask::finish() {
   held_.clear();
   return std::exchange(held_masked_, {});
 }

@@ -1,14 +1,14 @@
-#include "sweep/session/secret_mask.h"
+#include "sweep/session/stream_mask.h"
 
 #include <gmock/gmock.h>
 
 namespace sweep {
 namespace {
 
-TEST(SecretMask, HidesSecretsHoweverTheStreamIsSplit) {
+TEST(StreamMask, HidesSecretsHoweverTheStreamIsSplit) {
   const std::string log = "token=hf_abab, again hf_ababab and hf_a, end hf_ab";
   for (std::size_t piece = 1; piece <= log.size(); ++piece) {
-    SecretMask mask({"hf_abab", "abab"});
+    StreamMask mask({"hf_abab", "abab"});
     std::string masked;
     for (std::size_t at = 0; at < log.size(); at += piece)
       masked += mask.feed(log.substr(at, piece));
@@ -17,7 +17,7 @@ TEST(SecretMask, HidesSecretsHoweverTheStreamIsSplit) {
   }
 }
 
-TEST(SecretMask, KnowsTheLinesOfASecretAndSparesMereSettings) {
+TEST(StreamMask, KnowsTheLinesOfASecretAndSparesMereSettings) {
   setenv("MASK_TEST_KEY", "first-line\nsecond'line-too", 1);
   setenv("MASK_TEST_RANK", "1", 1);
   Experiment experiment;
