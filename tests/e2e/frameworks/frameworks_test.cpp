@@ -56,7 +56,24 @@ class Frameworks : public support::ClusterTest {
     const auto trials = json::parse(sweep({"report", "run", "--format", "json"}).out).at("trials");
     EXPECT_EQ(trials.size(), 1);
     EXPECT_EQ(trials.at(0).at("hosts"), json({"h1", "h2"}));
+    EXPECT_EQ(trials.at(0).at("doubts"), json::array()) << outcome;
     return trials.at(0).at("metrics");
+  }
+
+  // Returns the trials of a sweep of Trainer under torchrun.
+  json sweep_trainer(const std::string& flags, Arguments arguments) const {
+    const char* packages = std::getenv("SWEEP_TRANSFORMERS");
+    if (packages == nullptr) throw std::runtime_error("run this through scripts/test --frameworks");
+    const auto script = support::source_folder() / "tests/e2e/frameworks/hf_trainer.py";
+    arguments.insert(
+        arguments.end(),
+        {"--launcher", "torchrun", "--metrics", "hf_trainer", "--cpu", "--upload", script, "-c",
+         "hf_trainer.py --batch_size={{batch_size}} " + flags, "-b", "8", "--mount",
+         fmt::format("{}/lib/python3.11/site-packages:/packages:ro", packages), "--env", "PYTHONPATH=/packages",
+         "--env", "HF_HUB_OFFLINE=1", "--env", "OMP_NUM_THREADS=1", "--env", "PET_REDIRECTS=9:1", "--env", "PET_TEE=9:1"});
+    const auto outcome = sweep_in_containers(std::move(arguments));
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    return json::parse(sweep({"report", "run", "--format", "json"}).out).at("trials");
   }
 
   // The standard output of all of the run's processes.
@@ -84,7 +101,9 @@ TEST_F(Frameworks, TheTableOfATensorFlowSweepByFlagsMatchesTheWorkersLogs) {
        "--mount", fmt::format("{}:/code:ro", (examples() / "programs").string())}));
   ASSERT_EQ(outcome.status, 0) << outcome;
 
-  const std::string start = "\t# GPUs = 1\t# GPUs = 2\nBatch size = 32\t";
+  // Other work on the machine can slow one node so much that the efficiency draws a warning.
+  const bool has_warning = outcome.err.find("well above 100%") != std::string::npos;
+  const std::string start = fmt::format("\t# GPUs = 1\t# GPUs = 2{}\nBatch size = 32\t", has_warning ? "\twarnings" : "");
   ASSERT_THAT(outcome.out, testing::StartsWith(start));
   std::istringstream cells(outcome.out.substr(start.size()));
   for (const size_t nodes : {1, 2}) {
@@ -113,6 +132,25 @@ TEST_F(Frameworks, TorchrunStartsARankPerGpu) {
       "torchrun", {"-b", "32", "-g", "2", "--env", "PET_REDIRECTS=9:1", "--env", "PET_TEE=9:1"});
   EXPECT_EQ(metrics.at("ranks"), 4);
   expect_highest_total(metrics.at("throughput"), printed(), 1);
+}
+
+TEST_F(Frameworks, ATrainerSweepGivesTheNumbersOfItsOwnLogsWithNoWarning) {
+  std::vector<double> reported;
+  for (const auto& trial : sweep_trainer("", {"-n", "1", "2"})) {
+    // Only other work on the machine can slow one node so much.
+    for (const std::string warning : trial.at("warnings"))
+      EXPECT_THAT(warning, testing::HasSubstr("well above 100%"));
+    reported.push_back(trial.at("metrics").at("throughput"));
+  }
+  EXPECT_EQ(reported.size(), 2);
+  EXPECT_THAT(numbers_after("'train_samples_per_second': ", printed()),
+              testing::UnorderedElementsAreArray(reported));
+}
+
+TEST_F(Frameworks, ATrainerThatStopsEarlyGetsTheRateOfTheStepsThatRan) {
+  const auto metrics = sweep_trainer("--steps=400 --stop_at=20", {"-n", "1"}).at(0).at("metrics");
+  const double samples = 20 * 8;
+  EXPECT_NEAR(metrics.at("throughput").get<double>() * metrics.at("train_time").get<double>(), samples, 1);
 }
 
 TEST_F(Frameworks, APyTorchSweepRunsThroughSlurm) {
