@@ -4,7 +4,7 @@
 # After a trial it is listed, and only what differs is removed or copied back.
 #
 #   $spool/sent/list     a line for each entry: CTIME INODE|MTIME|SIZE|MODE|./NAME|
-#   $spool/sent/files    copies of the smallest files. To get another back takes a new setup.
+#   $spool/sent/*.tar    copies of the smallest files. To get another back takes a new setup.
 #   $spool/spared        names that are left alone, with all below them
 #   $spool/used+GROUP    that trial may have changed the upload
 
@@ -13,7 +13,8 @@ most_saved=268435456
 enter_work() {
   export LC_ALL=C TZ=UTC0
   sent=$spool/sent
-  mkdir -p "$sent/files" && cd -P "$spool/work" || return
+  [ -d "$sent" ] || mkdir "$sent" || return
+  cd -P "$spool/work" || return
 }
 
 # for_each FILE COMMAND...: with the file's lines as further arguments.
@@ -33,6 +34,7 @@ keeper_spare() { grep -qsxF -e "$1" "$spool/spared" || printf '%s\n' "$1" >>"$sp
 
 # The mount points in the current folder. The kernel writes a space as \040.
 mounts_here() {
+  grep -qF -e "/${spool##*/}/work" /proc/mounts || return 0
   sed 's/^[^ ]* //; s/ .*//; s/\\/\\0/g' /proc/mounts | {
     while read -r point; do printf '%b/\n' "$point"; done
   } | grep -F -e "$PWD/" | while IFS= read -r point; do
@@ -42,7 +44,7 @@ mounts_here() {
 
 # Writes patterns for the lines of spared names, of all below them, and of the folders above them.
 find_spared() {
-  { cat "$spool/spared" 2>/dev/null; mounts_here; } >"$sent/spared"
+  { [ ! -e "$spool/spared" ] || cat "$spool/spared"; mounts_here; } >"$sent/spared" || return
   while IFS= read -r name; do
     printf '|%s/\n|%s|\n' "$name" "$name"
     while [ "${name%/*}" != "$name" ]; do
@@ -76,36 +78,48 @@ compare_work() {
   without "$sent/stale" <"$sent/differing" >"$sent/fresh"
 }
 
-# remove_folders FILE: none that it names holds a mount. What a container's user has made is opened
-# up through a container.
+# open_up FILE: the folders that it names, which a container's user has made. That takes a container.
+open_up() {
+  load_settings
+  sed 's|^|/spool/work/|' "$1" >"$sent/inside"
+  for_each "$sent/inside" timeout 600 sh -c "$reclaim" reclaim >/dev/null 2>&1
+}
+
+# remove_folders FILE: none that it names holds a mount.
 remove_folders() {
   for_each "$1" rm -rf 2>/dev/null && return
   while IFS= read -r name; do [ ! -d "$name" ] || printf '%s\n' "$name"; done <"$1" >"$sent/stubborn"
   for_each "$sent/stubborn" chmod -R u+rwX 2>/dev/null
   for_each "$sent/stubborn" rm -rf 2>/dev/null && return
-  load_settings
-  sed 's|^|/spool/work/|' "$sent/stubborn" >"$sent/inside"
-  for_each "$sent/inside" timeout 600 sh -c "$reclaim" reclaim >/dev/null 2>&1
+  open_up "$sent/stubborn"
   for_each "$sent/stubborn" rm -rf
 }
 
 remove_fresh() {
   folder_names "$sent/stale" >"$sent/folders"
-  folder_names "$sent/fresh" | grep -vxF . | sort - "$sent/folders" "$sent/folders" | uniq -u >"$sent/names"
+  folder_names "$sent/fresh" >"$sent/names"
+  if [ -s "$sent/folders" ] || [ ! -e "$sent/list" ]; then
+    { echo .; cat "$sent/folders"; } >"$sent/staying"
+    without "$sent/staying" <"$sent/names" >"$sent/going" && mv "$sent/going" "$sent/names"
+  fi
   remove_folders "$sent/names" || return
   other_names "$sent/fresh" >"$sent/names"
   for_each "$sent/names" rm -f
 }
 
-# copy_files FILE FOLDER: those that it names, below the current folder.
-# shellcheck disable=SC2016
-copy_files() { for_each "$1" sh -c 'cp -pPf --parents "$@" "$0"' "$2"; }
+# Python's cache of sources that are unchanged does no harm, and is not worth a container.
+remove_only_byte_code() {
+  [ ! -s "$sent/stale" ] && ! grep -qvE '/__pycache__(/[^/]*)?\|$' "$sent/fresh" || return
+  sed 's/^[^|]*|[^|]*|[^|]*|[0-7]*|//; s/|$//' "$sent/fresh" >"$sent/names"
+  for_each "$sent/names" rm -rf 2>/dev/null || true
+}
 
 # Fails unless the upload is as it was.
 copy_back_stale() {
   for_each "$sent/folders" mkdir -p || return
   other_names "$sent/stale" >"$sent/names"
-  (cd "$sent/files" && copy_files "$sent/names" "$spool/work") || return
+  umask 0 # BusyBox's tar applies it
+  for archive in "$sent"/*.tar; do for_each "$sent/names" tar -xpf "$archive" 2>/dev/null; done
   sed -n 's/^d|||\(.*\)|$/\1/p' "$sent/stale" | while IFS= read -r line; do
     chmod "${line%%|*}" "${line#*|}"
   done
@@ -139,9 +153,10 @@ name_written() {
 # restore_work GROUP: prints notes for the driver.
 restore_work() (
   [ -e "$spool/sent/list" ] || exit 0
-  if enter_work; then
-    find_spared
+  # On a full disk, the lists would be cut short.
+  if ! disk_is_full && enter_work && find_spared; then
     compare_work || exit 0
+    remove_only_byte_code && exit 0
     name_written "$1"
     if remove_fresh && ! grep -q '^odd' "$sent/fresh" &&
       { [ ! -s "$sent/stale" ] || copy_back_stale; }; then
@@ -202,11 +217,15 @@ keeper_empty_work() {
   await_restorer
   rm -rf "$spool/sent" "$spool"/used+*
   [ -d "$spool/work" ] || return 0
+  cd -P "$spool/work" && chmod u+rwx . || return
+  # This needs no free block, and takes names of any kind.
+  if [ ! -e "$spool/spared" ] && [ -z "$(mounts_here)" ]; then
+    find . -mindepth 1 -maxdepth 1 -exec rm -rf {} + 2>/dev/null && return
+  fi
   enter_work && find_spared || return
   true >"$sent/stale"
-  chmod u+rwx . && list_work | unspared >"$sent/fresh"
-  remove_fresh || return
-  [ -s "$sent/patterns" ] || find . -name "*$newline*" -prune -exec rm -rf {} +
+  list_work | unspared >"$sent/fresh"
+  remove_fresh
 }
 
 # keeper_copy_upload MIRROR FINGERPRINT
@@ -237,6 +256,9 @@ keeper_note_work() {
   find . -maxdepth 0 -printf '' 2>/dev/null && mark "$sent/has_printf"
   spare_open_files
   find_spared
+  find . -xdev -type d ! -user "$(id -u)" -prune 2>/dev/null | sed 's/.*/|&|/' | unspared |
+    sed 's/^|//; s/|$//' >"$sent/names"
+  open_up "$sent/names"
   list_work | sort >"$sent/list.new" || return
   if [ ! -s "$sent/list.new" ] && [ ! -s "$sent/patterns" ]; then
     echo 'the upload cannot be listed; this host needs find and xargs' >&2
@@ -251,7 +273,7 @@ keeper_note_work() {
     echo "$count"
   })
   head -n "$count" "$sent/by_size" | other_names | sort >"$sent/names"
-  sed 's|/[^/]*$||' "$sent/names" | uniq >"$sent/folders"
-  (cd "$sent/files" && for_each "$sent/folders" mkdir -p) && copy_files "$sent/names" "$sent/files" 2>/dev/null
+  # shellcheck disable=SC2016
+  for_each "$sent/names" sh -c 'exec tar -cf "$0/$$.tar" "$@"' "$sent" 2>/dev/null
   mv "$sent/list.new" "$sent/list"
 }

@@ -54,11 +54,12 @@ is_as_new() {
 # take a container of its own. See work.sh.
 open_up_upload() {
   set -- /sweep/work/*
-  [ -e "$1" ] || return 0
+  # shellcheck disable=SC3067
+  [ -e "$1" ] && [ ! -O /sweep/work ] || return 0
   while read -r _ sweep_point _; do
     case $sweep_point in /sweep/work/*) return 0 ;; esac
   done </proc/mounts
-  find /sweep/work -type d -newer "$sweep_order.order" ! -perm -777 -exec chmod a+rwx {} + 2>/dev/null
+  find /sweep/work -type d ! -perm -777 -user "$(id -u)" -exec chmod a+rwx {} + 2>/dev/null
 }
 
 # Leaves a shell behind that sends this subshell TERM once there is a line on the pipe. See stop.sh.

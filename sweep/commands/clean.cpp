@@ -180,7 +180,7 @@ Command clean_command() {
   flags.push_back({.name = "force", .help = "also remove logs that were never fetched"});
   return {.name = "clean",
           .synopsis = "DIR | --servers HOST... [flags]",
-          .summary = "Remove what your dead runs from this machine left on the hosts",
+          .summary = "Remove what your dead runs from this machine left on the hosts, uploads too",
           .flags = std::move(flags),
           .max_positionals = 1,
           .example = "sweep clean runs/first --dry-run",

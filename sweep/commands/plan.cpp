@@ -177,7 +177,6 @@ int print_plan(const Arguments& arguments) {
   const bool as_json = arguments.has("json");
   const auto upload = upload_tree(experiment);
   if (const auto text = describe_left_out(upload); !text.empty()) Console().note(text);
-  if (!as_json && !experiment.upload.empty()) print_upload(upload);
 
   // Trial by trial, so that a large plan needs little memory.
   std::string_view before = "{\"trials\": [\n";
@@ -192,7 +191,10 @@ int print_plan(const Arguments& arguments) {
     }
     if (!std::cout) break;
   }
-  if (!as_json) return 0;
+  if (!as_json) {
+    if (!experiment.upload.empty()) print_upload(upload);
+    return 0;
+  }
   std::cout << ']';
   if (!experiment.upload.empty()) {
     results::print_json(std::cout << ",\n\"upload\": ", upload_as_json(upload));

@@ -31,6 +31,20 @@ command: "echo >>new/volume/log; echo total images/sec: 1")"));
   EXPECT_EQ(sweep({"clean", "out"}).status, 0);
 }
 
+TEST_F(ClusterFiles, WhatTheSetupBuiltInAContainerIsPutBackWithoutAnotherSetup) {
+  folder().write("code/empty", "");
+  const auto outcome = sweep(experiment(R"(
+servers: [h1]
+cpu: true
+image: sweep-test
+repeats: 2
+upload: code
+setup: docker run --rm --network=none -v $PWD:/w sweep-test sh -c 'mkdir /w/build; echo built >/w/build/a'
+command: "cat build/*; echo more | tee -a build/a >build/b; echo total images/sec: 1 >&2")"));
+  EXPECT_THAT(logs("worker-0.stdout"), ElementsAre("built\n", "built\n")) << outcome;
+  EXPECT_THAT(logs("setup-0.stdout"), ElementsAre(""));
+}
+
 TEST_F(ClusterFiles, BusyBoxAlonePutsTheUploadBack) {
   on("h1", "mkdir /mnt/t/bin; busybox --install -s /mnt/t/bin; echo PATH=/mnt/t/bin >~/.bashrc");
   folder().write("code/sub/sent", "sent\n");
