@@ -31,6 +31,12 @@ std::vector<const LogScanner*> streams_of(const ProcessLogs& process) {
   return streams;
 }
 
+bool prints_values(const ProcessLogs& process) {
+  return std::ranges::any_of(streams_of(process), [](const LogScanner* stream) {
+    return stream->readings().last_value_end > 0;
+  });
+}
+
 bool shows_sign(const ProcessLogs& process, std::size_t sign) {
   return std::ranges::any_of(streams_of(process), [&](const LogScanner* stream) {
     return stream->readings().signs[sign].has_value();

@@ -26,6 +26,7 @@ ProcessLogs logs_of_process(const ProcessRecord& process, const LogScanner* out,
 
 // The streams that a process has, standard output first.
 std::vector<const LogScanner*> streams_of(const ProcessLogs& process);
+bool prints_values(const ProcessLogs& process);
 bool shows_sign(const ProcessLogs& process, std::size_t sign);
 // How many ranks were started in the process's role.
 int ranks_beside(const ProcessLogs& process, const std::vector<ProcessLogs>& processes);

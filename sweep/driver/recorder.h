@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -17,6 +19,7 @@ struct LogDigest {
   struct Process {
     std::optional<results::Finding> cause;
     std::vector<std::string> last_lines;
+    bool has_values = false;
   };
 
   results::Measurement measurement;
@@ -47,6 +50,12 @@ class Recorder {
   // Once for each attempt, when its processes are gone.
   virtual LogDigest read_logs(const results::AttemptStart& attempt, const JobPlan& plan,
                               const results::Trial& trial) = 0;
+  // What the streams' first bytes say, up to these sizes. Nothing where no logs are kept.
+  virtual std::optional<LogDigest::Process> read_log_up_to(
+      const results::AttemptStart& /*attempt*/, std::size_t /*process*/,
+      const std::array<std::uint64_t, 2>& /*sizes*/) {
+    return std::nullopt;
+  }
   virtual std::filesystem::path collected_folder(const results::AttemptStart& attempt) const = 0;
   // The next number under which the logs of the setup or teardown can be kept.
   virtual int unused_number(const std::string& name) const = 0;

@@ -93,6 +93,7 @@ class ExperimentLoader {
     experiment_.metrics = metrics ? load_metrics(*metrics, expression_names(experiment_))
                                   : metric_preset("tf_cnn_benchmarks");
     warn_of_unused_axes(check, warnings);
+    warn_of_dollars_in_env(experiment_, warnings);
     return std::move(experiment_);
   }
 
@@ -262,10 +263,17 @@ class ExperimentLoader {
   void read_paths() {
     if (const auto config = get("ssh_config")) experiment_.ssh_config = existing_path(*config);
     std::map<std::filesystem::path, std::filesystem::path> by_name;
+    std::set<std::filesystem::path> named;
+    for (const auto& node : items("upload")) named.insert(path_setting(node));
     for (const auto& node : items("upload")) {
       const auto path = existing_path(node);
       if (!path.has_filename()) node.fail("that would upload the whole machine; name a folder");
-      const auto [earlier, is_new] = by_name.emplace(path.filename(), path);
+      // What lies within another entry may keep its place there, as two .env files do.
+      bool is_within = false;
+      for (auto above = path.parent_path(); above.has_filename(); above = above.parent_path()) {
+        is_within = is_within || named.contains(above);
+      }
+      const auto [earlier, is_new] = by_name.emplace(is_within ? path : path.filename(), path);
       if (is_new) experiment_.upload.push_back(path);
       if (earlier->second != path) {
         node.fail(fmt::format("{} has the same name as {}; upload a folder above them",

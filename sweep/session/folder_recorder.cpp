@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <fstream>
 #include <utility>
 
 #include "results/metrics/ranks.h"
@@ -10,6 +11,14 @@
 #include "sweep/experiment/metric_loader.h"
 
 namespace sweep {
+
+namespace {
+
+LogDigest::Process digest_of_process(const results::ProcessLogs& logs) {
+  return {results::find_cause(logs), results::excerpt_of(logs), results::prints_values(logs)};
+}
+
+}  // namespace
 
 FolderRecorder::FolderRecorder(results::RunWriter& writer, const Experiment& experiment,
                                const std::vector<Node>& nodes, EventQueue& events,
@@ -108,7 +117,7 @@ LogDigest FolderRecorder::read_logs(const results::AttemptStart& attempt, const 
     if (const auto rest = log.finish(); !rest.empty()) observer_.echo(rest);
     const auto& record = attempt.processes[i];
     const results::ProcessLogs logs = logs_of(log, record, plan[i].node);
-    digest.processes[i] = {results::find_cause(logs), results::excerpt_of(logs)};
+    digest.processes[i] = digest_of_process(logs);
     if (plan[i].is_workload()) workload.push_back(logs);
     if (auto values = log.telemetry(); !values.empty()) {
       digest.telemetry.push_back({record.host, std::move(values)});
@@ -121,6 +130,26 @@ LogDigest FolderRecorder::read_logs(const results::AttemptStart& attempt, const 
     why_not_stopped_ = why_not_stopped(trial, digest.estimate);
   }
   return digest;
+}
+
+std::optional<LogDigest::Process> FolderRecorder::read_log_up_to(
+    const results::AttemptStart& attempt, std::size_t process,
+    const std::array<std::uint64_t, 2>& sizes) {
+  const auto scan = [&](results::Stream stream, std::uint64_t size) {
+    constexpr std::uint64_t most_read = 1 << 20;
+    std::string bytes(std::min(size, most_read), '\0');
+    std::ifstream file(writer_.folder().log_file(attempt, attempt.processes[process], stream),
+                       std::ios::binary);
+    file.seekg(static_cast<std::streamoff>(size - bytes.size()));
+    bytes.resize(file.read(bytes.data(), std::ssize(bytes)).gcount());
+    results::LogScanner scanner(rules_, results::LogScanner::Source::stored);
+    scanner.feed(bytes);
+    scanner.finish();
+    return scanner;
+  };
+  const auto out = scan(results::Stream::out, sizes[0]);
+  const auto err = scan(results::Stream::err, sizes[1]);
+  return digest_of_process({.out = &out, .err = &err});
 }
 
 std::filesystem::path FolderRecorder::collected_folder(const results::AttemptStart& attempt) const {

@@ -28,6 +28,9 @@ class FolderRecorder : public Recorder {
                    const results::Trial& trial) override;
   LogDigest read_logs(const results::AttemptStart& attempt, const JobPlan& plan,
                       const results::Trial& trial) override;
+  std::optional<LogDigest::Process> read_log_up_to(
+      const results::AttemptStart& attempt, std::size_t process,
+      const std::array<std::uint64_t, 2>& sizes) override;
   std::filesystem::path collected_folder(const results::AttemptStart& attempt) const override;
   int unused_number(const std::string& name) const override;
 

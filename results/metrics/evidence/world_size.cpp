@@ -13,11 +13,7 @@ namespace {
 
 // The processes of the role that prints the numbers. A server beside them has a size of its own.
 std::vector<ProcessLogs> measured_role(std::vector<ProcessLogs> processes) {
-  const auto printer = std::ranges::find_if(processes, [](const ProcessLogs& process) {
-    return std::ranges::any_of(streams_of(process), [](const LogScanner* stream) {
-      return stream->readings().last_value_end > 0;
-    });
-  });
+  const auto printer = std::ranges::find_if(processes, prints_values);
   if (printer == processes.end()) return {};
   const std::string role = printer->role;
   std::erase_if(processes, [&](const ProcessLogs& process) { return process.role != role; });

@@ -181,6 +181,14 @@ void Attempt::finish(double now) {
   const auto& plan = job_->plan();
   auto logs = context_.recorder.read_logs(start_, plan, trial_);
   if (!is_trial_) logs.measurement = {};
+  // What our own signal made a hanging process print says nothing about why it hung.
+  const bool hung = job_->cutoff() == Cutoff::timeout || job_->cutoff() == Cutoff::stalled;
+  for (std::size_t i = 0; hung && i < plan.size(); ++i) {
+    const auto& sizes = job_->states()[i].sizes_at_stop;
+    if (!sizes) continue;
+    if (auto before = context_.recorder.read_log_up_to(start_, i, *sizes))
+      logs.processes[i] = std::move(*before);
+  }
   end_ = judge(start_, *job_, limits_, logs, now);
   blame_ended_job();
   // An attempt that was cut short says nothing of what the trial writes.

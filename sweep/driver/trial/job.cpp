@@ -81,6 +81,7 @@ void Job::update(const remote::ProcessNews& news, double now) {
   }
   state.phase = news.gone ? Phase::gone : Phase::running;
   if (!state.started) state.started = now - news.started_seconds_ago;
+  if (news.sizes_at_stop) state.sizes_at_stop = news.sizes_at_stop;
   if (news.end && !state.how) {
     state.how = news.end->how;
     state.status = news.end->status;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
@@ -24,6 +26,7 @@ struct ProcessState {
   std::optional<remote::Ending> how;
   int status = 0;
   double ended = 0;
+  std::optional<std::array<std::uint64_t, 2>> sizes_at_stop;  // of its streams
 
   bool succeeded() const { return how == remote::Ending::exited && status == 0; }
 };

@@ -173,7 +173,8 @@ class Judge {
         status, process,
         fmt::format("{} {} in {}", what, results::format_duration(limit.count()), label(process)),
         remedy);
-    if (logs_.measurement.is_final) {
+    if (logs_.measurement.is_final &&
+        std::ranges::any_of(logs_.processes, &LogDigest::Process::has_values)) {
       end_.failure->summary += ": it hung after its result was printed";
       end_.failure->remedy =
           "see why it does not exit, such as a rank that waits in destroy_process_group or a "

@@ -23,6 +23,7 @@ class LocalTest : public ::testing::Test {
     arguments.insert(arguments.begin(), support::sweep_program());
     arguments.insert(arguments.begin(), wrapper.begin(), wrapper.end());
     options.env["TMPDIR"] = spools();
+    options.env.emplace("XDG_CACHE_HOME", folder_ / "cache");
     options.cwd = folder_.path();
     return support::Background(arguments, options);
   }

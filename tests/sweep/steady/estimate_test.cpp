@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "results/metrics/measure.h"
 #include "results/metrics/ranks.h"
 #include "results/metrics/steady/settled.h"
 #include "sweep/errors.h"
