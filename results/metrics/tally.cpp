@@ -37,8 +37,11 @@ void Tally::add(double value) {
       break;
     case OverTime::mean:
     case OverTime::harmonic:
-      state_ += term(value);
-      if (slow_ != Slow::unknown && index < max_warm_up) first_.push_back(value);
+      if (slow_ != Slow::unknown && index < max_warm_up && !std::isnan(value)) {
+        first_.push_back(value);
+      } else {
+        state_ += term(value);
+      }
       break;
     case OverTime::median:
       if (std::isnan(value)) state_ = value;
@@ -63,7 +66,7 @@ std::optional<double> Tally::value() const {
 
 double Tally::mean_without_first(std::size_t count) const {
   double sum = state_;
-  for (std::size_t i = 0; i < count; ++i) sum -= term(first_[i]);
+  for (std::size_t i = count; i < first_.size(); ++i) sum += term(first_[i]);
   const auto rest = static_cast<double>(printed_ - skip_ - count);
   return over_time_ == OverTime::harmonic ? rest / sum : sum / rest;
 }

@@ -46,7 +46,7 @@ class Tally {
   Slow slow_;
   std::uint64_t printed_ = 0;
   double state_ = 0;
-  std::vector<double> first_;
+  std::vector<double> first_;  // of a mean, whose state holds only the later ones
   std::vector<double> kept_;
   std::uint64_t keep_every_ = 1;
 };

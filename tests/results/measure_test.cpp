@@ -57,8 +57,10 @@ TEST(Measure, CombinesTheProcessesThatPrintAMetric) {
   const std::vector<std::pair<Across, double>> cases = {
       {Across::sum, 9}, {Across::min, 1}, {Across::max, 6}, {Across::mean, 3}, {Across::median, 2}};
   for (const auto& [across, expected] : cases)
-    EXPECT_EQ(measure_logs({rate_metric({}, across)}, {"rate=6", "", "rate=1", "rate=2"}).values,
+    EXPECT_EQ(measure_logs({rate_metric({}, across)}, {"rate=6", "rate=1", "rate=2"}).values,
               (MetricValues{{"rate", expected}}));
+  EXPECT_EQ(
+      measure_logs({rate_metric({}, Across::mean)}, {"rate=6", "", "rate=2"}).values.at("rate"), 4);
 }
 
 TEST(Measure, SaysWhyThereIsNoNumberRatherThanMakeOneUp) {

@@ -51,8 +51,8 @@ void check_world_size(const Claim& claim, std::vector<Objection>& objections) {
   if (sizes.empty() || is_as_started) return;
 
   const double size = *sizes.rbegin();
-  const bool is_split =
-      claim.trial != nullptr && (size < ranks || (nodes > 1 && size * nodes <= gpus));
+  const bool is_of_one_node = nodes > 1 && size * nodes <= gpus && size != ranks;
+  const bool is_split = claim.trial != nullptr && (size < ranks || is_of_one_node);
   if (!is_split) {
     objections.push_back({Check::Action::doubt,
                           fmt::format("the program reports a world size of {:g}, but {:g} GPUs are "

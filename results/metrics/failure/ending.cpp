@@ -43,6 +43,7 @@ struct EndingTests {
       "During handling of the above exception|The above exception was the direct cause"};
   LineTest exception{
       R"((?:^|[\s:\]>|])((?:\w+\.)*(?:[A-Z_]\w*)?(?:Error|Exception|Interrupt)(?::\s.*|:?\s*$)))"};
+  LineTest mere_word{R"(^(?:Error\b|Interrupt\b|Exception\s*$|\w+: *[-+\d.e%]+\s*$))"};
   LineTest source_code{R"(\b(?:raise|except|class) )"};
   LineTest any_exception_name{R"(^((?:\w+\.)*[A-Z]\w*(?::.*|$)))"};
   LineTest crash{
@@ -185,7 +186,8 @@ class EndingReader {
     Fault fault{.first_line = index};
     if (open_.empty()) {
       // Without a traceback it may as well be a line of the program's own log.
-      if (tests_.chatter(lines_[index].text) || tests_.going_on(lines_[index].text)) return;
+      const std::string_view text = lines_[index].text;
+      if (tests_.mere_word(message) || tests_.chatter(text) || tests_.going_on(text)) return;
       fault.is_ignored = !faults_.empty() && faults_.back().is_ignored;
     } else {
       fault = open_.front();

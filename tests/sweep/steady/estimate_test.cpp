@@ -155,9 +155,17 @@ TEST(SteadyEstimate, AnExpressionMagnifiesTheErrorOfItsInputs) {
 
 TEST(SteadyEstimate, WarnsWhereAWholeRunWouldCountACostlyWarmUp) {
   const WatchedTrial trial(
-      "mxnet", {step_lines("Speed: 50 samples/s", 1, 20) + step_lines("Speed: 100 samples/s")});
+      "mxnet", {step_lines("Speed: 85 samples/s", 1, 40) + step_lines("Speed: 100 samples/s")});
   EXPECT_NEAR(trial.headline(), 100, 1e-6);
   EXPECT_THAT(trial.estimate().warnings, ElementsAre(HasSubstr("with the warm-up")));
+}
+
+TEST(SteadyEstimate, AgreesWithAWholeRunThatLeavesOutItsWarmUp) {
+  const WatchedTrial trial(
+      "mxnet", {step_lines("Speed: 50 samples/s", 1, 20) + step_lines("Speed: 100 samples/s")});
+  EXPECT_NEAR(trial.headline(), 100, 1e-6);
+  EXPECT_NEAR(trial.measure().values.at("throughput"), 100, 1e-6);
+  EXPECT_THAT(trial.estimate().warnings, testing::IsEmpty());
 }
 
 TEST(SteadyEstimate, WarnsWhereTheRateMovedOnAfterSettling) {
