@@ -36,7 +36,8 @@ metrics:
           bar_first - 2 > 1.5 * step_rate * (bar_first_minutes * 60 + bar_first_seconds + 1) &&
           (step_rate + 0.0005) * seconds > bar_total * 0.999 && bar_first_minutes == 0
         correct: *resumed
-        to: value * (bar_last - bar_first + 1) / bar_total
+        # The bar is drawn again after a step, but not before 0.1 s have passed.
+        to: value * (bar_last - bar_first + max(1, ceil(0.1 * (bar_last - bar_first) / seconds))) / bar_total
       - if: bar_last < bar_total && (step_rate - 0.0005) * seconds > bar_last * 1.002
         correct: &stopped Trainer counted all planned steps, but was stopped early
         to: value * bar_last / bar_total

@@ -9,7 +9,7 @@ metrics:
     per: job
     # A row is size, count, type, [redop] and [root], then time, algbw, busbw and #wrong, out of place
     # and in place. One of NCCL's messages can break it before either half.
-    regex: '\d+\s+\d+\s+[a-z]\w*\s+(?:[a-z]\w*\s+)?(?:-?\d+\s+)?\d[\d.e+]*\s+\d[\d.e+]*\s+(\d[\d.e+]*)\s+(?:N/A|\d).*|^(?:\S*[^\d\s.]\S*\s|\s)*\d[\d.e+]*\s+\d+\.\d+\s+(\d+\.?\d*)\s+(?:N/A|\d\S*)\s+\d[\d.e+]*\s+\d+\.\d+\s+\d+\.?\d*\s+(?:N/A|\d)'
+    regex: '\d+\s+\d+\s+[a-z]\w*\s+(?:[a-z]\w*\s+)?(?:-?\d+\s+)?\d[\d.e+]*\s+\d[\d.e+]*\s+(?:(\d+\.\d+)\s+(?:N/A|\d)|(\d+)\s+(?:N/A|\d\S*)(?:\s+\d[\d.e+]*){3}\s+(?:N/A|\d)).*|^(?:\S*[^\d\s.]\S*\s|\s)*\d[\d.e+]*\s+\d+\.\d+\s+(\d+\.?\d*)\s+(?:N/A|\d\S*)\s+\d[\d.e+]*\s+\d+\.\d+\s+\d+\.?\d*\s+(?:N/A|\d)'
     new_run: &start '# nThread \d+ nGpus'
     warn:
       regex: 'Out of bounds values\s*:\s*\d+ FAILED'
