@@ -100,6 +100,7 @@
     - 'cupy\.cuda\.memory\.OutOfMemoryError'
     - 'out_of_memory: CUDA error'
     - 'hipErrorOutOfMemory'
+    - 'cuMem\w+ failed: out of memory'
     - 'Aborting with error : HSA_STATUS_ERROR_OUT_OF_RESOURCES'
     - 'Failed to CUDA (?:calloc|malloc)'
     - 'Cuda Runtime \(out of memory\)'
@@ -212,7 +213,9 @@
   patterns:
     - 'NanLossDuringTrainingError'
     - 'Model diverged with loss = NaN'
-    - 'found (?:NaN|Inf) in local (?:forward loss|grad norm)'
+    - 'found (?:NaN|Inf) in (?:local|global) (?:forward loss|grad norm)'
+    - 'Loss became infinite or NaN'
+    - 'Error: .*(?:NaN loss detected|NaN detected in|returned nan values in)'
     - 'loss scale already at minimum'
     - 'Minimum loss scale reached'
     - 'gradients are Nan/Inf'
@@ -245,18 +248,19 @@
     - 'sh: (?:\d+: |line \d+: )?\S+: not found\s*$'
     - 'executable file not found'
     - 'NotFoundError: .*(?:Failed to find any matching files|No files matched)'
-  unless: ['shared object file|dlerror|NCCL INFO|(?i:warn)|NUMA node|\bdf: ']
+  unless: ['shared object file|dlerror|NCCL INFO|(?i:warn)|NUMA node|\b(?:df|ld|git): ']
 
 - name: wrong_interface
   title: The ranks dial each other on the wrong network interface
   remedy: set GLOO_SOCKET_IFNAME and NCCL_SOCKET_IFNAME under `env` to the interface on which the hosts reach each other
   patterns:
     - 'connectFullMesh failed.*\[(?:127\.|::1\]|172\.17\.0\.1\])'
-    - 'gloo/transport/tcp.*connect.*\[127\.0\.1\.1\]'
+    - 'gloo/transport/tcp.*connect \[127\.0\.[01]\.1\]:\d+: Connection refused'
     - 'Unable to find (?:address|interface) for: '
     - 'no socket interface found'
 
-- name: killed
+- &killed
+  name: killed
   title: A process was killed by SIGKILL
   remedy: that is most often the host's out-of-memory killer, so look at `dmesg` there, and use fewer data-loader workers or less offloading
   patterns:
@@ -266,6 +270,8 @@
     - 'died with <Signals\.SIGKILL'
     - 'signal 9 \(Killed\)'
     - 'exits with return code = -9'
+    - 'exitcode +: -9\b'
+    - 'KILLED BY SIGNAL: 9'
     - ': line \d+: +\d+ Killed  '
 
 - name: segfault
@@ -286,6 +292,7 @@
     - 'Timed out initializing process group'
     - 'client socket has timed out after'
     - 'RendezvousTimeoutError'
+    - 'DistStoreError: Socket Timeout'
     - 'wait timeout after \d+ms, keys: /\w+/torchelastic/'
     - 'connect\(\) timed out\. Original timeout'
     - 'Barrier timed out.*(?:PjRT_Client_Connect|Wait_for_all_tasks_to_register)'
@@ -335,6 +342,11 @@
     - 'RendezvousConnectionError'
   # What ranks say when their job ends, well or badly.
   unless: ['recvValue failed|"should dump" flag|failed to shutdown the rendezvous']
+
+- <<: *killed
+  secondary: true  # srun also kills the other tasks of one that has failed
+  survivable: true
+  patterns: ['srun: error: .*: Killed']
 
 - <<: *nan_loss
   secondary: true

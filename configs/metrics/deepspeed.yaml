@@ -10,7 +10,7 @@ metrics:
       - 'RunningAvgSamplesPerSec=%{NUMBER}'
       - '\bSamplesPerSec=%{NUMBER}'  # the same average, in older releases
       # The pipeline engine's rate over the last steps_per_print steps; the first holds the warm-up.
-      - {regex: &pipeline 'iter time \(s\): \S+ samples/sec: %{NUMBER}', skip: 1}
+      - {regex: &pipeline 'iter time \(s\): \S+ samples/sec: %{NUMBER}', skip: 1, over_time: harmonic}
     per: job
     running_mean: true
     step: 'global_step=(\d+)|\bsteps: (\d+) loss'

@@ -9,7 +9,7 @@ metrics:
     per: job
     # A row is size, count, type, [redop] and [root], then time, algbw, busbw and #wrong, out of place
     # and in place. One of NCCL's messages can break it before either half.
-    regex: '\d+\s+\d+\s+[a-z]\w*\s+(?:[a-z]\w*\s+)?(?:-?\d+\s+)?\d[\d.e+]*\s+\d[\d.e+]*\s+(?:(\d+\.\d+)\s+(?:N/A|\d)|(\d+)\s+(?:N/A|\d\S*)(?:\s+\d[\d.e+]*){3}\s+(?:N/A|\d)).*|^(?:\S*[^\d\s.]\S*\s|\s)*\d[\d.e+]*\s+\d+\.\d+\s+(\d+\.?\d*)\s+(?:N/A|\d\S*)\s+\d[\d.e+]*\s+\d+\.\d+\s+\d+\.?\d*\s+(?:N/A|\d)'
+    regex: '\d+\s+\d+\s+[a-z]\w*\s+(?:[a-z]\w*\s+)?(?:-?\d+\s+)?\d[\d.e+]*\s+\d[\d.e+]*\s+(?:(\d+\.\d+)\s+(?:N/A|\d)|(\d+)\s+(?:N/A|\d\S*)(?:\s+\d[\d.e+]*){3}\s+(?:N/A|\d)).*|^(?:\S*[^\d\s.]\S*\s|\d{10}[\d.]*\s|\s)*\d[\d.e+]*\s+\d+\.\d+\s+(\d+\.?\d*)\s+(?:N/A|\d\S*)\s+\d[\d.e+]*\s+\d+\.\d+\s+\d+\.?\d*\s+(?:N/A|\d)'
     new_run: &start '# nThread \d+ nGpus'
     warn:
       regex: 'Out of bounds values\s*:\s*\d+ FAILED'
@@ -20,7 +20,11 @@ metrics:
       first_hosts: {regex: '# +Rank +0 .*Pid +\d+ on +(\S+) device', take: distinct}
       jobs: {regex: '# +Rank +0 .*Pid +\d+ on ', take: count}
       last_rank: {regex: '# +Rank +(\d+) .*Pid +\d+ on ', take: max}
+      tests: {regex: *start, take: count}
+      rows: {regex: '\d +\d+ +(?:float|half|double|bfloat16|u?int(?:8|32|64)|f8e\w+) ', take: count}
     checks:
+      - if: tests <= 1 && values < rows
+        doubt: other output broke a row so that it cannot be read; set NCCL_DEBUG_FILE to keep NCCL's messages apart
       - if: processes == first_processes && first_hosts > 1
         withhold: &apart each process was a job of its own; build nccl-tests with MPI=1, and start it with the mpi launcher
       - if: processes == first_processes && ranks > 1 && (jobs > 1 || (jobs == 1 && printers > 1))

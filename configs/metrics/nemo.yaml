@@ -8,7 +8,8 @@ metrics:
     regex: 'train_step_timing(?: in s)*[=:] ?%{NUMBER}'
     scale: 1000
     skip: 1
-    over_time: median  # a bar shows a step's time again each time it is drawn
+    over_time: median
+    redrawn: true
     per: job
     step: &step 'global_step[=:] ?(\d+)'
     world_size: 'All distributed processes registered\. Starting with (\d+) processes'

@@ -7,6 +7,7 @@ metrics:
     measures: gpu_rate
     over_time: max
     per: job
+    new_run: ' BW Test'
     until: '#bytes'
     regex:
       # bytes, iterations, peak, average, message rate

@@ -7,12 +7,13 @@ metrics:
   - name: throughput_per_gpu
     unit: tokens/s
     regex: 'step:\s*\d+.*\b[tw]ps:\s*%{NUMBER}'  # wps before November 2024
-    unless: &warm_up 'validate step|step:\s*1\b'
+    unless: &warm_up 'validate step|step:\s*(?:\d*0)?1\b'  # the first step, also after a resume
     over_time: harmonic
     per: gpu
     step: &step 'step:\s*(\d+)'
     world_size:
       - 'device mesh with parallelism: pp=(\d+), dp_replicate=(\d+), dp_shard=(\d+), cp=(\d+), tp=(\d+)'
+      - 'Building \d-D device mesh with \[.*\], \[(\d+)(?:, (\d+))?(?:, (\d+))?(?:, (\d+))?(?:, (\d+))?(?:, (\d+))?\]'
   - name: mfu
     unit: '%'
     regex: '\bmfu:\s*%{NUMBER}%'

@@ -97,7 +97,7 @@ class RuleCompiler {
         if (other) patterns.push_back(*other);
       format.search = add_search(patterns);
       // A rate's last value is held against its earlier ones.
-      format.needs_last_line_only = metric.over_time == OverTime::last &&
+      format.needs_last_line_only = source.over_time.value_or(metric.over_time) == OverTime::last &&
                                     source.skip.value_or(metric.skip) == 0 &&
                                     metric.sum_of.empty() && patterns.size() == 1 &&
                                     (metric.is_running_mean || !metric.is_speed(is_headline));

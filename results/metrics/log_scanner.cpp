@@ -126,6 +126,7 @@ struct LogScanner::State {
         });
     if (reading.value_end == end_before) return;
     readings.last_value_end = std::max(readings.last_value_end, reading.value_end);
+    if (!readings.first_value_arrival) readings.first_value_arrival = arrival;
     readings.last_value_arrival = arrival;
     if (arrival && rules->compiled().step_metric == metric && std::isfinite(reading.latest))
       reading.rates.add(*arrival, reading.latest);
@@ -173,19 +174,20 @@ LogScanner::LogScanner(std::shared_ptr<const LogRules> rules, Source source,
     : state_(std::make_unique<State>()) {
   for (const Metric& metric : rules->metrics()) {
     const auto& series = rules->compiled().steps.metrics[state_->readings.formats.size()].series;
-    Tally::Slow slow = metric.lower_is_better ? Tally::Slow::high : Tally::Slow::low;
-    if (!metric.is_speed(state_->readings.formats.empty()) || metric.is_running_mean)
-      slow = Tally::Slow::unknown;
+    const bool is_speed = metric.is_speed(state_->readings.formats.empty());
+    const Tally::Slow slow = metric.lower_is_better ? Tally::Slow::high : Tally::Slow::low;
     state_->readings.clues.emplace_back(metric.clues.size());
     auto& readings = state_->readings.formats.emplace_back();
     for (const LineFormat& format : metric.formats) {
       const int skip = format.skip.value_or(metric.skip);
-      readings.push_back({Tally(metric.over_time, skip, slow)});
+      // A format that is averaged in its own way has single steps.
+      const bool is_running_mean = metric.is_running_mean && !format.over_time;
+      readings.push_back({Tally(format.over_time.value_or(metric.over_time), skip,
+                                is_speed && !is_running_mean ? slow : Tally::Slow::unknown)});
       readings.back().is_in_section = format.after.empty();
       if (!watch || !series) continue;
-      readings.back().steps.emplace(
-          StepSeries::Kind{series->average, series->is_running_mean, skip}, watch->within,
-          watch->ranks);
+      readings.back().steps.emplace(StepSeries::Kind{series->average, is_running_mean, skip},
+                                    watch->within, watch->ranks);
     }
   }
   state_->readings.world_sizes.resize(rules->metrics().size());

@@ -380,7 +380,9 @@ class Measurer {
   }
 
   void look_for_crash() {
-    const auto crash = find_crash(processes_, result_.problem.empty());
+    const auto crash = find_crash(processes_, !result_.problem.empty() ? ResultSeen::none
+                                              : result_.is_final       ? ResultSeen::summary
+                                                                       : ResultSeen::steps);
     if (!crash) return;
     // A foreign log has no status to correct.
     if (crash->is_certain && trial_ != nullptr) {

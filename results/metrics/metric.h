@@ -23,7 +23,8 @@ struct LineFormat {
   double scale = 1;
   std::string unit;  // no pattern: of this format, where it is not the metric's
   std::optional<Per> per;
-  std::optional<int> skip;  // where it is not the metric's
+  std::optional<int> skip;  // where it is not the metric's, as the next one
+  std::optional<OverTime> over_time;
 
   bool operator==(const LineFormat&) const = default;
 };
@@ -74,6 +75,7 @@ struct Metric {
   OverTime over_time = OverTime::last;
   std::optional<Across> across;  // absent: follows from `per`, or one process only may print it
   bool is_step_rate = false;     // feeds the status line and the rate-over-time chart
+  bool is_redrawn = false;       // the same value for the same `step` counts once
   std::string new_run;           // a pattern: the values above such a line no longer count
   std::string voided_by;         // a pattern: the value above such a line does not count
 

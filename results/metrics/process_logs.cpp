@@ -12,7 +12,7 @@ namespace results {
 ProcessLogs logs_of_process(const ProcessRecord& process, const LogScanner* out,
                             const LogScanner* err, bool host_has_infiniband) {
   static const RE2 hides_status(
-      R"(\|&?\s*(?:\S*/)?(?:tee|cat|grep|sed|awk|tail|ts|tr|cut|stdbuf|while)\b|\|\|\s*(?:true|:|echo|exit 0))",
+      R"(\|&?\s*(?:\S*/)?(?:tee|cat|grep|sed|awk|tail|ts|tr|cut|stdbuf|while)\b|\|\|\s*(?:true|:|echo|exit 0)|;\s*true\s*$)",
       RE2::Latin1);
   return {process.label(),
           out,

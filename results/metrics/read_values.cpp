@@ -54,7 +54,12 @@ void read_capture(const Pattern::Capture& capture, LogLine line, const Metric& m
 
   reading.origin_is_used = true;
   const double printed = number.value_or(no_number) - reading.origin.value_or(0);
-  reading.latest = in_unit_of_reading(printed, unit, metric, reading) * source.scale;
+  const double before = std::exchange(
+      reading.latest, in_unit_of_reading(printed, unit, metric, reading) * source.scale);
+  if (metric.is_redrawn) {
+    const auto step_before = std::exchange(reading.step, step_number(line.text, format));
+    if (reading.step && reading.step == step_before && reading.latest == before) return;
+  }
   if (std::isfinite(printed) && std::isnan(reading.latest))
     reading.unreadable = {shortened_line(std::string(text) + " " + std::string(unit)), line.end};
   reading.value_end = line.end;

@@ -49,6 +49,7 @@ struct FormatReading {
   std::string section_unit;
   std::optional<double> origin;  // what `since` captured
   bool origin_is_used = false;
+  std::optional<double> step;  // of the latest value, where `redrawn` needs it
   std::optional<double> held;  // a value that a later line may still void
 };
 
@@ -66,6 +67,7 @@ struct Readings {
   std::vector<std::optional<Sighting>> signs;
   std::uint64_t size = 0;
   std::uint64_t last_value_end = 0;
+  std::optional<double> first_value_arrival;
   std::optional<double> last_value_arrival;
   std::optional<double> last_arrival;  // of any bytes
 

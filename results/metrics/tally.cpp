@@ -25,13 +25,13 @@ void Tally::add(double value) {
   switch (over_time_) {
     case OverTime::first:
       if (index == 0) state_ = value;
-      return;
+      break;
     case OverTime::min:
       if (index == 0 || std::isnan(value) || value < state_) state_ = value;
-      return;
+      break;
     case OverTime::max:
       if (index == 0 || std::isnan(value) || value > state_) state_ = value;
-      return;
+      break;
     case OverTime::last:
       state_ = value;
       break;
@@ -45,6 +45,7 @@ void Tally::add(double value) {
       break;
     case OverTime::median:
       if (std::isnan(value)) state_ = value;
+      if (slow_ != Slow::unknown && index < max_warm_up) first_.push_back(value);
       break;
   }
   const bool needs_all = over_time_ == OverTime::median;
@@ -59,12 +60,21 @@ void Tally::add(double value) {
 std::optional<double> Tally::value() const {
   if (printed_ <= skip_) return {};
   if (std::isnan(state_)) return state_;
-  if (over_time_ == OverTime::mean || over_time_ == OverTime::harmonic)
-    return mean_without_first(warm_up().count);
-  return over_time_ == OverTime::median ? median_of(kept_) : state_;
+  return is_average() ? average_without_first(warm_up().count) : state_;
 }
 
-double Tally::mean_without_first(std::size_t count) const {
+bool Tally::is_average() const {
+  return over_time_ == OverTime::mean || over_time_ == OverTime::harmonic ||
+         over_time_ == OverTime::median;
+}
+
+std::vector<double> Tally::kept_without_first(std::size_t count) const {
+  const auto left_out = (count + keep_every_ - 1) / keep_every_;
+  return {kept_.begin() + static_cast<std::ptrdiff_t>(left_out), kept_.end()};
+}
+
+double Tally::average_without_first(std::size_t count) const {
+  if (over_time_ == OverTime::median) return median_of(kept_without_first(count));
   double sum = state_;
   for (std::size_t i = count; i < first_.size(); ++i) sum += term(first_[i]);
   const auto rest = static_cast<double>(printed_ - skip_ - count);
@@ -80,15 +90,12 @@ Tally::WarmUp Tally::warm_up() const {
   };
   const std::size_t count = std::ranges::find_if_not(first_, is_slow) - first_.begin();
   if (count == 0 || count + 2 > printed_ - skip_) return {};
-  const double with = mean_without_first(0);
-  if (std::abs(with / mean_without_first(count) - 1) <= warm_up_effect) return {};
+  const double with = average_without_first(0);
+  if (std::abs(with / average_without_first(count) - 1) <= warm_up_effect) return {};
   return {count, with};
 }
 
-std::vector<double> Tally::sample() const {
-  const auto left_out = (warm_up().count + keep_every_ - 1) / keep_every_;
-  return {kept_.begin() + static_cast<std::ptrdiff_t>(left_out), kept_.end()};
-}
+std::vector<double> Tally::sample() const { return kept_without_first(warm_up().count); }
 
 double median_of(std::vector<double> values) {
   std::ranges::sort(values);

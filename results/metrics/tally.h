@@ -28,25 +28,28 @@ class Tally {
   void clear() { *this = Tally(over_time_, static_cast<int>(skip_), slow_); }
   std::uint64_t printed() const { return printed_; }
   std::uint64_t skip() const { return skip_; }
+  OverTime over_time() const { return over_time_; }
+  bool is_average() const;
   // Absent where all were skipped; NaN where they give no number.
   std::optional<double> value() const;
   bool is_estimate() const { return over_time_ == OverTime::median && keep_every_ > 1; }
 
-  // The slow first values, beyond `skip`, that a mean leaves out since they would decide it.
+  // The slow first values, beyond `skip`, that an average leaves out since they would decide it.
   WarmUp warm_up() const;
   // Of a rate or a time, the values that count or an evenly spaced sample of them.
   std::vector<double> sample() const;
 
  private:
   double term(double value) const { return over_time_ == OverTime::harmonic ? 1 / value : value; }
-  double mean_without_first(std::size_t count) const;
+  std::vector<double> kept_without_first(std::size_t count) const;
+  double average_without_first(std::size_t count) const;
 
   OverTime over_time_;
   std::uint64_t skip_;
   Slow slow_;
   std::uint64_t printed_ = 0;
   double state_ = 0;
-  std::vector<double> first_;  // of a mean, whose state holds only the later ones
+  std::vector<double> first_;  // of an average; a mean's state holds only the later ones
   std::vector<double> kept_;
   std::uint64_t keep_every_ = 1;
 };

@@ -9,6 +9,7 @@
 
 #include "results/expression.h"
 #include "results/metrics/lines/pattern.h"
+#include "results/name_words.h"
 #include "results/units.h"
 #include "sweep/cli/suggest.h"
 
@@ -84,10 +85,13 @@ results::LineFormat read_line_format(const Yaml& item, const Yaml& metric) {
   format.regex =
       read_log_pattern(item.is_map() ? item.require("regex") : item, Capturing::required);
   if (!item.is_map()) return format;
-  item.allow_keys({"regex", "unless", "after", "until", "since", "per", "scale", "unit", "skip"});
+  item.allow_keys(
+      {"regex", "unless", "after", "until", "since", "per", "scale", "unit", "skip", "over_time"});
   read_format_keys(item, format);
   if (const auto key = item.find("unit")) format.unit = key->text();
   if (const auto key = item.find("skip")) format.skip = key->integer(0, max_skip);
+  if (const auto key = item.find("over_time"))
+    format.over_time = read_metric_word<results::OverTime>(*key, over_time_words);
   return format;
 }
 
@@ -102,6 +106,7 @@ void read_metric_source(const Yaml& node, results::Metric& metric) {
     for (results::LineFormat& format : metric.formats) {
       read_format_keys(node, format);
       if (node.find("skip")) format.skip.reset();
+      if (node.find("over_time")) format.over_time.reset();
     }
   } else {
     metric.formats.clear();
@@ -129,6 +134,12 @@ void read_metric_source(const Yaml& node, results::Metric& metric) {
     if (const auto key = node.find(name))
       key->fail(fmt::format("{} is computed from other values, so {} has no effect on it",
                             in_quotes(metric.name), name));
+}
+
+bool is_named_as_cost(const std::string& name) {
+  const results::NameWords words(name);
+  return words.ends_with("loss|latency|elapsed|duration|time|ms|seconds|perplexity") &&
+         !words.has("per (ms|seconds|time)");
 }
 
 std::string read_check_expression(const Yaml& node) {
@@ -213,6 +224,8 @@ Yaml line_format_to_yaml(const results::LineFormat& format) {
   if (format.scale != 1)
     entries.emplace_back("scale", Yaml::plain(fmt::format("{}", format.scale)));
   if (format.skip) entries.emplace_back("skip", Yaml::plain(std::to_string(*format.skip)));
+  if (format.over_time)
+    entries.emplace_back("over_time", metric_word(*format.over_time, over_time_words));
   if (format.per) entries.emplace_back("per", metric_word(*format.per, per_words));
   return entries.size() == 1 ? entries[0].value : Yaml::map(entries);
 }
@@ -258,7 +271,7 @@ void allow_metric_keys(const Yaml& node) {
                    "from",      "total_of",   "skip",   "over_time",    "across",        "steps",
                    "sum_of",    "warn",       "unless", "after",        "until",         "since",
                    "per",       "scale",      "step",   "running_mean", "estimate_from", "new_run",
-                   "voided_by", "world_size", "clues",  "checks"});
+                   "voided_by", "world_size", "clues",  "checks",       "redrawn"});
 }
 
 void read_metric_keys(const Yaml& node, results::Metric& metric) {
@@ -267,9 +280,12 @@ void read_metric_keys(const Yaml& node, results::Metric& metric) {
     metric.unit = key->is_null() ? "" : key->text();
     if (results::is_unit_of_time(metric.unit)) metric.lower_is_better = true;
   }
+  if (metric.unit.empty() && metric.total_of.empty() && is_named_as_cost(metric.name))
+    metric.lower_is_better = true;
   if (const auto key = node.find("measures"))
     metric.measures = read_metric_word<results::Measures>(*key, results::measures_words);
   if (const auto key = node.find("optional")) metric.is_optional = key->boolean();
+  if (const auto key = node.find("redrawn")) metric.is_redrawn = key->boolean();
   if (const auto key = node.find("new_run")) metric.new_run = read_log_pattern(*key);
   if (const auto key = node.find("voided_by")) metric.voided_by = read_log_pattern(*key);
   if (const auto key = node.find("better"))
@@ -290,8 +306,9 @@ void read_metric_keys(const Yaml& node, results::Metric& metric) {
 
 void check_names_in_checks(const Yaml& node, const results::Metric& metric,
                            const std::vector<std::string>& parameters) {
-  std::vector<std::string_view> known{"value",     "ranks",         "printers",   "repeat",
-                                      "num_nodes", "gpus_per_node", "total_gpus", "batch_size"};
+  std::vector<std::string_view> known{"value",         "values",     "ranks",
+                                      "printers",      "repeat",     "num_nodes",
+                                      "gpus_per_node", "total_gpus", "batch_size"};
   known.insert(known.end(), parameters.begin(), parameters.end());
   const auto check = [&](const std::string& text, const char* key) {
     if (text.empty()) return;
@@ -333,6 +350,7 @@ Yaml metric_to_yaml(const results::Metric& metric) {
     add_unless_empty(entries, "step", metric.step);
     if (metric.is_running_mean) entries.emplace_back("running_mean", Yaml::plain("true"));
     add_unless_empty(entries, "estimate_from", metric.estimate_from);
+    if (metric.is_redrawn) entries.emplace_back("redrawn", Yaml::plain("true"));
     add_unless_empty(entries, "new_run", metric.new_run);
     add_unless_empty(entries, "voided_by", metric.voided_by);
   }

@@ -54,7 +54,8 @@ std::shared_ptr<remote::Output> FolderRecorder::open_output(const results::Attem
                                  folder.log_file(attempt, record, results::Stream::err)},
                                 fmt::format("{}-{} {}", record.role, record.rank, record.host),
                                 verbose_};
-  if (plan[process].kind != results::ProcessKind::telemetry) settings.secrets = secrets_;
+  if (plan[process].kind != results::ProcessKind::telemetry)
+    settings.secrets = secrets_in_log_of(plan[process].spec, secrets_, *rules_);
   if (steady_ && plan[process].is_workload()) {
     settings.steady = steady_;
     settings.ranks = results::ranks_started_by(record.command);

@@ -39,6 +39,19 @@ void add_secrets_of(const Environment& env, std::set<std::string>& texts) {
   }
 }
 
+bool is_looked_for(const std::string& text, const results::LogRules& rules) {
+  const auto holds = [&](const std::string& pattern) {
+    return pattern.find(text) != std::string::npos;
+  };
+  for (const results::Metric& metric : rules.metrics())
+    for (const results::LineFormat& format : metric.formats)
+      if (holds(format.regex) || holds(format.after) || holds(format.since) || holds(format.unless))
+        return true;
+  return std::ranges::any_of(rules.causes(), [&](const results::Cause& cause) {
+    return std::ranges::any_of(cause.patterns, holds);
+  });
+}
+
 }  // namespace
 
 std::vector<std::string> secret_texts(const Experiment& experiment) {
@@ -46,6 +59,18 @@ std::vector<std::string> secret_texts(const Experiment& experiment) {
   add_secrets_of(experiment.env, texts);
   for (const Role& role : experiment.roles) add_secrets_of(role.env, texts);
   return {texts.begin(), texts.end()};
+}
+
+std::vector<std::string> secrets_in_log_of(const remote::ProcessSpec& process,
+                                           std::vector<std::string> secrets,
+                                           const results::LogRules& rules) {
+  Environment env;
+  for (const auto& [name, value] : process.env) env[name].text = value;
+  std::set<std::string> texts(secrets.begin(), secrets.end());
+  add_secrets_of(env, texts);
+  std::erase_if(texts, [&](const std::string& text) { return is_looked_for(text, rules); });
+  secrets.assign(texts.begin(), texts.end());
+  return secrets;
 }
 
 std::string StreamMask::feed(std::string_view bytes) {

@@ -39,7 +39,7 @@ TEST(Crash, ALogThatEndsInAFatalErrorHasNoResult) {
   const std::string out_of_memory = "torch.OutOfMemoryError: CUDA out of memory.\n";
   EXPECT_EQ(fate_of({{crash_steps + crash_traceback + out_of_memory}}), "failed gpu_oom");
   EXPECT_EQ(fate_of({{"", crash_traceback + out_of_memory}}), "failed gpu_oom");
-  EXPECT_EQ(fate_of({{crash_steps + "CUDA out of memory\n"}}), "failed gpu_oom");
+  EXPECT_EQ(fate_of({{crash_steps + "CUDA out of memory\n", "", "a | tee log"}}), "failed gpu_oom");
   for (const std::string& ending : std::vector<std::string>{
            crash_traceback + "KeyError: 'a'\nfinished at 12:00\n",
            crash_traceback + "mine.Oops: 1\n",
@@ -51,7 +51,29 @@ TEST(Crash, ALogThatEndsInAFatalErrorHasNoResult) {
            "Segmentation fault (core dumped)\n", "a.sh: line 1: 18 Killed   python a.py\n",
            "mpirun detected that one or more processes exited with non-zero status\n",
            torchrun_footer})
-    EXPECT_EQ(fate_of({{crash_steps + ending}}), "failed") << ending;
+    EXPECT_EQ(fate_of({{crash_steps + ending, "", "a | tee log"}}), "failed") << ending;
+}
+
+TEST(Crash, ALongMessageOrAScriptsLaterOutputHidesNone) {
+  std::string more = "0 derived errors ignored.\n";
+  for (int line = 0; line < 200; ++line) more += "  size mismatch for a layer\n";
+  EXPECT_EQ(fate_of({{crash_steps + crash_traceback + "RuntimeError: state_dict\n" + more, "",
+                      "a | tee log"}}),
+            "failed");
+  EXPECT_EQ(
+      fate_of({{crash_steps + crash_traceback + "RuntimeError: CUDA out of memory\n" + more}}),
+      "failed gpu_oom");
+}
+
+TEST(Crash, WithoutAPipeOnlyAPlainCaseOverrulesTheExitStatus) {
+  const std::string handled = crash_traceback + "OSError: no hub\nSaved the model locally.\n";
+  EXPECT_EQ(fate_of({{crash_steps + crash_traceback + "KeyError: 'a'\n"}}), "failed");
+  EXPECT_EQ(fate_of({{crash_steps + handled}}), "doubt");
+  EXPECT_EQ(fate_of({{"rate 5\n" + handled}}), "ok");
+  EXPECT_EQ(fate_of({{"rate 5\na.sh: line 1: 18 Killed   monitor\n"}}), "ok");
+  EXPECT_EQ(fate_of({{"rate 5\n", crash_traceback + "RuntimeError: CUDA out of memory\n"}}), "ok");
+  EXPECT_EQ(fate_of({{crash_steps + crash_traceback + "BrokenPipeError: x\n", "", "a | head"}}),
+            "ok");
 }
 
 TEST(Crash, AnErrorThatTheProgramGotOverIsNone) {
@@ -62,7 +84,7 @@ TEST(Crash, AnErrorThatTheProgramGotOverIsNone) {
                "AssertionError: x\n",
            crash_steps + "Exception in thread Thread-1:\n" + crash_traceback + "EOFError\n",
            crash_steps + crash_traceback + "ConnectionError: 503\nUpload failed, continuing\n",
-           crash_steps + crash_traceback + "BrokenPipeError: [Errno 32] Broken pipe\n",
+           crash_steps + "MeanSquaredError: 0.0123 (val)\n",
            crash_steps + crash_traceback + "api.SignalException: Process 1 got signal: 15\n",
            crash_steps + "WARNING: could not upload: ConnectionError: 503\n",
            crash_steps + "Mean Squared Error: 0.25\n", crash_steps + "Error: 0.25\nAborted: 0\n",
@@ -93,7 +115,10 @@ TEST(Crash, ValuesThatArriveLongAfterAnErrorShowThatItWasCaught) {
   LogScanner err(rules);
   err.feed(crash_traceback + "RuntimeError: x\n", 100);
   out.feed(crash_steps, 110);
-  EXPECT_FALSE(find_crash({{.out = &out, .err = &err, .hides_exit_status = true}}, true));
+  EXPECT_FALSE(
+      find_crash({{.out = &out, .err = &err, .hides_exit_status = true}}, ResultSeen::steps));
+  err.feed(crash_traceback + "RuntimeError: y\n", 120);
+  EXPECT_TRUE(find_crash({{.out = &out, .err = &err}}, ResultSeen::steps).value().is_certain);
 }
 
 TEST(Excerpt, EndsWithTheProgramsOwnErrorAndNotItsLaunchersFooter) {

@@ -58,12 +58,22 @@ TEST(Evidence, AnOddStepThatDecidesTheValueIsADoubt) {
   EXPECT_THAT(measure_steps(step_time_metric(OverTime::mean), {100, 101, 99, 900, 100, 100}).doubts,
               ElementsAre(HasSubstr("1 odd step of 6")));
   EXPECT_THAT(measure_steps(step_time_metric(OverTime::mean), {900, 100}).doubts,
-              ElementsAre(HasSubstr("just two steps")));
+              ElementsAre(HasSubstr("just 2 steps")));
   EXPECT_THAT(measure_steps(step_time_metric(OverTime::last), {100, 101, 99, 100, 125}).doubts,
               ElementsAre(HasSubstr("far from the median of its steps, 100")));
   EXPECT_THAT(measure_steps(step_time_metric(OverTime::median), {100, 101, 99, 900, 100}).doubts,
               IsEmpty());
   EXPECT_THAT(measure_steps(step_time_metric(OverTime::last), {900, 900, 900, 100, 100}).doubts,
+              IsEmpty());
+}
+
+TEST(Evidence, ASingleStepFarFromAllOthersIsADoubt) {
+  std::vector<double> steps(18, 1000);
+  steps.insert(steps.end(), {100, 100});
+  for (const OverTime over_time : {OverTime::last, OverTime::min})
+    EXPECT_THAT(measure_steps(step_time_metric(over_time), steps).doubts,
+                ElementsAre(HasSubstr("far from the median")));
+  EXPECT_THAT(measure_steps(step_time_metric(OverTime::max), {1, 2, 4, 8, 16, 32, 64}).doubts,
               IsEmpty());
 }
 
@@ -143,6 +153,10 @@ TEST(Numbers, AreReadWhole) {
   const std::vector<std::tuple<std::string, std::string, double>> cases = {
       {"r: %{NUMBER}", "r: 1.5K | x", 1500},
       {"r: %{NUMBER} tokens", "r: 2.5M tokens", 2.5e6},
+      {"r: %{NUMBER}", "r: 1.5Ktok/s", 1500},
+      {"r: %{NUMBER}", "r: 1.5 k samples/s", 1500},
+      {"r: %{NUMBER}", "r: 1.5 MB/s", 1.5},
+      {"r: %{NUMBER}", "r: 1.e3", 1000},
       {"r: %{NUMBER}K", "r: 1.5K", 1.5},
       {"r: %{NUMBER}", "r: 12GB/s", 12},
       {"r: %{NUMBER}", "r: 1,234.5, loss 3", 1234.5},
@@ -171,7 +185,7 @@ TEST(Numbers, AreRefusedWhereOnlyAPieceCouldBeRead) {
       EXPECT_THAT(measured.problem, HasSubstr(number)) << regex;
     }
   }
-  for (const char* number : {"1.234.567", "1:23", "1m23s"})
+  for (const char* number : {"1.234.567", "12,345,67", "1.5Ki", "1:23", "1m23s"})
     EXPECT_THAT(measure_line("r: %{NUMBER}", fmt::format("r: {}", number)).problem,
                 HasSubstr(number));
   EXPECT_THAT(measure_line("r: %{NUMBER}", "r: 1200M", "GB").problem, HasSubstr("1200M"));

@@ -104,8 +104,19 @@ TEST(PresetChecks, TrainersRateCountsOnlyTheStepsThatRan) {
   expect_headline("hf_trainer", {trainer_summary(100, 10), jump + evaluation}, 32);
   expect_headline("hf_trainer", {trainer_summary(100, 10), stop}, 64);
   expect_headline("hf_trainer", {trainer_summary(100, 10, 2), planned}, 64);
+  expect_headline("hf_trainer",
+                  {trainer_summary(100, 10), "Continuing training from global step 900"}, 32);
+  expect_headline(
+      "hf_trainer",
+      {trainer_summary(1000, 1), trainer_bar(0, 1000, "00:00") + trainer_bar(501, 1000, "01:11") +
+                                     trainer_bar(1000, 1000, "16:40")},
+      16);
   // From 5.19 on it counts rightly by itself.
-  expect_headline("hf_trainer", {trainer_summary(100, 1, 10), resumed + jump}, 32);
+  expect_headline(
+      "hf_trainer",
+      {trainer_summary(100, 1, 10),
+       planned + "Resuming training from checkpoint with epoch 9 and global step 900\n" + jump},
+      32);
   expect_headline("hf_trainer", {trainer_summary(100, 2, 2), planned + stop}, 64);
   expect_headline(
       "hf_trainer",
@@ -116,6 +127,19 @@ TEST(PresetChecks, TrainersRateCountsOnlyTheStepsThatRan) {
                   {trainer_summary(2, 500, 10),
                    planned + trainer_bar(40, 1000, "00:00") + trainer_bar(1000, 1000, "00:02")},
                   16000);
+}
+
+TEST(PresetChecks, NemosBarCountsEachStepOnceHoweverOftenItIsDrawn) {
+  const auto bar = [](int step, double seconds) {
+    return fmt::format("\rEpoch 0: [global_step={}.000, train_step_timing in s={}]", step, seconds);
+  };
+  expect_headline(
+      "nemo",
+      {bar(0, 30) + bar(0, 30) + bar(1, 2) + bar(2, 2) + bar(3, 2.9) + bar(3, 2.9) + bar(3, 2.9)},
+      2000);
+  expect_headline(
+      "nemo", {bar(0, 60) + bar(1, 20) + bar(2, 19) + bar(3, 18) + bar(4, 2) + bar(5, 2)}, 2000);
+  EXPECT_THAT(measure_preset("nemo", {{bar(0, 30) + bar(0, 30)}}).problem, HasSubstr("warm-up"));
 }
 
 TEST(PresetChecks, NcclTestsNumbersAreOfOneTest) {

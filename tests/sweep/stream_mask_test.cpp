@@ -28,5 +28,12 @@ TEST(StreamMask, KnowsTheLinesOfASecretAndSparesMereSettings) {
   EXPECT_THAT(secret_texts(experiment), testing::ElementsAre("first-line", "line-too", "pw12"));
 }
 
+TEST(StreamMask, KnowsASecretWithAPlaceholderAndSparesTheWordsOfAMetric) {
+  const results::LogRules rules({{.name = "r", .formats = {{"throughput: (.*)"}}}}, {});
+  EXPECT_THAT(
+      secrets_in_log_of({.env = {{"HF_TOKEN", "hf_filled_in"}}}, {"throughput", "other"}, rules),
+      testing::ElementsAre("hf_filled_in", "other"));
+}
+
 }  // namespace
 }  // namespace sweep

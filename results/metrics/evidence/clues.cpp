@@ -68,6 +68,8 @@ Parameters names_for_checks(const Claim& claim) {
   std::vector<const LogScanner*> streams;
   if (!all.empty()) {
     streams = streams_of(*all[0].process);
+    names.insert(names.begin(),
+                 named_number("values", static_cast<double>(all[0].reading->tally.printed())));
     if (claim.trial != nullptr)
       names.insert(names.begin(),
                    {named_number("ranks", ranks_beside(*all[0].process, claim.processes)),

@@ -16,19 +16,23 @@ namespace {
 
 // Fewer steps say little of their noise, so among them only a factor of two stands out.
 constexpr std::size_t enough_steps = 5;
-constexpr double odd_step_factor = 1.5;
+constexpr double odd_step_factor = 1.25;
 constexpr double odd_step_effect = 0.05;
 constexpr double far_factor = 1.1;
 
+// A median of four, or a mean of two, has no majority to tell the odd steps by.
+std::string too_few_steps(const Metric& metric, const Printed& printed,
+                          const std::vector<double>& steps) {
+  const auto [low, high] = std::ranges::minmax(steps);
+  if (steps.size() >= enough_steps || high <= 2 * low) return "";
+  return fmt::format("{} rests on just {} steps of {}, from {:g} to {:g}; run it for longer",
+                     metric.name, steps.size(), printed.process->label, low, high);
+}
+
 std::string odd_steps_in_mean(const Metric& metric, const Printed& printed,
                               const std::vector<double>& steps) {
-  if (steps.size() == 2) {
-    if (std::ranges::max(steps) <= 2 * std::ranges::min(steps)) return "";
-    return fmt::format("{} is the mean of just two steps of {}, {:g} and {:g}; run it for longer",
-                       metric.name, printed.process->label, steps[0], steps[1]);
-  }
   const Bulk bulk(steps);
-  Tally usual(metric.over_time, 0);
+  Tally usual(printed.reading->tally.over_time(), 0);
   for (const double step : steps)
     if (!bulk.is_far_from(step, steps.size() < enough_steps ? 2 : odd_step_factor)) usual.add(step);
   const std::size_t odd = steps.size() - usual.printed();
@@ -42,31 +46,40 @@ std::string odd_steps_in_mean(const Metric& metric, const Printed& printed,
       *printed.value);
 }
 
-std::string odd_last_step(const Metric& metric, const Printed& printed,
-                          const std::vector<double>& steps) {
-  const double last = *printed.value;
+// For the first, the last, the lowest or the highest of the steps.
+std::string odd_single_step(const Metric& metric, const Printed& printed,
+                            const std::vector<double>& steps) {
+  const double value = *printed.value;
   const Bulk bulk(steps);
-  if (steps.size() < 3 || !bulk.is_far_from(last, steps.size() < enough_steps ? 2 : far_factor))
+  if (steps.size() < 3 || !bulk.is_far_from(value, steps.size() < enough_steps ? 2 : far_factor))
     return "";
-  const bool has_warmed_up = (last < bulk.median) == metric.lower_is_better &&
-                             std::abs(steps[steps.size() - 2] / last - 1) < far_factor - 1;
-  if (has_warmed_up) return "";
+  if (printed.reading->tally.over_time() == OverTime::last) {
+    const auto alike =
+        std::find_if(steps.rbegin(), steps.rend(),
+                     [&](double step) { return std::abs(step / value - 1) >= far_factor - 1; }) -
+        steps.rbegin();
+    const bool is_faster = (value < bulk.median) == metric.lower_is_better;
+    if (is_faster && alike >= 2 && 4 * alike >= std::ssize(steps)) return "";  // it has warmed up
+  } else if (steps.size() < enough_steps || !(bulk.noise < 0.02 * bulk.median) ||
+             metric.is_optional) {
+    return "";  // a preset takes the best of several sizes or settings, and so may a user
+  }
   return fmt::format(
-      "the last {} in {}, {:g}, is far from the median of its steps, {:g}; take `over_time: "
-      "median`, "
-      "or a regex that only the summary matches",
-      metric.name, printed.process->label, last, bulk.median);
+      "{} in {} is one step's, {:g}, and far from the median of its steps, {:g}; take `over_time: "
+      "median`, or a regex that only the summary matches",
+      metric.name, printed.process->label, value, bulk.median);
 }
 
 void check_own_steps(const Claim& claim, const std::vector<Printed>& all,
                      std::vector<Objection>& objections) {
-  const Metric& metric = claim.metric();
   for (const Printed& printed : all) {
-    const std::vector<double> steps = printed.reading->tally.sample();
-    if (steps.size() < 2 || (metric.over_time == OverTime::median && steps.size() > 2)) continue;
-    std::string text = metric.over_time == OverTime::last
-                           ? odd_last_step(metric, printed, steps)
-                           : odd_steps_in_mean(metric, printed, steps);
+    const Tally& tally = printed.reading->tally;
+    const std::vector<double> steps = tally.sample();
+    if (steps.size() < 2) continue;
+    auto check = tally.is_average() ? odd_steps_in_mean : odd_single_step;
+    if (tally.over_time() == OverTime::median || (tally.is_average() && steps.size() == 2))
+      check = too_few_steps;
+    std::string text = check(claim.metric(), printed, steps);
     if (!text.empty()) return objections.push_back({Check::Action::doubt, std::move(text)});
   }
 }

@@ -25,8 +25,8 @@ struct Finding {
   std::string remedy;
   std::string evidence;  // the line, without control sequences
   bool secondary = false;
-  std::size_t rank = 0;  // the lower, the better it explains
-  bool survivable = false;
+  std::size_t rank = 0;       // the lower, the better it explains
+  bool is_grave = false;      // programs seldom get over it, and no value followed it
   bool is_last_word = false;  // hardly anything follows it in its stream
 };
 

@@ -36,49 +36,108 @@ std::set<std::string> survived_errors(const std::vector<ProcessLogs>& processes)
   return messages;
 }
 
-bool prints_steps(const std::vector<ProcessLogs>& processes) {
-  for (const ProcessLogs& process : processes)
-    for (const LogScanner* stream : streams_of(process))
-      if (const FormatReading* headline = stream->readings().printed(0))
-        return std::cmp_greater(headline->tally.printed(), 2 * process.ranks);
-  return false;
+// The error came while the steps were under way, so it is no caught one of the start-up.
+bool came_after_first_value(const ProcessLogs& process, const LogScanner& stream) {
+  const auto ended = stream.readings().last_arrival;
+  return ended && std::ranges::any_of(streams_of(process), [&](const LogScanner* other) {
+           const auto first = other->readings().first_value_arrival;
+           return first && *first + seconds_out_of_order < *ended;
+         });
 }
 
+enum class Fate { lived, unknown, died };
+
 struct CrashContext {
-  bool has_result = false;
-  bool prints_steps = false;
+  ResultSeen result = ResultSeen::none;
   std::set<std::string> survived;
+};
+
+// For a stream that ends on an error, or else on the line of a cause.
+class FateJudge {
+ public:
+  FateJudge(const LogScanner& stream, const ProcessLogs& process, const CrashContext& context)
+      : stream_(stream),
+        process_(process),
+        context_(context),
+        error_(stream.ending().error),
+        cause_(stream.cause()) {}
+
+  Fate fate() const {
+    if (is(Kind::stopped) || has_later_value(process_, stream_)) return Fate::lived;
+    if (!stream_.ending().obituary.empty()) return Fate::died;
+    if (is(Kind::broken_pipe) && !process_.hides_exit_status) return Fate::lived;
+    if (!error_ && !(cause_ && cause_->is_last_word)) return Fate::lived;
+    if (context_.result == ResultSeen::none)
+      return is_near_end() || is_grave() || process_.hides_exit_status ? Fate::died : Fate::lived;
+    if (!error_ && !is_grave()) return Fate::lived;
+    return has_values(stream_) ? after_values() : beside_values();
+  }
+
+  std::string evidence() const {
+    if (error_) return error_->line;
+    return stream_.ending().obituary.empty() ? cause_.value().evidence : stream_.ending().obituary;
+  }
+
+ private:
+  using Kind = Ending::Error::Kind;
+
+  bool is(Kind kind) const { return error_ && error_->kind == kind; }
+  bool is_near_end() const { return error_ && error_->is_near_end; }
+  bool is_grave() const { return cause_ && cause_->is_grave; }
+  // A summary is whole whatever came after it; steps may have been cut short.
+  Fate in_doubt() const {
+    return context_.result == ResultSeen::steps ? Fate::unknown : Fate::lived;
+  }
+
+  Fate after_values() const {
+    if (process_.hides_exit_status) {
+      const bool is_clear =
+          !error_ || is_near_end() || cause_ || context_.result == ResultSeen::steps;
+      return is_clear ? Fate::died : Fate::unknown;
+    }
+    // The status may be the program's own, so only a plain case overrules it.
+    if (error_ && !is_near_end() && !is_grave()) return Fate::lived;
+    if (is(Kind::raised)) return error_->lines_after == 0 || is_grave() ? Fate::died : in_doubt();
+    if (error_ && is_grave() && error_->message.find("Killed") == std::string::npos)
+      return Fate::died;
+    return in_doubt();
+  }
+
+  // The values are in another stream, and may have come after the error.
+  Fate beside_values() const {
+    if (error_ && context_.survived.contains(error_->message)) return Fate::lived;
+    if (is(Kind::raised) && is_near_end() && context_.result == ResultSeen::steps &&
+        came_after_first_value(process_, stream_))
+      return Fate::died;
+    // Optional modules are tried before the first step.
+    const bool is_import = error_ && (error_->message.starts_with("ImportError") ||
+                                      error_->message.starts_with("ModuleNotFoundError"));
+    if (process_.hides_exit_status && (is_grave() || (is_near_end() && !is_import)))
+      return Fate::died;
+    return is(Kind::raised) && !is_import && (is_near_end() || is_grave()) ? in_doubt()
+                                                                           : Fate::lived;
+  }
+
+  const LogScanner& stream_;
+  const ProcessLogs& process_;
+  const CrashContext& context_;
+  const std::optional<Ending::Error>& error_;
+  std::optional<Finding> cause_;
 };
 
 std::optional<Crash> crash_in(const LogScanner& stream, const ProcessLogs& process,
                               const CrashContext& context) {
-  const Ending& ending = stream.ending();
-  const auto& error = ending.error;
-  const auto crash = [&](const std::string& evidence, bool is_certain = true) {
-    return Crash{process.label,       evidence,   excerpt_of(process),
-                 find_cause(process), is_certain, ending.says_it_finished};
-  };
-  if (error && error->is_interruption) return {};
-  if (has_later_value(process, stream)) return {};
-  if (!ending.obituary.empty()) return crash(error ? error->line : ending.obituary);
-
-  const auto cause = stream.cause();
-  const bool is_grave = cause && cause->is_last_word && !cause->survivable;
-  if (!error && !is_grave && !(cause && cause->is_last_word && !context.has_result)) return {};
-  const std::string& evidence = error ? error->line : cause->evidence;
-  if (!context.has_result || has_values(stream)) return crash(evidence);
-
-  // The values are in another stream, and may have come after the error.
-  if (error && context.survived.contains(error->message)) return {};
-  if (process.hides_exit_status || is_grave) return crash(evidence);
-  if (context.prints_steps && !cause) return crash(evidence, false);
-  return {};
+  const FateJudge judge(stream, process, context);
+  const Fate fate = judge.fate();
+  if (fate == Fate::lived) return {};
+  return Crash{process.label,       judge.evidence(),   excerpt_of(process),
+               find_cause(process), fate == Fate::died, stream.ending().says_it_finished};
 }
 
 }  // namespace
 
-std::optional<Crash> find_crash(const std::vector<ProcessLogs>& processes, bool has_result) {
-  const CrashContext context{has_result, prints_steps(processes), survived_errors(processes)};
+std::optional<Crash> find_crash(const std::vector<ProcessLogs>& processes, ResultSeen result) {
+  const CrashContext context{result, survived_errors(processes)};
   const auto weight = [](const Crash& crash) {
     return (crash.is_certain ? 4 : 0) + (!crash.cause ? 1 : crash.cause->secondary ? 0 : 2);
   };

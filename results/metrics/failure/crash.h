@@ -19,6 +19,9 @@ struct Crash {
   bool is_after_work = false;
 };
 
-std::optional<Crash> find_crash(const std::vector<ProcessLogs>& processes, bool has_result);
+// Whether the logs give the headline, and from what.
+enum class ResultSeen { none, steps, summary };
+
+std::optional<Crash> find_crash(const std::vector<ProcessLogs>& processes, ResultSeen result);
 
 }  // namespace results

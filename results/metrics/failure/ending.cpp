@@ -43,20 +43,25 @@ struct EndingTests {
       "During handling of the above exception|The above exception was the direct cause"};
   LineTest exception{
       R"((?:^|[\s:\]>|])((?:\w+\.)*(?:[A-Z_]\w*)?(?:Error|Exception|Interrupt)(?::\s.*|:?\s*$)))"};
-  LineTest mere_word{R"(^(?:Error\b|Interrupt\b|Exception\s*$|\w+: *[-+\d.e%]+\s*$))"};
+  LineTest mere_word{
+      R"(^(?:Error\b|Interrupt\b|Exception\s*$|\w+: *[-+]?[\d.]+(?:e[-+]?\d+)?(?:[\s,%]|$)))"};
   LineTest source_code{R"(\b(?:raise|except|class) )"};
   LineTest any_exception_name{R"(^((?:\w+\.)*[A-Z]\w*(?::.*|$)))"};
   LineTest crash{
-      R"((terminate called after throwing.*|Fatal Python error: .*|Check failed: .*)"
+      R"((terminate called after throwing.*|Fatal Python error: .*|Check failed: .*|\bFATAL[:\]] .*)"
       R"(|Test (?:NCCL|CUDA) failure.*|thread 'main'.* panicked at.*|\bpanic: .*|Caught signal \d+.*)"
       R"(|(?:^|: \d+ |: +|\] )(?:Killed|Aborted|Segmentation fault|Bus error|Illegal instruction))"
       R"((?: \(core dumped\))?(?:\s*$|  .*)))"};
   LineTest mistake{
       R"(^(?:\w+\.)*(?:FileNotFound|Value|Key|Type|Attribute|Assertion|Import|ModuleNotFound|Name)"
       R"(|Index|NotImplemented|Syntax|ZeroDivision|Permission|HTTP|Connection)Error\b)"};
-  LineTest interruption{R"(^(?:\w+\.)*(?:SignalException|KeyboardInterrupt|BrokenPipeError)\b)"};
+  LineTest interruption{R"(^(?:\w+\.)*(?:SignalException|KeyboardInterrupt)\b)"};
+  LineTest may_be_effect{
+      "(?i)cuda|cudnn|cublas|gpu|nccl|gloo|device|worker|process|engine|signal|exit|died|connect|"
+      "socket|timed? ?out|memory|loss|nan|unknown|internal|resource|launch|bind|server|librar"};
   LineTest peers_death{
-      "Connection (?:closed|reset)|DistNetworkError|DistBackendError|communicator was aborted"};
+      "Connection (?:closed|reset)|DistNetworkError|DistBackendError|communicator was "
+      "aborted|BrokenPipeError"};
   LineTest obituary{
       R"(failed \(exitcode: |ChildFailedError:|ProcessExitedException: |exits with return code = )"
       R"(|(?:mpirun|mpiexec|prterun|Horovod) (?:noticed that process|detected that one or more|has exited due))"
@@ -69,7 +74,7 @@ struct EndingTests {
   LineTest chatter{
       R"(frame #\d+|Exception raised from|(?i:warn)|\[W\d* |NCCL INFO|wandb: |^\s+@ +0x|\[ *\d+\] /)"};
   LineTest going_on{
-      R"((?i)\bignor(?:ed|ing)\b|\bcontinuing|\bretrying|will retry|\bcaught[;,)]|\(caught)"
+      R"((?i)\bignoring\b|(?:is|was|be|[(,;]) ?ignored\b|\bcontinuing|\bretrying|will retry|\bcaught[;,)]|\(caught)"
       R"(|fall(?:ing|s)? ?back|\bskipping\b|to recover|training (?:is )?(?:completed?|finished)|non-?fatal)"};
   // One pass over a whole tail, which spares most logs the tests of each line.
   LineTest any_alarm{"(?m)Traceback|" + exception.pattern() + "|" + crash.pattern() + "|" +
@@ -100,13 +105,8 @@ class EndingReader {
   Ending read() {
     for (std::size_t index = 0; is_alarming_ && index < lines_.size(); ++index) read_line(index);
     const Fault* last = final_fault();
-    if (last != nullptr) {
-      ending_.error = {printable(shortened_line(lines_[last->line].text)), last->message,
-                       span_of(last->first_line, last->line),
-                       tests_.mistake(last->message) && !last->is_chained,
-                       tests_.interruption(last->message)};
-    }
-    take_excerpt(last);
+    if (last != nullptr) ending_.error = error_of(*last);
+    take_excerpt(last != nullptr && ending_.error->is_near_end ? last : nullptr);
     return std::move(ending_);
   }
 
@@ -123,6 +123,7 @@ class EndingReader {
     std::size_t line = 0;
     std::string message;
     std::string_view prefix;  // of its traceback's lines
+    bool is_raised = false;
     bool is_ignored = false;
     bool is_launchers = false;
     bool is_chained = false;
@@ -155,7 +156,12 @@ class EndingReader {
     } else if (names_exception(line.text, message)) {
       close_traceback(index, std::move(message));
     } else if (tests_.crash(line.text, &message) && !tests_.chatter(line.text)) {
-      faults_.push_back({index, index, std::move(message)});
+      // A script may kill a helper of its own.
+      const bool is_raised = message.find("Killed") == std::string::npos;
+      faults_.push_back({.first_line = index,
+                         .line = index,
+                         .message = std::move(message),
+                         .is_raised = is_raised});
     } else {
       line.is_chatter = !open_.empty() || tests_.chatter(line.text) ||
                         (index > 0 && tests_.frame(lines_[index - 1].text));
@@ -170,7 +176,7 @@ class EndingReader {
   }
 
   void open_traceback(std::size_t index, std::string_view prefix) {
-    Fault fault{.first_line = index, .prefix = prefix};
+    Fault fault{.first_line = index, .prefix = prefix, .is_raised = true};
     if (std::exchange(chains_, false) && !faults_.empty()) {
       fault.first_line = faults_.back().first_line;
       fault.is_ignored = faults_.back().is_ignored;
@@ -211,33 +217,57 @@ class EndingReader {
       ending_.obituary = printable(shortened_line(lines_[index].text));
   }
 
-  bool is_final(const Fault& fault) const {
-    if (fault.is_ignored) return false;
-    const bool has_died = !ending_.obituary.empty();
-    if (!has_died && lines_[fault.line].to < last_value_end_) return false;
-    std::size_t own_lines = 0;
+  // Nothing where the program got over it.
+  std::optional<std::size_t> lines_after(const Fault& fault) const {
+    if (fault.is_ignored) return {};
+    if (ending_.obituary.empty() && lines_[fault.line].to < last_value_end_) return {};
+    std::size_t count = 0;
     for (std::size_t index = fault.line + 1; index < footer_; ++index) {
       if (lines_[index].is_chatter) continue;
-      if (tests_.going_on(lines_[index].text)) return false;
-      if (++own_lines > (has_died ? lines_before_footer : lines_after_error)) return false;
+      if (++count <= lines_after_error && tests_.going_on(lines_[index].text)) return {};
     }
-    return true;
+    return count;
+  }
+
+  bool is_near_end(std::size_t lines_after) const {
+    return lines_after <= (ending_.obituary.empty() ? lines_after_error : lines_before_footer);
+  }
+
+  Ending::Error error_of(const Fault& fault) const {
+    using Kind = Ending::Error::Kind;
+    const std::string& message = fault.message;
+    Kind kind = fault.is_raised ? Kind::raised : Kind::mentioned;
+    if (message.starts_with("BrokenPipeError")) kind = Kind::broken_pipe;
+    if (tests_.interruption(message)) kind = Kind::stopped;
+    const bool stands_alone = kind == Kind::raised && message.find(": ") != std::string::npos &&
+                              fault.first_line < fault.line && !tests_.may_be_effect(message);
+    const std::size_t after = lines_after(fault).value_or(0);
+    return {printable(shortened_line(lines_[fault.line].text)),
+            message,
+            span_of(fault.first_line, fault.line),
+            kind,
+            (stands_alone || tests_.mistake(message)) && !fault.is_chained,
+            after,
+            is_near_end(after)};
   }
 
   // The last one, unless it only tells of another's end or repeats one within the footer.
   const Fault* final_fault() const {
-    const auto weight = [&](const Fault& fault) {
-      const bool is_effect =
-          tests_.peers_death(fault.message) || tests_.interruption(fault.message);
-      const bool has_traceback = fault.first_line < fault.line;
-      return (is_effect ? 0 : 4) + (fault.line < footer_ ? 2 : 0) + (has_traceback ? 1 : 0);
-    };
     const Fault* best = nullptr;
+    int best_weight = 0;
     constexpr std::size_t max_faults = 64;
     for (std::size_t i = faults_.size() - std::min(faults_.size(), max_faults); i < faults_.size();
          ++i) {
-      if ((best == nullptr || weight(faults_[i]) >= weight(*best)) && is_final(faults_[i]))
-        best = &faults_[i];
+      const Fault& fault = faults_[i];
+      const auto after = lines_after(fault);
+      if (!after) continue;
+      const bool is_effect =
+          tests_.peers_death(fault.message) || tests_.interruption(fault.message);
+      const int weight = (is_near_end(*after) ? 8 : 0) + (is_effect ? 0 : 4) +
+                         (fault.line < footer_ ? 2 : 0) + (fault.is_raised ? 1 : 0);
+      if (weight < best_weight) continue;
+      best = &fault;
+      best_weight = weight;
     }
     return best;
   }

@@ -18,13 +18,22 @@ struct Ending {
     bool contains(std::uint64_t place) const { return from <= place && place <= to; }
   };
 
-  // An exception, a crash or the like, after which the program printed nothing of its own.
+  // An exception, a crash or the like, after which the program printed no value.
   struct Error {
+    enum class Kind {
+      raised,       // with a traceback, or by the runtime, as a segmentation fault
+      mentioned,    // an exception's name without a traceback, or a shell's `Killed`
+      broken_pipe,  // its reader has left, or else something of its own
+      stopped,      // by a signal from outside
+    };
+
     std::string line;
-    std::string message;           // that line without its prefix
-    Span span;                     // with its traceback, and those of the errors that led to it
-    bool is_mistake = false;       // a ValueError or the like, which no other fault brings about
-    bool is_interruption = false;  // someone stopped the program, or stopped reading its output
+    std::string message;  // that line without its prefix
+    Span span;            // with its traceback, and those of the errors that led to it
+    Kind kind = Kind::raised;
+    bool stands_alone = false;    // as a ValueError, which no other fault brings about
+    std::size_t lines_after = 0;  // of its message or of other output, warnings aside
+    bool is_near_end = true;
   };
 
   std::optional<Error> error;

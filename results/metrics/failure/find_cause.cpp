@@ -38,7 +38,7 @@ Standing standing_of(const Cause& cause, const Sighting& seen, const LogScanner&
   const bool has_value_after = stream.readings().last_value_end > seen.end;
   // Of several ranks' tracebacks each counts.
   const bool is_raised = is_within(ending.tracebacks, seen.end) && !ending.obituary.empty();
-  if (error != nullptr && (has_value_after || (error->is_mistake && !is_raised)))
+  if (error != nullptr && (has_value_after || (error->stands_alone && !is_raised)))
     return Standing::none;
   if (cause.survivable && (has_value_after || is_far_from_the_end(stream, seen)))
     return Standing::none;
@@ -49,7 +49,7 @@ const Ending::Error* final_error_of(const ProcessLogs& process) {
   for (const LogScanner* stream : {process.err, process.out}) {
     if (stream == nullptr) continue;
     const auto& error = stream->ending().error;
-    if (error && !error->is_interruption) return &*error;
+    if (error && error->is_near_end && error->kind != Ending::Error::Kind::stopped) return &*error;
   }
   return nullptr;
 }
@@ -74,10 +74,15 @@ std::optional<Finding> find_cause(const std::vector<ProcessLogs>& processes) {
         // One that values followed explains a failure only for want of any other.
         const std::size_t rank = index + (standing == Standing::survived ? causes.size() : 0);
         if (weightiest && weightiest->rank <= rank) continue;
-        const bool is_last_word = standing == Standing::fatal && cause.warning.empty() &&
-                                  stream->readings().size - seen->end < last_word_size;
-        weightiest = {cause.name,      cause.title, cause.remedy,     printable(seen->line),
-                      cause.secondary, rank,        cause.survivable, is_last_word};
+        const bool is_fatal = standing == Standing::fatal && cause.warning.empty();
+        weightiest = {cause.name,
+                      cause.title,
+                      cause.remedy,
+                      printable(seen->line),
+                      cause.secondary,
+                      rank,
+                      is_fatal && !cause.survivable,
+                      is_fatal && stream->readings().size - seen->end < last_word_size};
       }
     }
   }
@@ -85,19 +90,25 @@ std::optional<Finding> find_cause(const std::vector<ProcessLogs>& processes) {
 }
 
 std::vector<std::string> excerpt_of(const ProcessLogs& process) {
-  constexpr std::size_t least_of_other = 3;
-  constexpr std::size_t usual_total = 8;
+  constexpr std::ptrdiff_t least_of_other = 3;
+  constexpr std::ptrdiff_t usual_total = 8;  // which is what a terminal shows
+  const auto has_error = [](const LogScanner* stream) {
+    return stream->ending().error && stream->ending().error->is_near_end;
+  };
+  const auto last_of = [](const std::vector<std::string>& lines, std::ptrdiff_t count) {
+    return std::vector(lines.end() - std::min(count, std::ssize(lines)), lines.end());
+  };
   std::vector<const LogScanner*> streams = streams_of(process);
   if (streams.empty()) return {};
+  if (streams.size() == 1) return streams[0]->ending().excerpt;
   // Errors go to standard error, unless the command has sent them elsewhere.
-  if (streams.front()->ending().error && !streams.back()->ending().error)
-    std::ranges::reverse(streams);
-  const std::vector<std::string>& last = streams.back()->ending().excerpt;
-  if (streams.size() == 1) return last;
-  std::vector<std::string> lines = streams.front()->ending().excerpt;
-  const auto room = std::max(least_of_other, usual_total - std::min(usual_total, last.size()));
-  if (lines.size() > room)
-    lines.erase(lines.begin(), lines.end() - static_cast<std::ptrdiff_t>(room));
+  if (has_error(streams[0]) && !has_error(streams[1])) std::ranges::reverse(streams);
+  const std::vector<std::string>& other = streams[0]->ending().excerpt;
+  std::vector<std::string> last = streams[1]->ending().excerpt;
+  // Without an error, nothing says which stream tells more.
+  if (!has_error(streams[1]) && !other.empty())
+    last = last_of(last, usual_total - std::min(least_of_other, std::ssize(other)));
+  auto lines = last_of(other, std::max(least_of_other, usual_total - std::ssize(last)));
   lines.insert(lines.end(), last.begin(), last.end());
   return lines;
 }

@@ -25,13 +25,21 @@ bool has_part(std::string_view text, const RE2& pattern, re2::StringPiece* part)
 
 // How many bytes after `number` belong to it.
 std::size_t overhang_after(std::string_view number, std::string_view after, bool follows_comma) {
+  static const RE2 multiplier(
+      R"(^(?:([kKMG])(?:tok|samp|im[ga]|it\b|step|word|seq)|([KMG]i)\b|( [kKM])(?:$|[\s,|])|(\.[eE][-+]?\d+)))",
+      RE2::Latin1);
+  std::array<re2::StringPiece, 4> parts;
+  if (after.substr(0, 2).find_first_of("kKMGeE") != std::string_view::npos &&
+      RE2::PartialMatch({after.data(), after.size()}, multiplier, parts.data(), &parts[1],
+                        &parts[2], &parts[3]))
+    return std::ranges::max(parts, {}, &re2::StringPiece::size).size();
   if (after.size() < 2 || after.substr(0, 4).find_first_of("0123456789") == std::string_view::npos)
     return 0;
   static const RE2 any_number(R"(^((?:\.\d+)+|(?::\d\d)+(?:\.\d+)?|[hm]\d[\d.hms]*))", RE2::Latin1);
   static const RE2 decimal_comma(R"(^(,\d+))", RE2::Latin1);
   static const RE2 more_groups("^((?:" + group_mark + R"(\d{3})+(?:[.,]\d+)?)(?:[^\d/]|$))",
                                RE2::Latin1);
-  static const RE2 whole(R"([-+]?(?:\d+|[1-9]\d{0,2}\.\d{3}))");
+  static const RE2 whole(R"([-+]?(?:[\d,]+|[1-9]\d{0,2}\.\d{3}))");
   static const RE2 first_group(R"([-+]?[1-9]\d{0,2})");
   const re2::StringPiece text(number.data(), number.size());
   re2::StringPiece part;
@@ -55,7 +63,7 @@ std::size_t overhang_before(std::string_view number, std::string_view before) {
       R"((?:^|[\s=(|]|\D:)([1-9]\d{0,2})" + group_mark + R"((?:\d{3})" + group_mark + ")*)$",
       RE2::Latin1);
   static const RE2 counter(
-      R"((?i)(?:step|epoch|iter|iteration|rank|batch|gpu|worker|node|size)s?\W*\d+ $)",
+      R"((?i)(?:step|epoch|iter|iteration|rank|batch|gpu|worker|node|size|bs)s?\W*\d+ $)",
       RE2::Latin1);
   re2::StringPiece part;
   const bool is_whole = std::ranges::all_of(number, [](char c) { return c >= '0' && c <= '9'; });
@@ -104,11 +112,13 @@ std::optional<double> parse_shortened_number(std::string_view text, std::string_
   const std::size_t letter = text.empty() ? std::string_view::npos : letters.find(text.back());
   if (letter == std::string_view::npos) return parse_printed_number(text);
   const auto number = parse_printed_number(text.substr(0, text.size() - 1));
-  static const RE2 sized(R"(^(?:([kKMGTP])(?:i?[Bb]|FLOP|\b)|(B)(?:\b|ytes)))");
+  static const RE2 sized(
+      R"(^(?:([kKMGTP])(?:i?[Bb]|FLOP|tok|samp|im[ga]|it\b|step|word|seq|\b)|(B)(?:\b|ytes)))");
   std::string prefix;
   std::string bytes;
   if (!number) return {};
-  if (!RE2::PartialMatch({unit.data(), unit.size()}, sized, &prefix, &bytes))
+  if (!RE2::PartialMatch({unit.data(), unit.size()}, sized, &prefix, &bytes) ||
+      (!bytes.empty() && text.back() != 'B'))
     return *number * factors.at(letter);
   // In `1200M` of a metric in MiB the letter is the unit.
   const bool is_the_unit = std::toupper((prefix + bytes)[0]) == std::toupper(text.back());
