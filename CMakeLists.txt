@@ -14,6 +14,7 @@ endif()
 option(BUILD_TESTING "Build the tests" ON)
 option(SWEEP_WERROR "Treat warnings as errors" OFF)
 option(SWEEP_FUZZ "Instrument for libFuzzer (needs clang)" OFF)
+option(SWEEP_PRECOMPILE "Precompile the large headers, for builds that are not unity builds" OFF)
 set(SWEEP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)

@@ -14,6 +14,9 @@ install(DIRECTORY configs/examples DESTINATION ${CMAKE_INSTALL_DATADIR}/sweep
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
+# All that `cmake --install` needs, without the tests.
+add_custom_target(installed)
+
 # sweep_install_generated(KIND FILE FOLDER): installs what `sweep --generate KIND` prints.
 function(sweep_install_generated kind name folder)
   set(file ${PROJECT_BINARY_DIR}/generated/${name})
@@ -21,6 +24,7 @@ function(sweep_install_generated kind name folder)
     COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/generated
     COMMAND sweep --generate ${kind} > ${file})
   add_custom_target(generate_${kind} ALL DEPENDS ${file})
+  add_dependencies(installed generate_${kind})
   install(FILES ${file} DESTINATION ${folder})
 endfunction()
 sweep_install_generated(man sweep.1 ${CMAKE_INSTALL_MANDIR}/man1)

@@ -1,3 +1,11 @@
+# sweep_precompile(TARGET HEADER...): with SWEEP_PRECOMPILE, these and the usual standard headers.
+function(sweep_precompile target)
+  if(SWEEP_PRECOMPILE)
+    target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <filesystem> <fstream>
+      <functional> <map> <mutex> <optional> <set> <variant> <vector> <fmt/format.h> <fmt/ranges.h> ${ARGN})
+  endif()
+endfunction()
+
 # sweep_add_library(NAME EMBED_FROM DIR EMBED GLOB...)
 #
 # Builds the calling folder's sources, main.cpp aside, as the library sweep_NAME. The files under DIR
@@ -26,4 +34,5 @@ return files;
 
   add_library(sweep_${name} STATIC ${sources} ${generated})
   target_include_directories(sweep_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  sweep_precompile(sweep_${name})
 endfunction()

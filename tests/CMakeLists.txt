@@ -23,6 +23,7 @@ function(sweep_add_tests name)
   endif()
   add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE test_support GTest::gmock_main ${ARG_LINK})
+  sweep_precompile(${name}_tests <gmock/gmock.h> <nlohmann/json.hpp>)
   # Optimising the tests' own code takes far longer than running it.
   target_compile_options(${name}_tests PRIVATE -O0)
   if(ARG_FOLDER MATCHES "^e2e/")

@@ -43,7 +43,7 @@ TEST_F(TestCluster, RestartingSshdDropsSessionsAndSparesDetachedProcesses) {
 TEST_F(TestCluster, ARebootEmptiesTmpAndKeepsHomeAndImages) {
   ASSERT_EQ(on("h4", "touch /tmp/gone kept").status, 0);
   cluster({"kill", "h4"});
-  EXPECT_NE(on("h4", "true").status, 0);
+  EXPECT_THAT(on("h4", "true").err, testing::HasSubstr("h4 is down"));
   cluster({"boot", "h4"});
   const auto after =
       ssh("h4", "test ! -e /tmp/gone && rm kept && docker run --rm sweep-test-bash bash -c :");
@@ -52,7 +52,7 @@ TEST_F(TestCluster, ARebootEmptiesTmpAndKeepsHomeAndImages) {
 
 TEST_F(TestCluster, AStoppedEngineComesBackWithItsBystander) {
   cluster({"stop-docker", "h1"});
-  EXPECT_NE(on("h1", "docker ps").status, 0);
+  EXPECT_THAT(on("h1", "docker ps").err, testing::HasSubstr("Cannot connect to the Docker daemon"));
   cluster({"start-docker", "h1"});
   EXPECT_EQ(on("h1", "docker ps --format {{.Names}}").out, "bystander\n");
 }

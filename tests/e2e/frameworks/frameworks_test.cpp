@@ -65,12 +65,30 @@ class Frameworks : public support::ClusterTest {
     const char* packages = std::getenv("SWEEP_TRANSFORMERS");
     if (packages == nullptr) throw std::runtime_error("run this through scripts/test --frameworks");
     const auto script = support::source_folder() / "tests/e2e/frameworks/hf_trainer.py";
-    arguments.insert(
-        arguments.end(),
-        {"--launcher", "torchrun", "--metrics", "hf_trainer", "--cpu", "--upload", script, "-c",
-         "hf_trainer.py --batch_size={{batch_size}} " + flags, "-b", "8", "--mount",
-         fmt::format("{}/lib/python3.11/site-packages:/packages:ro", packages), "--env", "PYTHONPATH=/packages",
-         "--env", "HF_HUB_OFFLINE=1", "--env", "OMP_NUM_THREADS=1", "--env", "PET_REDIRECTS=9:1", "--env", "PET_TEE=9:1"});
+    arguments.insert(arguments.end(),
+                     {"--launcher",
+                      "torchrun",
+                      "--metrics",
+                      "hf_trainer",
+                      "--cpu",
+                      "--upload",
+                      script,
+                      "-c",
+                      "hf_trainer.py --batch_size={{batch_size}} " + flags,
+                      "-b",
+                      "8",
+                      "--mount",
+                      fmt::format("{}/lib/python3.11/site-packages:/packages:ro", packages),
+                      "--env",
+                      "PYTHONPATH=/packages",
+                      "--env",
+                      "HF_HUB_OFFLINE=1",
+                      "--env",
+                      "OMP_NUM_THREADS=1",
+                      "--env",
+                      "PET_REDIRECTS=9:1",
+                      "--env",
+                      "PET_TEE=9:1"});
     const auto outcome = sweep_in_containers(std::move(arguments));
     EXPECT_EQ(outcome.status, 0) << outcome;
     return json::parse(sweep({"report", "run", "--format", "json"}).out).at("trials");
@@ -103,7 +121,8 @@ TEST_F(Frameworks, TheTableOfATensorFlowSweepByFlagsMatchesTheWorkersLogs) {
 
   // Other work on the machine can slow one node so much that the efficiency draws a warning.
   const bool has_warning = outcome.err.find("well above 100%") != std::string::npos;
-  const std::string start = fmt::format("\t# GPUs = 1\t# GPUs = 2{}\nBatch size = 32\t", has_warning ? "\twarnings" : "");
+  const std::string start =
+      fmt::format("\t# GPUs = 1\t# GPUs = 2{}\nBatch size = 32\t", has_warning ? "\twarnings" : "");
   ASSERT_THAT(outcome.out, testing::StartsWith(start));
   std::istringstream cells(outcome.out.substr(start.size()));
   for (const size_t nodes : {1, 2}) {
@@ -150,7 +169,8 @@ TEST_F(Frameworks, ATrainerSweepGivesTheNumbersOfItsOwnLogsWithNoWarning) {
 TEST_F(Frameworks, ATrainerThatStopsEarlyGetsTheRateOfTheStepsThatRan) {
   const auto metrics = sweep_trainer("--steps=400 --stop_at=20", {"-n", "1"}).at(0).at("metrics");
   const double samples = 20 * 8;
-  EXPECT_NEAR(metrics.at("throughput").get<double>() * metrics.at("train_time").get<double>(), samples, 1);
+  EXPECT_NEAR(metrics.at("throughput").get<double>() * metrics.at("train_time").get<double>(),
+              samples, 1);
 }
 
 TEST_F(Frameworks, APyTorchSweepRunsThroughSlurm) {

@@ -17,6 +17,9 @@ constexpr double time_step = 0.5;
 
 // Not a std::exception, so nothing in the driver can react to it.
 struct DriverKilled {};
+struct DiskIsFull : std::runtime_error {
+  DiskIsFull() : std::runtime_error("no space left") {}
+};
 
 // What HostLink's thread does.
 class SimulatedLink : public remote::Host {
@@ -154,7 +157,7 @@ class Simulation : sweep::EventSource, sweep::Recorder, sweep::Observer, sweep::
       close_hosts();
     } catch (const DriverKilled&) {
       links_.clear();
-    } catch (const std::runtime_error&) {
+    } catch (const DiskIsFull&) {
       close_hosts();
     }
     disk_is_full_ = false;
@@ -322,7 +325,7 @@ class Simulation : sweep::EventSource, sweep::Recorder, sweep::Observer, sweep::
   template <typename Record>
   void write(const Record& record) {
     step();
-    if (disk_is_full_) throw std::runtime_error("no space left");
+    if (disk_is_full_) throw DiskIsFull();
     run_.apply(record);
     step();
   }
