@@ -69,6 +69,12 @@ std::vector<std::string> best_point_sentences(const Summary& summary) {
     return {fmt::format("The {} {}, but that is in doubt.", name,
                         result_in_words(summary, summary.points.front()))};
   }
+  if (const auto axis = axis_that_bars_ranking(summary)) {
+    return {fmt::format(
+        "No point is named best, since the work of a step is unknown and changes with {}; derive "
+        "global_batch, or add a metric for the rate.",
+        *axis)};
+  }
   if (!summary.best) return {"No point is named best, since every result is in doubt."};
   const Point& best = summary.points[*summary.best];
   std::string subject = name;

@@ -1,6 +1,7 @@
 #include "results/analysis/summary.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 #include <utility>
@@ -106,7 +107,34 @@ bool cannot_be_told_apart(const Sample& a, const Sample& b) {
   return is_equal_but_for_rounding(a.mean, b.mean) || (difference && difference->contains(0));
 }
 
+bool clearly_beats(const Summary& summary, const Point& a, const Point& b) {
+  return summary.merit_of(a) > summary.merit_of(b) &&
+         !cannot_be_told_apart(ranked_sample(summary, a), ranked_sample(summary, b));
+}
+
+// Those likeliest to beat another clearly: the best once a part of their noise is taken off.
+// Comparing all pairs would take quadratic time.
+std::set<const Point*> surest_points(const Summary& summary,
+                                     const std::vector<Point*>& candidates) {
+  std::set<const Point*> surest;
+  for (const double share : std::array{0.125, 0.25, 0.5, 1.0, 2.0, 8.0}) {
+    const Point* found = nullptr;
+    double highest = -HUGE_VAL;
+    for (const Point* point : candidates) {
+      const auto& interval = ranked_sample(summary, *point).ci95;
+      if (!interval) continue;
+      const double merit = summary.merit_of(*point) - share * (interval->high - interval->low) / 2;
+      if (merit <= highest) continue;
+      highest = merit;
+      found = point;
+    }
+    if (found != nullptr) surest.insert(found);
+  }
+  return surest;
+}
+
 void find_best_point(Summary& summary) {
+  if (axis_that_bars_ranking(summary)) return;
   std::vector<Point*> candidates;
   Point* best = nullptr;
   for (Point& point : summary.points) {
@@ -120,8 +148,12 @@ void find_best_point(Summary& summary) {
   }
   if (best == nullptr) return;
   summary.best = summary.index_of(*best);
+  const auto surest = surest_points(summary, candidates);
   for (Point* point : candidates) {
-    if (point == best) continue;
+    const auto beats_it = [&](const Point* other) {
+      return clearly_beats(summary, *other, *point);
+    };
+    if (point == best || std::ranges::any_of(surest, beats_it)) continue;
     if (cannot_be_told_apart(ranked_sample(summary, *point), ranked_sample(summary, *best))) {
       point->is_tied = best->is_tied = true;
     }

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <functional>
 
+#include "results/analysis/batch.h"
 #include "results/name_words.h"
-#include "results/parameters.h"
 #include "results/units.h"
 
 namespace results {
@@ -59,58 +59,6 @@ Measures measures_of_rate(const MetricInfo& metric) {
 }
 
 using AmountAt = std::function<std::optional<double>(const Point&)>;
-
-double devices_of(const Point& point) { return std::max(point.first->total_gpus(), 1); }
-
-std::optional<double> positive_mean(const Point& point, const std::string& metric) {
-  const auto found = point.metrics.find(metric);
-  if (found == point.metrics.end() || !(found->second.sample.mean > 0)) return std::nullopt;
-  return found->second.sample.mean;
-}
-
-// The job's batch, by one metric or parameter.
-struct BatchSource {
-  std::string name;
-  bool is_logged = false;
-  bool is_per_device = false;
-
-  std::optional<double> at(const Point& point) const {
-    std::optional<double> batch;
-    if (is_logged) {
-      batch = positive_mean(point, name);
-    } else if (const Parameter* axis = find_parameter(point.parameters(), name)) {
-      batch = number_of(*axis);
-    } else if (const Parameter* derived = find_parameter(point.first->derived, name)) {
-      batch = number_of(*derived);
-    }
-    if (!batch || !(*batch > 0)) return std::nullopt;
-    return *batch * (is_per_device ? devices_of(point) : 1);
-  }
-};
-
-// The most telling first.
-std::vector<BatchSource> batch_sources(const RunStart& start) {
-  std::vector<BatchSource> named;
-  for (const MetricInfo& metric : start.metrics) named.push_back({metric.name, true});
-  if (!start.trials.empty()) {
-    for (const auto which : {&Trial::parameters, &Trial::derived}) {
-      for (const Parameter& parameter : start.trials.back().*which) {
-        named.push_back({parameter.name});
-      }
-    }
-  }
-  std::vector<BatchSource> sources;
-  for (const bool is_per_device : {false, true}) {
-    const char* const pattern =
-        is_per_device ? "((local|per (device|gpu)( train)?) )?batch size|batch( size)? per gpu"
-                      : "((mean|avg) )?(global|total|effective)( train)? batch( size)?|gbs";
-    for (const BatchSource& source : named) {
-      if (!NameWords(source.name).is(pattern)) continue;
-      sources.push_back({source.name, source.is_logged, is_per_device});
-    }
-  }
-  return sources;
-}
 
 // The metric's own values, as a speed and times an amount of work.
 Work work_from(const Summary& summary, const MetricInfo& metric, const AmountAt& amount_at,
@@ -176,8 +124,7 @@ std::vector<Work> ways_from_time(const Summary& summary, const MetricInfo& metri
     if (is_step) {
       ways.push_back(work_from(
           summary, metric, [&](const Point& point) { return batch.at(point); },
-          fmt::format("{}{} {} {}", batch.name,
-                      batch.is_per_device ? fmt::format(" times the {}s", summary.size_unit()) : "",
+          fmt::format("{} {} {}", batch.in_words(summary),
                       metric.lower_is_better ? "over" : "times", metric.name)));
     } else if (!batch.is_per_device && is_fixed_along_curves(summary, batch)) {
       // Steps or an epoch: with one global batch, both are the same work at every size.
@@ -220,7 +167,7 @@ std::string kind_of_scaling(const Point& point, const Point& smaller,
     const auto there = batch.at(smaller);
     if (!here && !there) continue;
     if (here && there) by_name = label_of_growth(*here / *there, devices, 1e-6);
-    if (batch.is_logged) return by_name;
+    if (batch.batch.is_logged) return by_name;
     break;
   }
   const auto here = implied(point);
@@ -262,13 +209,20 @@ Work work_of(const Summary& summary, const MetricInfo& metric) {
       measures == Measures::step_time
           ? fmt::format(
                 "the work of a step, which {} is about, is unknown; add a parameter or a "
-                "metric named batch_size or global_batch",
+                "metric named global_batch, or batch_size for a device's",
                 metric.name)
           : fmt::format(
                 "the work done in {} is unknown; give that metric `measures: job_time` if "
                 "the work is the same at every size, or `measures: step_time`",
                 metric.name);
   return best;
+}
+
+std::optional<std::string> axis_that_bars_ranking(const Summary& summary) {
+  if (summary.ranks_by_work || measures_of(summary.headline) != Measures::step_time) {
+    return std::nullopt;
+  }
+  return varied_batch_axis(summary);
 }
 
 void label_scaling(Summary& summary) {

@@ -21,6 +21,10 @@ struct Work {
 };
 Work work_of(const Summary& summary, const MetricInfo& metric);
 
+// The batch-like axis that makes steps of unknown work differ, so that the shortest is not the
+// best.
+std::optional<std::string> axis_that_bars_ranking(const Summary& summary);
+
 // Labels each point "weak" where each device's batch is that of Point::smallest, and "strong" where
 // the job's is. What the logs show counts before what a parameter is called.
 void label_scaling(Summary& summary);

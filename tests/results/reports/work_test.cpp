@@ -85,6 +85,54 @@ TEST_F(WorkPerSecond, OfAStepComesFromItsBatch) {
   EXPECT_DOUBLE_EQ(efficiency(), 1.25);
 }
 
+TEST_F(WorkPerSecond, CountsTheAccumulatedBatches) {
+  for (const char* batch : {"batch_size", "micro_batch_size", "mbs"}) {
+    for (const char* steps : {"gradient_accumulation_steps", "grad_accum", "gas"}) {
+      made = {};
+      made.start.metrics = {{"step_time", "ms", true}};
+      made.measured({number(batch, 8), number(steps, 1), number("num_nodes", 1)}, {100});
+      made.measured({number(batch, 8), number(steps, 4), number("num_nodes", 1)}, {250});
+      EXPECT_EQ(summary().best, 1) << batch << " " << steps;
+    }
+  }
+}
+
+TEST_F(WorkPerSecond, FollowsDerivedAccumulationAndModelParallelism) {
+  made.start.metrics = {{"step_time", "ms", true}};
+  made.measured(grid_point(8, 1), {100});
+  made.measured(grid_point(8, 2), {50});
+  const auto derive = [&](const char* name, int smaller, int larger) {
+    made.start.trials[0].derived = {number(name, smaller)};
+    made.start.trials[1].derived = {number(name, larger)};
+  };
+  derive("grad_accum", 8, 4);
+  EXPECT_DOUBLE_EQ(efficiency(), 1);
+  for (const char* name : {"tp", "pp", "cp", "sp", "tensor_model_parallel_size"}) {
+    derive(name, 1, 2);
+    EXPECT_DOUBLE_EQ(efficiency(), 1) << name;
+    EXPECT_EQ(summary().points[1].scaling, "strong") << name;
+  }
+  derive("tp", 1, 4);
+  EXPECT_EQ(efficiency(), -1);
+}
+
+TEST_F(WorkPerSecond, NamesNoBestAmongStepsOfUnknownAndDifferentWork) {
+  made.start.metrics = {{"step_time", "ms", true}};
+  made.measured({number("bsz", 8), number("num_nodes", 1)}, {100});
+  made.measured({number("bsz", 32), number("num_nodes", 1)}, {200});
+  EXPECT_EQ(summary().best, std::nullopt);
+  EXPECT_THAT(findings(summary()).front(), HasSubstr("changes with bsz"));
+}
+
+TEST_F(WorkPerSecond, TiesNoPointThatAnotherClearlyBeats) {
+  made.measured(grid_point(1, 1), {500, 501, 502});
+  made.measured(grid_point(2, 1), {1000, 1001, 1002});
+  made.measured(grid_point(3, 1), {3000, 100, 100});
+  EXPECT_THAT(summary().points, ElementsAre(testing::Field(&Point::is_tied, false),
+                                            testing::Field(&Point::is_tied, true),
+                                            testing::Field(&Point::is_tied, true)));
+}
+
 TEST_F(WorkPerSecond, FollowsTheLoggedBatchAgainstAParametersName) {
   made.start.metrics = {{"step_time", "ms", true}, {"global_batch_size"}};
   made.measured(grid_point(8, 1), {100}).metrics["global_batch_size"] = 64;
