@@ -1,26 +1,65 @@
 #include "results/secrets.h"
 
+#include <re2/re2.h>
+
 #include "results/name_words.h"
 
 namespace results {
+namespace {
 
-bool names_a_secret(std::string_view name) {
-  const NameWords words(name);
+bool surely_names_a_secret(const NameWords& words) {
   if (words.has(R"(\w*(password|passwd|passphrase|secret|credential|apikey)\w*)")) return true;
-  // These say where a secret is, or whether to use one.
-  if (words.ends_with("file|path|dir") || words.has("disable|enable|use")) return false;
+  // These say where a secret is, or what it is like.
+  if (words.ends_with("file|path|dir|limit|len|length|count|budget|size|type|rate")) return false;
+  if (words.has(R"((api|auth|access|bearer|refresh|oauth|hf|hub|github|gitlab) ?token\d*)") ||
+      words.has("(api|access|private|auth|license|account|encryption|signing) ?keys?")) {
+    return true;
+  }
+  if (words.has("disable|enable|use")) return false;
   if (words.has(R"(\w*token\d*)")) {
     // A language model's tokens are no secrets.
     return !words.has("max|min|num|per|eos|bos|pad|unk|sep|cls|mask|stop|first|dispatcher|drop") &&
-           !words.ends_with("limit|len|length|count|budget|size|type|ids?|rate");
+           !words.ends_with("ids?");
   }
-  if (words.has("(api|access|private|auth|license|account|encryption|signing) ?keys?")) return true;
   if (words.ends_with("key")) {
-    return !words.has("public|sort|cache|partition|primary|metric|text|input|output|label|json");
+    return !words.has("public") &&
+           words.has(
+               "wandb|openai|anthropic|hf|comet|neptune|kaggle|ngc|aws|s3|azure|gcp|ssh|deploy|"
+               "master|admin|app|client|service|storage");
   }
-  return words.ends_with(
-      R"(creds|pat|auth|authorization|bearer|cookie|dsn|connection string|webhook( url)?|\w+ pwd|)"
-      "(db|user|admin|root|proxy|smtp|ftp|redis|mysql|registry|docker|ssh) ?pass");
+  return words.is("pass") ||
+         words.ends_with(
+             R"(creds|pat|auth|authorization|bearer|cookie|dsn|connection string|webhook( url)?|)"
+             R"(\w+ pwd|(db|user|admin|root|proxy|smtp|ftp|redis|mysql|registry|docker|ssh) ?pass)");
+}
+
+// Such a name may as well be that of a field in a data set.
+bool may_name_a_secret_key(const NameWords& words) {
+  return words.ends_with("key") &&
+         !words.has(
+             "disable|enable|use|public|sort|cache|partition|primary|metric|text|input|output|"
+             "label|json|data|dataset|image|feature|column|target|prompt|split|loss|config");
+}
+
+}  // namespace
+
+bool names_a_secret(std::string_view name) {
+  const NameWords words(name);
+  return surely_names_a_secret(words) || may_name_a_secret_key(words);
+}
+
+bool is_secret_setting(std::string_view name, std::string_view value) {
+  static const RE2 on_or_off(R"((?i)\d?|true|false|yes|no|on|off|none|null|auto)", RE2::Latin1);
+  static const RE2 field("[A-Za-z][a-z]{0,8}([_./][a-z]{1,9}){0,2}", RE2::Latin1);
+  const re2::StringPiece text(value.data(), value.size());
+  if (RE2::FullMatch(text, on_or_off)) return false;
+  const NameWords words(name);
+  if (surely_names_a_secret(words)) return true;
+  // What reads as a generated key is one, whatever else its name says.
+  static const RE2 generated(R"([\w+=-]*[A-Za-z0-9]{20}[\w+/=-]*)", RE2::Latin1);
+  if (words.ends_with("key") && !words.has("public") && RE2::FullMatch(text, generated))
+    return true;
+  return may_name_a_secret_key(words) && !RE2::FullMatch(text, field);
 }
 
 }  // namespace results

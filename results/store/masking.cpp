@@ -42,7 +42,7 @@ void SecretMask::learn(const RunStart& start) {
 }
 
 void SecretMask::learn_value(const std::string& name, const std::string& value) {
-  if (value.empty() || !names_a_secret(name)) return;
+  if (!is_secret_setting(name, value)) return;
   replacements_[name + "=" + as_quoted_for_shell(value)] = name + "=" + stars;
   replacements_[fmt::format(R"({}: "{}")", name, as_stored_in_yaml(value))] =
       fmt::format(R"({}: "{}")", name, stars);

@@ -75,11 +75,12 @@ void hide_secrets(results::Comparison& comparison, const results::Run& old_run,
   mask.learn(new_run.start());
   for (auto& [what, before, after] : comparison.environment) {
     const std::size_t dot = what.rfind('.');
-    const bool is_secret = dot != std::string::npos && what.substr(0, dot).ends_with("env") &&
-                           results::names_a_secret(what.substr(dot + 1));
+    const bool is_variable = dot != std::string::npos && what.substr(0, dot).ends_with("env");
     for (std::string* value : {&before, &after}) {
+      if (is_variable && results::is_secret_setting(what.substr(dot + 1), *value)) {
+        *value = results::SecretMask::stars;
+      }
       mask.hide_in(*value);
-      if (is_secret && *value != "none") *value = results::SecretMask::stars;
     }
     if (before == after) after += " (a secret differs)";
   }

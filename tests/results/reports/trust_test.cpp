@@ -225,6 +225,20 @@ TEST(Secrets, AreToldByTheirNames) {
   }
 }
 
+TEST(Secrets, AreToldFromSwitchesAndFieldsByTheirValues) {
+  for (const char* name :
+       {"USE_AUTH_TOKEN", "PASS", "FIRST_API_TOKEN", "MASK_API_TOKEN", "ACME_KEY"}) {
+    EXPECT_TRUE(is_secret_setting(name, "x7Kq92mz")) << name;
+    for (const char* value : {"1", "true", "False"}) {
+      EXPECT_FALSE(is_secret_setting(name, value)) << name << "=" << value;
+    }
+  }
+  EXPECT_FALSE(names_a_secret("DATA_KEY"));
+  EXPECT_FALSE(is_secret_setting("VIDEO_KEY", "pixel_values"));
+  EXPECT_TRUE(is_secret_setting("DATA_KEY", "0123456789abcdef0123456789abcdef"));
+  EXPECT_TRUE(is_secret_setting("WANDB_KEY", "images"));
+}
+
 TEST(OwnReports, AreRecognisedInEveryFormatAndOtherFilesAreNot) {
   const support::TempFolder folder;
   std::vector<MadeUpRun> runs(5);
