@@ -149,6 +149,7 @@ std::vector<std::string> hostfile_words(std::string line) {
   static const RE2 spaced_sign(R"(\s*([=,])\s*)");
   static const RE2 spaced_range(R"(\[\s*(\d+)\s*-\s*(\d+)\s*)");
   static const RE2 spaced_count(R"(([^\s:])\s*:\s+(\d+)\b)");
+  static const RE2 mpich_option(R"(:([A-Za-z_]+=))");
   static const RE2 comma_at_the_end(R"(,\s*$)");
   static const RE2 no_break_space("\xC2\xA0", RE2::Latin1);
   RE2::GlobalReplace(&line, no_break_space, " ");
@@ -157,6 +158,7 @@ std::vector<std::string> hostfile_words(std::string line) {
   RE2::GlobalReplace(&line, spaced_range, R"([\1-\2)");
   RE2::GlobalReplace(&line, spaced_count, R"(\1:\2)");
   refuse_other_formats(line);
+  RE2::GlobalReplace(&line, mpich_option, R"( \1)");
   return remote::split(line, " \t\r\v\f");
 }
 

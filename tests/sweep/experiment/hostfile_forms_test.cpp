@@ -22,6 +22,12 @@ TEST(HostfileForms, NoWordAfterTheSlotsIsAHost) {
   }
 }
 
+TEST(HostfileForms, MpichJoinsItsOptionsWithColons) {
+  EXPECT_THAT(parse_hostfile("n1:4:ifhn=10.0.0.1\nn2:ifhn=10.0.0.2:binding=core\n", "f"),
+              ElementsAre(Server{.host = "n1", .address = "10.0.0.1", .slots = 4},
+                          Server{.host = "n2", .address = "10.0.0.2"}));
+}
+
 TEST(HostfileForms, AnAddressAndItsNamesAreOneHost) {
   for (const char* text :
        {"10.0.0.1 g1\n10.0.0.2\tg2\n", "g1 10.0.0.1\ng2 10.0.0.2", "g1 ifhn=10.0.0.1\n10.0.0.2 g2",
