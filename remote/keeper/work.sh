@@ -129,6 +129,20 @@ copy_back_stale() {
     mv "$sent/list.new" "$sent/list"
 }
 
+# changed_since FILE: of the names that it reads, those written since. An archive sets a file's
+# mtime, but not its ctime.
+changed_since() {
+  cat >"$sent/written"
+  { stat -c '%y|' "$1"; for_each "$sent/written" stat -c '%z|%n'; } 2>/dev/null | sort |
+    sed -n '/^[^|]*|$/,$s/^[^|]*|\././p'
+}
+
+# Checkpoints count wherever they lie.
+without_caches() {
+  sed -E -e '/\.(pt|pth|ckpt|safetensors)$/b' \
+    -e '\,/(__pycache__|\.[a-z]*_?cache|\.triton|\.nv|torchinductor_[^/]*)/|\.pyc$|/\.nfs[0-9a-f]+$,d'
+}
+
 # name_written GROUP: the files that its own processes wrote, and that are not collected.
 name_written() {
   first=''
@@ -143,11 +157,8 @@ name_written() {
   cut -d'|' -f2,3,5- "$sent/stale" >"$sent/unwritten"
   grep '^[0-9]' "$sent/fresh" | cut -d'|' -f2,3,5- | without "$sent/unwritten" |
     sed 's/^[^|]*|[^|]*|//; s/|$//' | without "$sent/taken" |
-    grep -vE '/(__pycache__|\.[a-z]*_?cache|\.triton|\.nv|torchinductor_[^/]*)/|\.pyc$|/\.nfs[0-9a-f]+$' |
-    while IFS= read -r name; do
-      # shellcheck disable=SC3013
-      [ "$first" -nt "$name" ] || printf 'discarded %s\n' "${name#./}"
-    done | head -n 1000
+    without_caches | if [ -n "$first" ]; then changed_since "$first"; else cat; fi |
+    sed 's|^\./|discarded |' | head -n 1000
 }
 
 # restore_work GROUP: prints notes for the driver.
@@ -233,6 +244,7 @@ keeper_copy_upload() {
   # shellcheck disable=SC2174
   keeper_empty_work && mkdir -p -m 777 "$spool/work" || return
   if slurp "$1/root" && [ -n "$text" ]; then cp -RPpf "$1/${text%"$newline"}/." "$spool/work" || return; fi
+  [ ! -s "$1/private" ] || (cd "$spool/work" && xargs -0 chmod go= <"$1/private") || return
   slurp "$1/fingerprint"
   [ "$text" = "$2$newline" ] && return
   echo "this host's copy of the upload was changed or removed meanwhile; \`sweep resume\` sends it again" >&2

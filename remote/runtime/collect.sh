@@ -60,14 +60,8 @@ list_match() {
   done
 }
 
-# list_pattern PATTERN: that is a path. Files are listed all at once, as there may be many.
-list_pattern() {
-  find_home "$1"
-  parent='' is_inside=''
-  true >"$own.plain"
-  IFS=
-  # shellcheck disable=SC2086
-  if [ -e "$1" ]; then set -- "$1"; else set -- $1; fi
+# list_expanded PATH...: plain files are queued, as there may be many.
+list_expanded() {
   unset IFS
   for match; do
     [ -e "$match" ] || continue
@@ -83,6 +77,39 @@ list_pattern() {
       list_match "$match"
     fi
   done
+}
+
+# list_at_any_depth PATTERN FOLDER...: like a shell's **, it enters no link and no hidden folder.
+list_at_any_depth() {
+  rest=$1
+  shift
+  for top; do
+    [ -d "$top/" ] || continue
+    printf '%s\n' "$top"
+    find "$top/" -xdev -mindepth 1 \( -name '.*' -o -name "*$newline*" \) -prune -o -type d -print
+  done | while IFS= read -r below; do
+    IFS=
+    # shellcheck disable=SC2086
+    list_expanded "$below"/$rest
+  done
+}
+
+# list_pattern PATTERN: that is a path.
+# shellcheck disable=SC2086
+list_pattern() {
+  find_home "$1"
+  parent='' is_inside=''
+  true >"$own.plain"
+  IFS=
+  if [ -e "$1" ]; then
+    list_expanded "$1"
+  else
+    case $1 in
+      ?*/'**'/*) list_at_any_depth "${1#*/\*\*/}" ${1%%/\*\*/*} ;;
+      *) list_expanded $1 ;;
+    esac
+  fi
+  unset IFS
   [ ! -s "$own.plain" ] || xargs -0 stat -c '%i %s %y|%z|%n' <"$own.plain"
 }
 

@@ -41,7 +41,7 @@ UploadTree::UploadTree(std::vector<Path> sources, Filter is_unwanted)
 
   for (const auto& place : places_) {
     for (auto above = place.name.parent_path(); !above.empty(); above = above.parent_path()) {
-      entries_[above] = {Entry::Kind::folder, place.base};
+      entries_.try_emplace(above, Entry{Entry::Kind::folder, place.base});
     }
     add_entry(place.base, place.name, holds_credentials(place.base / place.name));
   }
@@ -62,9 +62,9 @@ bool UploadTree::hides(const Place& outer, const Path& source) const {
 // Who names a folder of credentials wants all of them.
 void UploadTree::add_entry(const Path& base, const Path& name, bool is_credentials) {
   const auto status = std::filesystem::status(base / name);
-  if (is_regular_file(status)) entries_[name] = {Entry::Kind::file, base};
+  if (is_regular_file(status)) entries_[name] = {Entry::Kind::file, base, {}, is_credentials};
   if (!is_directory(status)) return;
-  entries_[name] = {Entry::Kind::folder, base};
+  entries_[name] = {Entry::Kind::folder, base, {}, is_credentials};
   for (const auto& child : std::filesystem::directory_iterator(base / name)) {
     add_child(base, name / child.path().filename(), is_credentials);
   }

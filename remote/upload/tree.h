@@ -20,6 +20,7 @@ class UploadTree {
     Kind kind = Kind::file;
     Path base;    // its name starts from this folder of the driver's
     Path target;  // of a link: relative, and within the upload
+    bool is_credentials = false;
   };
   enum class Reason { credentials, link_out, link_loop };
 

@@ -78,6 +78,11 @@ std::int64_t change_time(const struct stat& status) {
   return status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec;
 }
 
+bool is_owners_alone(const std::filesystem::path& path) {
+  using std::filesystem::perms;
+  return (status(path).permissions() & (perms::group_all | perms::others_all)) == perms::none;
+}
+
 // Lines that run the command on all the paths, a batch at a time.
 std::string on_all_paths(const std::string& command, const std::vector<std::string>& paths) {
   constexpr std::size_t batch = 200;
@@ -95,8 +100,21 @@ Upload::Upload(UploadTree tree) : tree_(std::move(tree)) {
   for (const auto& [name, entry] : tree_.entries()) {
     const auto& state = states_[name] = read_state(name, entry);
     all += state.content + " " + name.string() + entry_end;
+    if (entry.is_credentials && is_owners_alone(entry.base / name)) {
+      private_names_.push_back(
+          "." / (tree_.root().empty() ? name : name.lexically_relative(tree_.root())));
+    }
   }
   fingerprint_ = digest(all);
+}
+
+std::string Upload::fingerprint_without(const std::set<std::filesystem::path>& names) const {
+  std::string all;
+  for (const auto& [name, entry] : tree_.entries()) {
+    if (entry.kind == EntryKind::folder || names.contains(name)) continue;
+    all += states_.at(name).content + " " + name.string() + entry_end;
+  }
+  return digest(all);
 }
 
 Upload::State Upload::read_state(const std::filesystem::path& name,
@@ -126,15 +144,19 @@ std::string Upload::list() const {
   return text;
 }
 
-std::size_t Upload::send(Connection& connection, const std::string& node) const {
+std::size_t Upload::send(Connection& connection, const std::string& node,
+                         bool keeps_private) const {
   const auto enter = fmt::format("(umask 077; mkdir -p {0}/files) && cd {0} || exit\n",
                                  mirror_folder(mirror_name(tree_.sources(), node)));
+  const auto note_private =
+      keeps_private ? "{" + on_all_paths(R"(printf '%s\0')", private_names_) + "true; } >private"
+                    : "true >private";
   // Without its list, as after a transfer that was cut short, the mirror is not to be trusted.
   const auto there = parse_mirror_list(upload_step(
       connection,
       {.text = fmt::format(
-           "{}echo {} >user\ncat list 2>/dev/null || {{ chmod -R u+w files; rm -rf files; }}",
-           enter, quote_all({this_owner(), this_driver()}))}));
+           "{}echo {} >user\n{}\ncat list 2>/dev/null || {{ chmod -R u+w files; rm -rf files; }}",
+           enter, quote_all({this_owner(), this_driver()}), note_private)}));
 
   std::vector<std::string> outdated;
   for (const auto& [name, listed] : there) {

@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "remote/connection.h"
 #include "remote/upload/tree.h"
@@ -20,8 +22,12 @@ class Upload {
 
   // Changes with any name or content, but not with a file's time.
   const std::string& fingerprint() const { return fingerprint_; }
+  // The same of all files and links but those with these names.
+  std::string fingerprint_without(const std::set<std::filesystem::path>& names) const;
+  bool has_private_credentials() const { return !private_names_.empty(); }
+  // With `keeps_private`, credentials that are their owner's alone here are so on the host.
   // Returns how many files and folders it had to send. Threads may call it at once.
-  std::size_t send(Connection& connection, const std::string& node) const;
+  std::size_t send(Connection& connection, const std::string& node, bool keeps_private) const;
 
  private:
   struct State {
@@ -34,7 +40,8 @@ class Upload {
   std::string list() const;
 
   UploadTree tree_;
-  std::map<std::string, State> states_;  // by name
+  std::map<std::string, State> states_;     // by name
+  std::vector<std::string> private_names_;  // from the working directory
   std::string fingerprint_;
 };
 

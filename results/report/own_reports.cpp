@@ -6,6 +6,7 @@
 #include <array>
 #include <cerrno>
 #include <fstream>
+#include <list>
 #include <string>
 
 #include "results/report/tensorboard.h"
@@ -28,9 +29,7 @@ std::string ends_of_file(const std::filesystem::path& file) {
   return text;
 }
 
-}  // namespace
-
-bool holds_report_or_nothing(const std::filesystem::path& file) {
+std::list<RE2> report_beginnings() {
   const std::string finding =
       R"((?:The .* was .*, at .*\((?:95% interval|one run)|No point is named best|)"
       R"(\d+ of \d+ trials? gave a result|The run has no trials\.))";
@@ -50,10 +49,20 @@ bool holds_report_or_nothing(const std::filesystem::path& file) {
        // html and svg
        R"(<!DOCTYPE html>\n(?:.*\n){2}<meta http-equiv="Content-Sec(?s:.*)<p class="findings">)",
        R"(<svg xmlns=.* role="img" aria-label=".*" font-family="Inter, system-ui, Helvetica, )"});
+  std::list<RE2> compiled;
+  for (const std::string& beginning : beginnings)
+    compiled.emplace_back("^" + beginning, RE2::Latin1);
+  return compiled;
+}
+
+}  // namespace
+
+bool holds_report_or_nothing(const std::filesystem::path& file) {
+  static const std::list<RE2> beginnings = report_beginnings();
   const std::string text = ends_of_file(file);
   if (file.filename() == tensorboard_file_name && text.find("brain.Event:2") < 32) return true;
-  return text.empty() || std::ranges::any_of(beginnings, [&](const std::string& beginning) {
-           return RE2::PartialMatch(text, RE2("^" + beginning, RE2::Latin1));
+  return text.empty() || std::ranges::any_of(beginnings, [&](const RE2& beginning) {
+           return RE2::PartialMatch(text, beginning);
          });
 }
 

@@ -2,15 +2,20 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <re2/re2.h>
 
+#include <algorithm>
 #include <atomic>
 #include <map>
 #include <set>
 #include <vector>
 
+#include "remote/script.h"
+#include "remote/shell.h"
 #include "remote/upload/upload.h"
 #include "results/store/run_folder.h"
 #include "sweep/errors.h"
+#include "sweep/preflight/code_files.h"
 
 namespace sweep {
 namespace {
@@ -31,6 +36,24 @@ auto reading_upload(const Read& read) {
   } catch (const std::runtime_error& error) {
     throw UsageError(fmt::format("upload: {}", error.what()));
   }
+}
+
+// Whether its processes can read a file that only the host's user may: they are that user, or root.
+bool reads_private_files(const Experiment& experiment, Member& member) {
+  const auto engine = member.probe.runtime.engine;
+  if (engine != remote::Engine::docker && engine != remote::Engine::podman) return true;
+  static const RE2 changes_user("^(-u|--user|--cap-drop|--uidmap)");
+  const auto is_other_user = [](const std::string& option) {
+    return RE2::PartialMatch(option, changes_user);
+  };
+  if (std::ranges::any_of(experiment.container_options, is_other_user)) return false;
+  static const RE2 root(R"((root|0)?(:.*)?\s*)");
+  return std::ranges::all_of(member.images, [&](const std::string& image) {
+    const auto command =
+        remote::quote_all({to_string(engine), "image", "inspect", "-f", "{{.Config.User}}", image});
+    const auto user = remote::run_script(*member.connection, {.text = command});
+    return user.status == 0 && RE2::FullMatch(user.out, root);
+  });
 }
 
 }  // namespace
@@ -68,13 +91,20 @@ std::string describe_left_out(const remote::UploadTree& tree) {
 void send_uploads(const Experiment& experiment, Cluster& cluster, const PreflightOptions& options,
                   Findings& findings) {
   if (experiment.upload.empty()) return;
-  auto tree = upload_tree(experiment);
+  const auto tree = upload_tree(experiment);
   if (const auto text = describe_left_out(tree); !text.empty()) options.note(text);
-  const auto upload = reading_upload([&] { return remote::Upload(std::move(tree)); });
+  const auto upload = reading_upload([&] { return remote::Upload(tree); });
+  const auto code =
+      upload.fingerprint_without(reading_upload([&] { return files_beside_the_code(tree); }));
   std::atomic<std::size_t> sent = 0;
   cluster.for_each(findings, [&](Member& member) {
-    if (!options.change_nothing) sent += upload.send(*member.connection, member.server.name);
-    member.probe.facts["upload"] = member.node.upload = upload.fingerprint();
+    if (!options.change_nothing) {
+      sent +=
+          upload.send(*member.connection, member.server.name,
+                      upload.has_private_credentials() && reads_private_files(experiment, member));
+    }
+    member.node.upload = upload.fingerprint();
+    member.probe.facts["upload"] = code;
   });
   if (sent == 0) return;
   std::vector<std::string> names;

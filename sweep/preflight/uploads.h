@@ -13,7 +13,8 @@ std::string describe(remote::UploadTree::Reason reason);
 // Empty if nothing is left out that the user may miss.
 std::string describe_left_out(const remote::UploadTree& tree);
 
-// Brings each host's mirror up to date, and gives its node the upload's fingerprint.
+// Brings each host's mirror up to date, and gives its node the upload's fingerprint. The fact
+// `upload` is that of the code alone.
 void send_uploads(const Experiment& experiment, Cluster& cluster, const PreflightOptions& options,
                   Findings& findings);
 

@@ -87,10 +87,15 @@ std::vector<std::string> file_warnings(const std::vector<std::string>& patterns,
     });
   }
   if (!all.discarded.empty()) {
+    const bool has_late_hook = std::ranges::any_of(
+        plan, [](const auto& process) { return process.role == "after_trial"; });
     warnings.push_back(
         fmt::format("discarded from the upload, which each trial finds as it was sent: {}; to keep "
-                    "what a trial writes, name it under `collect`",
-                    first_few_names(folded_to_folders(all.discarded))));
+                    "what a trial writes, name it under `collect`{}",
+                    first_few_names(folded_to_folders(all.discarded)),
+                    has_late_hook ? ", but `after_trial` runs too late for that, and has to print "
+                                    "its results or write them outside the upload"
+                                  : ""));
   }
   if (all.needs_setup) {
     warnings.emplace_back(

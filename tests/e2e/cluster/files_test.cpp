@@ -45,6 +45,18 @@ command: "cat build/*; echo more | tee -a build/a >build/b; echo total images/se
   EXPECT_THAT(logs("setup-0.stdout"), ElementsAre(""));
 }
 
+TEST_F(ClusterFiles, AContainerOfAnotherUserCanReadPrivateCredentials) {
+  permissions(folder().write("code/.env", "word\n"), std::filesystem::perms::owner_read);
+  const auto outcome = sweep(experiment(R"(
+servers: [h1]
+cpu: true
+image: sweep-test
+container_options: [--user=4321]
+upload: [code, code/.env]
+command: "cat .env; echo total images/sec: 1 >&2")"));
+  EXPECT_THAT(logs("worker-0.stdout"), ElementsAre("word\n")) << outcome;
+}
+
 TEST_F(ClusterFiles, BusyBoxAlonePutsTheUploadBack) {
   on("h1", "mkdir /mnt/t/bin; busybox --install -s /mnt/t/bin; echo PATH=/mnt/t/bin >~/.bashrc");
   folder().write("code/sub/sent", "sent\n");
@@ -53,7 +65,8 @@ servers: [h1]
 cpu: true
 repeats: 2
 upload: code
-collect: ckpt
+before_trial: 'true'
+collect: ['**/ckpt']
 command: "cat sub/*; ls; echo more >>sub/sent; echo w >ckpt; echo total images/sec: 1 >&2")"));
   on("h1", "rm ~/.bashrc");
   EXPECT_THAT(logs("worker-0.stdout"), ElementsAre("sent\nsub\n", "sent\nsub\n")) << outcome;

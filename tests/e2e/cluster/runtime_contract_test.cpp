@@ -78,6 +78,15 @@ command: |
   EXPECT_THAT(outcome.err, AllOf(HasSubstr("sent: ckpt/1/w, sent;"), Not(HasSubstr("done again"))));
 }
 
+TEST_P(RuntimeContract, PrivateCredentialsStayPrivateAndCanBeRead) {
+  permissions(folder().write("code/.pgpass", "word\n"), std::filesystem::perms::owner_read);
+  const auto outcome = sweep(on_runtime(R"(
+upload: [code, code/.pgpass]
+parameters: {num_nodes: [1]}
+command: "stat -c %a .pgpass; cat .pgpass; echo total images/sec: 1 >&2")"));
+  EXPECT_THAT(logs("worker-0.stdout"), ElementsAre("600\nword\n")) << outcome;
+}
+
 TEST_P(RuntimeContract, AProcessThatHasToBeKilledYieldsItsFiles) {
   auto driver = start_sweep(on_runtime(R"(
 collect: [/tmp/profile-of-stubborn]

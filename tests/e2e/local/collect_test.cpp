@@ -40,6 +40,14 @@ TEST_F(LocalCollect, NamesAPatternThatNoProcessMatched) {
                                 HasSubstr("old matched nothing that this trial wrote"))));
 }
 
+TEST_F(LocalCollect, TwoStarsStandForAnyDepth) {
+  folder().write("work/x/y/old.json", "");
+  run("collect: ['**/*.json']",
+      "mkdir 'x/y/z [1]' .hidden; ln -s .. x/loop; printf 1 | tee a.json x/b.json "
+      "'x/y/z [1]/c.json' x/y/d.txt .hidden/e.json; echo");
+  EXPECT_EQ(collected(), (Files{{"a.json", "1"}, {"x/b.json", "1"}, {"x/y/z [1]/c.json", "1"}}));
+}
+
 TEST_F(LocalCollect, BringsOnlyWhatThisTrialWroteWhateverItsTime) {
   run("collect: [out/]\nparameters: {x: [1, 2]}",
       "mkdir -p out/sub; printf {{x}} | tee out/sub/{{x}} out/same out/fixed out/future{{x}}; "

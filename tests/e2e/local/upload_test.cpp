@@ -160,6 +160,61 @@ TEST_F(LocalUpload, CredentialsAndLinksOutAreSentOnlyWhenNamed) {
                                      "code/a/train\ncode/.env\ndata/set\n"));
 }
 
+TEST_F(LocalUpload, CredentialsAreToldFromTemplatesAndCode) {
+  for (const std::string name :
+       {"prod.env", ".env_local", ".env-prod", ".env~", "secrets.yaml", "token.json", "credentials",
+        "kubeconfig", ".htpasswd", "id_rsa.bak", "master.key", ".env.example", ".env.template",
+        "auth/credentials/secrets.py", "tokenizer.json"}) {
+    folder().write("code/" + name, "0123abcd\n");
+  }
+  folder().write("code/config.key", "a: b\n");
+  run("upload: code", "find . -type f | LC_ALL=C sort");
+  EXPECT_THAT(printed(),
+              ElementsAre("./.env.example\n./.env.template\n"
+                          "./auth/credentials/secrets.py\n./config.key\n./tokenizer.json\n"));
+}
+
+TEST_F(LocalUpload, PrivateCredentialsStayPrivateForEveryTrial) {
+  using std::filesystem::perms;
+  permissions(folder().write("code/.netrc", "x\n"), perms::owner_read | perms::owner_write);
+  permissions(folder().write("code/.ssh/my key", "x\n"), perms::owner_read | perms::owner_write);
+  permissions(folder() / "code/.ssh", perms::owner_all);
+  run("upload: [code, code/.netrc, code/.ssh]\nrepeats: 2",
+      "stat -c %a .netrc .ssh .ssh/*; rm -r .netrc .ssh");
+  EXPECT_THAT(printed(), ElementsAre("600\n700\n600\n", "600\n700\n600\n"));
+}
+
+TEST_F(LocalUpload, ExperimentFilesAndReportsAreNoOtherCode) {
+  folder().write("code/train.yaml", "command: fit\nlr: 1\n");
+  folder().write("code/base.yaml", "cpu: true\n");
+  const auto run_with = [&](const std::string& values, const Words& more) {
+    folder().write("code/e.yaml",
+                   "extends: base.yaml\nlocal: 1\nupload: .\nparameters: {x: " + values +
+                       "}\ncommand: 'cat base.yaml; echo total images/sec: {{x}}'\n");
+    const auto outcome = sweep(Words{"code/e.yaml", "-o", "out"} + more);
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    return outcome.err + sweep({"report", "out", "--format", "md"}).out;
+  };
+  run_with("[1]", {});
+  create_directory(folder() / "code/reports");
+  ASSERT_EQ(sweep({"report", "out", "-o", "code/reports/r.csv"}).status, 0);
+  folder().write("code/base.yaml", "cpu: true # edited\n");
+  EXPECT_THAT(run_with("[1, 2]", {"--resume"}),
+              AllOf(Not(HasSubstr("other code")), Not(HasSubstr("has changed"))));
+  EXPECT_THAT(printed(), ::testing::Contains(HasSubstr("edited")));
+  folder().write("code/train.yaml", "command: fit\nlr: 2\n");
+  EXPECT_THAT(run_with("[1, 2, 3]", {"--resume"}), HasSubstr("other code"));
+}
+
+TEST_F(LocalUpload, NamesADiscardedFileWhateverItsTime) {
+  folder().write("code/empty", "");
+  const auto outcome =
+      run("upload: code\nbefore_trial: touch hooks; sleep 0.05\nafter_trial: touch late",
+          "touch -d 2001-01-01 unpacked; mkdir .cache; touch .cache/w.pt .cache/x");
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("sent: .cache/w.pt, late, unpacked;"),
+                                 HasSubstr("`after_trial` runs too late")));
+}
+
 TEST_F(LocalUpload, SeveralEntriesLieSideBySideAndMayLinkToEachOther) {
   folder().write("code/.env", "1\n");
   folder().write("code/a/.env", "2\n");
