@@ -22,13 +22,12 @@ bool can_be_masked(const std::string& value, bool is_named_secret) {
 
 void add_secrets_of(const Environment& env, std::set<std::string>& texts) {
   for (const auto& [name, setting] : env) {
-    const bool is_named =
-        results::names_a_secret(name) || results::names_a_secret(setting.from_env);
-    if (setting.from_env.empty() && !is_named) continue;
     const char* given =
         setting.from_env.empty() ? setting.text.c_str() : std::getenv(setting.from_env.c_str());
     const std::string value = given == nullptr ? "" : given;
-    if (!can_be_masked(value, is_named)) continue;
+    const bool is_named = results::is_secret_setting(name, value) ||
+                          results::is_secret_setting(setting.from_env, value);
+    if ((setting.from_env.empty() && !is_named) || !can_be_masked(value, is_named)) continue;
     // Shells, Python and JSON print these characters otherwise, and launchers prefix each line.
     std::vector<std::string> parts;
     boost::split(parts, value, boost::is_any_of("\n\r'\"\\"));

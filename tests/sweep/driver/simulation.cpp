@@ -17,9 +17,7 @@ constexpr double time_step = 0.5;
 
 // Not a std::exception, so nothing in the driver can react to it.
 struct DriverKilled {};
-struct DiskIsFull : std::runtime_error {
-  DiskIsFull() : std::runtime_error("no space left") {}
-};
+constexpr const char* disk_is_full_message = "no space left";
 
 // What HostLink's thread does.
 class SimulatedLink : public remote::Host {
@@ -157,7 +155,8 @@ class Simulation : sweep::EventSource, sweep::Recorder, sweep::Observer, sweep::
       close_hosts();
     } catch (const DriverKilled&) {
       links_.clear();
-    } catch (const DiskIsFull&) {
+    } catch (const std::runtime_error& error) {
+      if (std::string_view(error.what()) != disk_is_full_message) throw;
       close_hosts();
     }
     disk_is_full_ = false;
@@ -325,7 +324,7 @@ class Simulation : sweep::EventSource, sweep::Recorder, sweep::Observer, sweep::
   template <typename Record>
   void write(const Record& record) {
     step();
-    if (disk_is_full_) throw DiskIsFull();
+    if (disk_is_full_) throw std::runtime_error(disk_is_full_message);
     run_.apply(record);
     step();
   }
