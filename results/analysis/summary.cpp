@@ -94,7 +94,8 @@ void measure_point(Summary& summary, Point& point) {
 }
 
 const Sample& ranked_sample(const Summary& summary, const Point& point) {
-  return summary.ranks_by_work && point.work ? *point.work : summary.headline_of(point)->sample;
+  return summary.ranks_by_work && point.work ? *point.work
+                                             : point.metrics.at(summary.headline.name).sample;
 }
 
 bool is_equal_but_for_rounding(double a, double b) {

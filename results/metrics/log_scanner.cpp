@@ -46,7 +46,7 @@ struct LogScanner::State {
   RecentLines recent;
   std::uint64_t new_lines = 0;
   std::string tail;
-  std::optional<Ending> ending;  // until more bytes come
+  std::optional<LogEnding> ending;  // until more bytes come
 
   // The lines at hand.
   std::string_view lines;
@@ -231,7 +231,7 @@ std::optional<double> LogScanner::latest_rate() const {
 
 std::uint64_t LogScanner::new_lines() const { return state_->new_lines; }
 
-const Ending& LogScanner::ending() const {
+const LogEnding& LogScanner::ending() const {
   if (state_->ending) return *state_->ending;
   std::string_view tail = state_->tail;
   tail.remove_prefix(tail.size() - std::min(tail.size(), tail_size));

@@ -45,7 +45,7 @@ class LogScanner {
   // How many lines did not repeat a recent one, timestamps aside. A line that grows without
   // ending, as a row of dots does, counts each time.
   std::uint64_t new_lines() const;
-  const Ending& ending() const;
+  const LogEnding& ending() const;
   std::vector<std::string> last_lines() const { return ending().excerpt; }
   std::optional<Finding> cause() const;
 

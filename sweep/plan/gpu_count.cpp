@@ -61,7 +61,7 @@ GpuCounter::GpuCounter(const Experiment& experiment, int host_gpus)
 }
 
 GpuCounter::Count GpuCounter::count(const results::Trial& trial) {
-  const Count whole{trial.gpus_per_node, trial.num_nodes * trial.gpus_per_node};
+  Count whole{trial.gpus_per_node, trial.num_nodes * trial.gpus_per_node};
   // A resumed run may have fewer nodes than its grid, and skips what does not fit.
   if (takes_whole_nodes_ || trial.num_nodes > std::ssize(experiment_.servers)) return whole;
   try {

@@ -40,14 +40,14 @@ TEST(Crash, ALogThatEndsInAFatalErrorHasNoResult) {
   EXPECT_EQ(fate_of({{crash_steps + crash_traceback + out_of_memory}}), "failed gpu_oom");
   EXPECT_EQ(fate_of({{"", crash_traceback + out_of_memory}}), "failed gpu_oom");
   EXPECT_EQ(fate_of({{crash_steps + "CUDA out of memory\n", "", "a | tee log"}}), "failed gpu_oom");
+  const std::string then_ignored =
+      "KeyError: 'a'\nException ignored in: <f>\n" + crash_traceback + "OSError: x\n";
   for (const std::string& ending : std::vector<std::string>{
            crash_traceback + "KeyError: 'a'\nfinished at 12:00\n",
            crash_traceback + "mine.Oops: 1\n",
-           "[rank1]: Traceback (most recent call last):\n[rank1]: AssertionError\n"
-           "[rank0]:[W724 19:26:06 ProcessGroupNCCL.cpp:1479] Warning: not destroyed\n",
-           crash_traceback + "KeyError: 'a'\nException ignored in: <f>\n" + crash_traceback +
-               "OSError: x\n",
-           "terminate called after throwing an instance of 'int'\n",
+           ("[rank1]: Traceback (most recent call last):\n[rank1]: AssertionError\n"
+            "[rank0]:[W724 19:26:06 ProcessGroupNCCL.cpp:1479] Warning: not destroyed\n"),
+           crash_traceback + then_ignored, "terminate called after throwing an instance of 'int'\n",
            "Segmentation fault (core dumped)\n", "a.sh: line 1: 18 Killed   python a.py\n",
            "mpirun detected that one or more processes exited with non-zero status\n",
            torchrun_footer})
@@ -77,19 +77,20 @@ TEST(Crash, WithoutAPipeOnlyAPlainCaseOverrulesTheExitStatus) {
 }
 
 TEST(Crash, AnErrorThatTheProgramGotOverIsNone) {
-  for (const std::string& log : std::vector<std::string>{
-           crash_traceback + "ImportError: apex\n" + crash_steps,
-           "CUDA out of memory\n" + crash_steps,
-           crash_steps + "Exception ignored in: <function __del__>\n" + crash_traceback +
-               "AssertionError: x\n",
-           crash_steps + "Exception in thread Thread-1:\n" + crash_traceback + "EOFError\n",
-           crash_steps + crash_traceback + "ConnectionError: 503\nUpload failed, continuing\n",
-           crash_steps + "MeanSquaredError: 0.0123 (val)\n",
-           crash_steps + crash_traceback + "api.SignalException: Process 1 got signal: 15\n",
-           crash_steps + "WARNING: could not upload: ConnectionError: 503\n",
-           crash_steps + "Mean Squared Error: 0.25\n", crash_steps + "Error: 0.25\nAborted: 0\n",
-           crash_steps + "srun: error: gpu01: task 0: Terminated\n"})
-    EXPECT_EQ(fate_of({{log, "", "a | tee log"}}), "ok") << log;
+  const std::vector<std::string> logs{
+      crash_traceback + "ImportError: apex\n" + crash_steps,
+      "CUDA out of memory\n" + crash_steps,
+      crash_steps + "Exception ignored in: <function __del__>\n" + crash_traceback +
+          "AssertionError: x\n",
+      crash_steps + "Exception in thread Thread-1:\n" + crash_traceback + "EOFError\n",
+      crash_steps + crash_traceback + "ConnectionError: 503\nUpload failed, continuing\n",
+      crash_steps + "MeanSquaredError: 0.0123 (val)\n",
+      crash_steps + crash_traceback + "api.SignalException: Process 1 got signal: 15\n",
+      crash_steps + "WARNING: could not upload: ConnectionError: 503\n",
+      crash_steps + "Mean Squared Error: 0.25\n",
+      crash_steps + "Error: 0.25\nAborted: 0\n",
+      crash_steps + "srun: error: gpu01: task 0: Terminated\n"};
+  for (const std::string& log : logs) EXPECT_EQ(fate_of({{log, "", "a | tee log"}}), "ok") << log;
 }
 
 TEST(Crash, AnErrorInTheOtherStreamIsFatalWhereTheCommandHidesTheStatus) {

@@ -148,7 +148,7 @@ TEST(Measure, HoldsATotalAgainstTheStepRates) {
     return measure_logs(metrics, {log, log});
   };
   EXPECT_THAT(with_total(1600).problem, HasSubstr("8 times too high"));
-  EXPECT_THAT(with_total(100).problem, HasSubstr("never joined"));
+  EXPECT_THAT(with_total(100).doubts, testing::ElementsAre(HasSubstr("may not have joined")));
   EXPECT_THAT(with_total(270).doubts, testing::ElementsAre(HasSubstr("contradicts")));
 }
 

@@ -54,10 +54,11 @@ void check_total(Claim& claim, std::vector<Objection>& objections) {
                      "by that",
                      text, workers, workers)});
   } else if (workers > 1 && is_near(1 / workers)) {
-    objections.push_back({Check::Action::withhold,
-                          text + ": each worker printed a result of its own, so they never joined; "
-                                 "check the launcher and the program's flags for distributed runs",
-                          true});
+    // Unless its step lines give the whole job's rate too.
+    objections.push_back(
+        {Check::Action::doubt,
+         text + ": each worker's total is only its own rate, so they may not have joined; "
+                "check the launcher and the program's flags for distributed runs"});
   } else if (ratio > 1.5 && is_near(std::round(ratio))) {
     objections.push_back(
         {Check::Action::withhold,

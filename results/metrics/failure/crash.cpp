@@ -28,7 +28,7 @@ std::set<std::string> survived_errors(const std::vector<ProcessLogs>& processes)
   std::set<std::string> messages;
   for (const ProcessLogs& process : processes) {
     for (const LogScanner* stream : streams_of(process)) {
-      const Ending& ending = stream->ending();
+      const LogEnding& ending = stream->ending();
       messages.insert(ending.survived.begin(), ending.survived.end());
       if (ending.error && has_later_value(process, *stream)) messages.insert(ending.error->message);
     }
@@ -79,7 +79,7 @@ class FateJudge {
   }
 
  private:
-  using Kind = Ending::Error::Kind;
+  using Kind = LogEnding::Error::Kind;
 
   bool is(Kind kind) const { return error_ && error_->kind == kind; }
   bool is_near_end() const { return error_ && error_->is_near_end; }
@@ -121,7 +121,7 @@ class FateJudge {
   const LogScanner& stream_;
   const ProcessLogs& process_;
   const CrashContext& context_;
-  const std::optional<Ending::Error>& error_;
+  const std::optional<LogEnding::Error>& error_;
   std::optional<Finding> cause_;
 };
 

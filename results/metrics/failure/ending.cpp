@@ -102,7 +102,7 @@ class EndingReader {
     footer_ = lines_.size();
   }
 
-  Ending read() {
+  LogEnding read() {
     for (std::size_t index = 0; is_alarming_ && index < lines_.size(); ++index) read_line(index);
     const Fault* last = final_fault();
     if (last != nullptr) ending_.error = error_of(*last);
@@ -129,7 +129,7 @@ class EndingReader {
     bool is_chained = false;
   };
 
-  Ending::Span span_of(std::size_t first, std::size_t last) const {
+  LogEnding::Span span_of(std::size_t first, std::size_t last) const {
     return {lines_[first].from, lines_[last].to};
   }
 
@@ -233,8 +233,8 @@ class EndingReader {
     return lines_after <= (ending_.obituary.empty() ? lines_after_error : lines_before_footer);
   }
 
-  Ending::Error error_of(const Fault& fault) const {
-    using Kind = Ending::Error::Kind;
+  LogEnding::Error error_of(const Fault& fault) const {
+    using Kind = LogEnding::Error::Kind;
     const std::string& message = fault.message;
     Kind kind = fault.is_raised ? Kind::raised : Kind::mentioned;
     if (message.starts_with("BrokenPipeError")) kind = Kind::broken_pipe;
@@ -295,12 +295,12 @@ class EndingReader {
   std::vector<Fault> faults_;
   int announced_ = 0;  // tracebacks that will be ignored; ranks mix their lines
   bool chains_ = false;
-  Ending ending_;
+  LogEnding ending_;
 };
 
 }  // namespace
 
-Ending ending_of(std::string_view tail, std::uint64_t start, std::uint64_t last_value_end) {
+LogEnding ending_of(std::string_view tail, std::uint64_t start, std::uint64_t last_value_end) {
   return EndingReader(tail, start, last_value_end).read();
 }
 

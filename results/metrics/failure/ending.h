@@ -9,7 +9,7 @@
 namespace results {
 
 // How one stream ends. Prefixes on its lines, such as a rank or a time, change nothing.
-struct Ending {
+struct LogEnding {
   // In bytes from the start of the stream.
   struct Span {
     std::uint64_t from = 0;
@@ -47,7 +47,7 @@ struct Ending {
 };
 
 // `tail` is the end of the stream, from byte `start` on.
-Ending ending_of(std::string_view tail, std::uint64_t start, std::uint64_t last_value_end);
+LogEnding ending_of(std::string_view tail, std::uint64_t start, std::uint64_t last_value_end);
 
 // Whether a line says that the program goes on in spite of an error.
 bool tells_of_going_on(std::string_view line);

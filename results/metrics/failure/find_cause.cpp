@@ -14,10 +14,11 @@ constexpr std::uint64_t quiet_ending_size = 4096;
 constexpr std::uint64_t loud_ending_size = 65'536;
 constexpr std::uint64_t last_word_size = 512;
 
-enum class Standing { none, survived, fatal };
+enum class CauseWeight { none, survived, fatal };
 
-bool is_within(const std::vector<Ending::Span>& spans, std::uint64_t place) {
-  return std::ranges::any_of(spans, [&](const Ending::Span& span) { return span.contains(place); });
+bool is_within(const std::vector<LogEnding::Span>& spans, std::uint64_t place) {
+  return std::ranges::any_of(spans,
+                             [&](const LogEnding::Span& span) { return span.contains(place); });
 }
 
 bool is_far_from_the_end(const LogScanner& stream, const Sighting& seen) {
@@ -28,28 +29,29 @@ bool is_far_from_the_end(const LogScanner& stream, const Sighting& seen) {
 }
 
 // `error` is what the process ended on, in either stream.
-Standing standing_of(const Cause& cause, const Sighting& seen, const LogScanner& stream,
-                     const Ending::Error* error) {
-  const Ending& ending = stream.ending();
-  if (is_within(ending.ignored, seen.end)) return Standing::none;
+CauseWeight weight_of_cause(const Cause& cause, const Sighting& seen, const LogScanner& stream,
+                            const LogEnding::Error* error) {
+  const LogEnding& ending = stream.ending();
+  if (is_within(ending.ignored, seen.end)) return CauseWeight::none;
   if (!cause.warning.empty() || (ending.error && ending.error->span.contains(seen.end)))
-    return Standing::fatal;
-  if (tells_of_going_on(seen.line)) return Standing::none;
+    return CauseWeight::fatal;
+  if (tells_of_going_on(seen.line)) return CauseWeight::none;
   const bool has_value_after = stream.readings().last_value_end > seen.end;
   // Of several ranks' tracebacks each counts.
   const bool is_raised = is_within(ending.tracebacks, seen.end) && !ending.obituary.empty();
   if (error != nullptr && (has_value_after || (error->stands_alone && !is_raised)))
-    return Standing::none;
+    return CauseWeight::none;
   if (cause.survivable && (has_value_after || is_far_from_the_end(stream, seen)))
-    return Standing::none;
-  return has_value_after ? Standing::survived : Standing::fatal;
+    return CauseWeight::none;
+  return has_value_after ? CauseWeight::survived : CauseWeight::fatal;
 }
 
-const Ending::Error* final_error_of(const ProcessLogs& process) {
+const LogEnding::Error* final_error_of(const ProcessLogs& process) {
   for (const LogScanner* stream : {process.err, process.out}) {
     if (stream == nullptr) continue;
     const auto& error = stream->ending().error;
-    if (error && error->is_near_end && error->kind != Ending::Error::Kind::stopped) return &*error;
+    if (error && error->is_near_end && error->kind != LogEnding::Error::Kind::stopped)
+      return &*error;
   }
   return nullptr;
 }
@@ -69,12 +71,12 @@ std::optional<Finding> find_cause(const std::vector<ProcessLogs>& processes) {
         const Cause& cause = causes[index];
         const std::optional<Sighting>& seen = stream->readings().signs[index];
         if (!seen) continue;
-        const Standing standing = standing_of(cause, *seen, *stream, final_error_of(process));
-        if (standing == Standing::none) continue;
+        const CauseWeight weight = weight_of_cause(cause, *seen, *stream, final_error_of(process));
+        if (weight == CauseWeight::none) continue;
         // One that values followed explains a failure only for want of any other.
-        const std::size_t rank = index + (standing == Standing::survived ? causes.size() : 0);
+        const std::size_t rank = index + (weight == CauseWeight::survived ? causes.size() : 0);
         if (weightiest && weightiest->rank <= rank) continue;
-        const bool is_fatal = standing == Standing::fatal && cause.warning.empty();
+        const bool is_fatal = weight == CauseWeight::fatal && cause.warning.empty();
         weightiest = {cause.name,
                       cause.title,
                       cause.remedy,

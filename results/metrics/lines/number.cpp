@@ -15,7 +15,7 @@ namespace {
 // What may stand between the thousands of a number besides a comma, as bytes of UTF-8.
 const std::string group_mark = R"((?:[ _']|\xc2\xa0|\xe2\x80[\x89\xaf\x99]))";
 
-bool is_digit_at(std::string_view text, std::size_t index) {
+bool has_digit_at(std::string_view text, std::size_t index) {
   return index < text.size() && text[index] >= '0' && text[index] <= '9';
 }
 
@@ -56,7 +56,7 @@ std::size_t overhang_before(std::string_view number, std::string_view before) {
   constexpr std::size_t reach = 40;
   before.remove_prefix(before.size() - std::min(before.size(), reach));
   const std::size_t digit = before.find_last_of("0123456789");
-  if (digit == std::string_view::npos || before.size() - digit > 4 || !is_digit_at(number, 0))
+  if (digit == std::string_view::npos || before.size() - digit > 4 || !has_digit_at(number, 0))
     return 0;
   static const RE2 decimal_comma(R"((?:^|[^\d.,])(\d+(?:\.\d{3})*,|\d+\.\d+\.)$)", RE2::Latin1);
   static const RE2 earlier_groups(
@@ -68,7 +68,8 @@ std::size_t overhang_before(std::string_view number, std::string_view before) {
   re2::StringPiece part;
   const bool is_whole = std::ranges::all_of(number, [](char c) { return c >= '0' && c <= '9'; });
   if (is_whole && has_part(before, decimal_comma, &part)) return part.size();
-  const bool is_group = is_digit_at(number, 1) && is_digit_at(number, 2) && !is_digit_at(number, 3);
+  const bool is_group =
+      has_digit_at(number, 1) && has_digit_at(number, 2) && !has_digit_at(number, 3);
   const bool goes_on = is_group && has_part(before, earlier_groups, &part) &&
                        !RE2::PartialMatch({before.data(), before.size()}, counter);
   return goes_on ? part.size() : 0;
@@ -93,8 +94,8 @@ std::string_view whole_number_around(std::string_view line, std::string_view pie
   if (sides.before) {
     // A greedy `.*` leaves only the last digits.
     const std::size_t piece_start = start;
-    while (start > 0 && (is_digit_at(line, start - 1) ||
-                         (start > 1 && line[start - 1] == '.' && is_digit_at(line, start - 2))))
+    while (start > 0 && (has_digit_at(line, start - 1) ||
+                         (start > 1 && line[start - 1] == '.' && has_digit_at(line, start - 2))))
       --start;
     if (line[piece_start] == '-' || line[piece_start] == '+') start = piece_start;
     start -= overhang_before(line.substr(start, end - start), line.substr(0, start));

@@ -26,8 +26,8 @@ TEST(WholeGrid, OfAnyTwoGridsHasJustTheirPointsAlsoOnceStored) {
            "local: 1\nparameters: {y: [\"it's\", a], x: 3}",
            "local: 2\nparameters: {x: [1, 2], y: [a, b]}\nzip: [x, y]",
            "local: 2\nparameters: {x: [2, 3], y: [a, a]}\nzip: [x, y]",
-           "local: 2\nparameters: {x: [1, 2, 3], y: [a, b], num_nodes: [1, 2]}\n"
-           "exclude: x * total_gpus > 6",
+           ("local: 2\nparameters: {x: [1, 2, 3], y: [a, b], num_nodes: [1, 2]}\n"
+            "exclude: x * total_gpus > 6"),
            "local: 2\nparameters: {x: [2.1, 2.10], y: a}\nexclude: x == 2.1",
            "local: 2\nparameters: {x: 2.1, y: b}",
            "local: 2\nparameters: {x: {search: largest, from: 1, to: 9}, y: a}",
