@@ -5,8 +5,9 @@ metrics:
   - name: throughput
     unit: samples/s
     regex:
-      - 'Batch ?\[?\d.*Speed:\s*%{NUMBER} samples/s'  # not an epoch's line, which holds the warm-up
-      - 'Speed[:=]\s*%{NUMBER} samples/s'
+      # Not an epoch's line, which holds the warm-up.
+      - {regex: 'Speed:\s*%{NUMBER} samples/s', unless: 'h\[\d+\]\s+Speed:'}
+      - 'Speed=%{NUMBER} samples/s'
     skip: 1
     over_time: harmonic
     per: process

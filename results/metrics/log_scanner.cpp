@@ -62,8 +62,10 @@ struct LogScanner::State {
 
     for (std::size_t sign = 0; sign < compiled.signs.size(); ++sign) look_for_sign(sign);
     for (std::size_t metric = 0; metric < compiled.formats.size(); ++metric) {
-      for (std::size_t format = 0; format < compiled.formats[metric].size(); ++format)
+      for (std::size_t format = 0; format < compiled.formats[metric].size(); ++format) {
         read_format(metric, format);
+        if (readings.formats[metric][format].tally.printed() > 0) break;  // the first one counts
+      }
       read_evidence(metric);
     }
     keep_tail();
