@@ -39,7 +39,7 @@ std::string odd_steps_in_mean(const Metric& metric, const Printed& printed,
   const double without = usual.value().value_or(bulk.median);
   if (odd == 0 || std::abs(*printed.value / without - 1) <= odd_step_effect) return "";
   return fmt::format(
-      "{} of {} in {} move the mean of {} from {:g} to {:g}; turn off checkpoints and evaluation, "
+      "{} of {} in {} moved the mean of {} from {:g} to {:g}; turn off checkpoints and evaluation, "
       "or "
       "take `over_time: median`",
       count_of(odd, "odd step"), steps.size(), printed.process->label, metric.name, without,

@@ -143,6 +143,17 @@ TEST_F(Compatibility, AReleasedRunGrowsUnderItsExperimentFile) {
               AllOf(HasSubstr("Batch size = 4\t40"), HasSubstr("Batch size = 16\t160")));
 }
 
+TEST_F(Compatibility, ResumingAReleasedRunReadsItsLogsAsNewOnesAreRead) {
+  copy_to_out("0.1.0/runs/mixed");
+  const std::string trial = support::trial_fields(out(), "id").at(0);
+  std::ofstream(out() / "trials" / trial / "attempt-1/worker-0.stdout", std::ios::app)
+      << "Traceback (most recent call last):\nKeyError: 'a'\n";
+  EXPECT_EQ(support::trial_fields(out(), "status").at(0), "ok");
+  const auto outcome = sweep({"resume", "out", "--share"}, {.env = {{"HANG", "no"}}});
+  EXPECT_THAT(outcome.err, HasSubstr("version 0.1.0 read the logs of 1 trial otherwise"));
+  EXPECT_EQ(support::trial_fields(out(), "status").at(0), "failed");
+}
+
 TEST_F(Compatibility, AnInterruptedSearchGoesOnWithItsRepeats) {
   copy_to_out("0.2.0/runs/search");
   printed({"resume", "out", "--share"});
