@@ -6,7 +6,7 @@ metrics:
     unit: samples/s
     regex:
       # Not an epoch's line, which holds the warm-up.
-      - {regex: 'Speed:\s*%{NUMBER} samples/s', unless: 'h\[\d+\]\s+Speed:'}
+      - {regex: 'Speed:\s*%{NUMBER} samples/s', unless: 'Epoch\[\d+\]\s+Speed:'}
       - 'Speed=%{NUMBER} samples/s'
     skip: 1
     over_time: harmonic

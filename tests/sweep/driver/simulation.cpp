@@ -156,7 +156,12 @@ class Simulation : sweep::EventSource, sweep::Recorder, sweep::Observer, sweep::
     } catch (const DriverKilled&) {
       links_.clear();
     } catch (const std::runtime_error& error) {
-      if (std::string_view(error.what()) != disk_is_full_message) throw;
+      const std::string_view what = error.what();
+      // Before its first trial, a run gives up on a host that is lost during the setup.
+      const bool lost_setup = run_.attempts().empty() && what.starts_with("the setup failed") &&
+                              (what.find("the host was lost") != std::string_view::npos ||
+                               what.find("the lease ran out") != std::string_view::npos);
+      if (what != disk_is_full_message && !lost_setup) throw;
       close_hosts();
     }
     disk_is_full_ = false;
