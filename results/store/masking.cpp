@@ -11,23 +11,6 @@
 namespace results {
 namespace {
 
-// As it stands between the double quotes of a stored experiment.
-std::string as_stored_in_yaml(const std::string& text) {
-  std::string written;
-  for (const char c : text) {
-    if (c == '"' || c == '\\') {
-      written += {'\\', c};
-    } else if (c == '\n') {
-      written += "\\n";
-    } else if (static_cast<unsigned char>(c) < 0x20 || c == 0x7F) {
-      written += fmt::format("\\x{:02x}", static_cast<int>(c));
-    } else {
-      written += c;
-    }
-  }
-  return written;
-}
-
 std::string as_quoted_for_shell(const std::string& text) {
   return boost::replace_all_copy(text, "'", R"('\'')");
 }

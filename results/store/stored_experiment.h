@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -17,5 +18,8 @@ ExperimentTexts texts_of_experiment(const RunStart& start);
 
 // The metric whose values AttemptEnd::rates holds: the one with `steps: true`, else the headline.
 MetricInfo step_metric_of(const RunStart& start);
+
+// A text as it stands between the double quotes of a stored experiment.
+std::string as_stored_in_yaml(std::string_view text);
 
 }  // namespace results

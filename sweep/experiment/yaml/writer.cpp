@@ -4,25 +4,14 @@
 #include <algorithm>
 #include <functional>
 
+#include "results/store/stored_experiment.h"
 #include "sweep/experiment/yaml.h"
 
 namespace sweep {
 namespace {
 
 std::string yaml_in_quotes(std::string_view text) {
-  std::string written = "\"";
-  for (const char c : text) {
-    if (c == '"' || c == '\\') {
-      written += {'\\', c};
-    } else if (c == '\n') {
-      written += "\\n";
-    } else if (static_cast<unsigned char>(c) < 0x20 || c == 0x7F) {
-      written += fmt::format("\\x{:02x}", static_cast<int>(c));
-    } else {
-      written += c;
-    }
-  }
-  return written + '"';
+  return "\"" + results::as_stored_in_yaml(text) + "\"";
 }
 
 bool is_yaml_word(std::string_view text) {
