@@ -74,10 +74,17 @@ struct FileNotes {
   bool needs_setup = false;         // the upload could not be put back without it
 };
 
+// How many seconds a host's clock is ahead of the driver's, give or take `error`.
+struct ClockReading {
+  double offset = 0;
+  double error = 0;
+};
+
 struct Collected {
   std::string group;
   std::string error;
   FileNotes notes;
+  std::optional<ClockReading> clock;
 };
 
 struct LinkDown {
@@ -130,6 +137,8 @@ class Host {
   virtual void deliver(const std::string& group, const std::string& text) = 0;
   // Fetches what the group's processes have collected, and puts the upload back as it was.
   virtual void collect(const std::string& group, const std::filesystem::path& into) = 0;
+  // Makes the group's next collect() read the host's clock too.
+  virtual void read_clock(const std::string& /*group*/) {}
   // Removes the group's logs and files, once its processes are gone.
   virtual void release(const std::string& group) = 0;
 };

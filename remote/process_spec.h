@@ -50,6 +50,7 @@ struct ProcessSpec {
   // streams, and a second TERM does it no harm. Its output is fetched in large pieces.
   bool is_sampler = false;
   bool outlives_trial = false;  // so its group is no trial's, and has no turn with the upload
+  bool is_traced = false;       // a profiler in its container has to read its memory
 
   // Such a container can open all GPUs of its host, whichever it was given.
   bool is_privileged() const {

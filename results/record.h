@@ -31,6 +31,7 @@ struct Trial {
   int gpus_per_node = 1;
   std::vector<std::string> hosts;  // the nodes that it must run on; empty: any
   std::optional<int> gpus_given;   // to its processes, where that is not gpus_per_node on each node
+  bool profiled = false;           // an extra trial of its point, which gives no numbers
 
   int total_gpus() const { return gpus_given.value_or(num_nodes * gpus_per_node); }
 };
@@ -80,11 +81,14 @@ struct RunStart {
   std::vector<std::string> retried;  // ids of trials whose last result --retry-failed takes back
   std::vector<std::string> limits;   // conditions over metrics and parameters
   std::vector<std::string> pareto;   // names of metrics; empty: the limits decide
+  // They are apart from `trials`, so that no mean and no older reader can take them for repeats.
+  std::vector<Trial> profiled_trials;
 };
 
 // Trials that the results so far have called for. They join those of the RunStart.
 struct TrialsAdded {
   std::vector<Trial> trials;
+  std::vector<Trial> profiled_trials;
 };
 
 // Is written before a backend is asked for nodes, so that a later driver can find what it granted.
@@ -175,6 +179,21 @@ struct HostTelemetry {
   MetricValues values;  // what a host cannot measure is absent
 };
 
+// What a profiler wrote in a profiled trial.
+struct ProfileFile {
+  std::string path;         // from the run folder
+  std::string tool;         // torch, tensorflow, py-spy, nsys, or horovod for its timeline
+  std::optional<int> rank;  // absent where the file covers several
+  std::string host;
+};
+
+// A time on the host's clock, less `offset`, is that time on the driver's, give or take `error`.
+struct ClockOffset {
+  std::string host;
+  double offset = 0;
+  double error = 0;
+};
+
 struct AttemptEnd {
   std::string trial_id;
   int number = 1;  // 0 for a trial that was skipped without an attempt
@@ -193,6 +212,8 @@ struct AttemptEnd {
   std::vector<std::string> notes;  // how its numbers were corrected
   bool threads_limited = false;    // the launcher set OMP_NUM_THREADS=1, since nobody had set it
   std::string nccl_network;        // as NCCL named it in the logs, such as "IB" or "Socket"
+  std::vector<ProfileFile> profile_files;  // in the order of their ranks
+  std::vector<ClockOffset> clocks;         // of the hosts that those files come from
 };
 
 }  // namespace results

@@ -76,7 +76,7 @@ std::map<const Attempt*, std::vector<std::string>> overlaps_among(
 
 std::vector<TimedAttempt> timed_attempts(const Summary& summary) {
   std::map<std::string_view, const Trial*> trials;
-  for (const Trial& trial : summary.start().trials) trials[trial.id] = &trial;
+  for (const Trial* trial : summary.run->all_trials()) trials[trial->id] = trial;
   std::vector<TimedAttempt> timed;
   for (const Attempt& attempt : summary.run->attempts()) {
     const auto trial = trials.find(attempt.start.trial_id);

@@ -54,6 +54,23 @@ void gather_points(Summary& summary) {
   }
 }
 
+void gather_profiled_trials(Summary& summary) {
+  std::map<std::string, const Trial*> by_point;
+  for (const Trial& trial : summary.start().profiled_trials)
+    by_point[point_key(trial.parameters)] = &trial;
+  if (by_point.empty()) return;
+  for (Point& point : summary.points) {
+    const auto found = by_point.find(point_key(point.parameters()));
+    if (found == by_point.end()) continue;
+    const Attempt* last = summary.run->last_attempt(found->second->id);
+    if (last == nullptr) continue;
+    point.profiled = summary.profiled.size();
+    summary.profiled.push_back(
+        result_of_trial(*summary.run, *found->second, *last, summary.is_live));
+    summary.profiled.back().point = summary.index_of(point);
+  }
+}
+
 // What was seen to fail says more than what was cut short or never tried.
 std::string why_no_result(const Summary& summary, const Point& point) {
   if (point.trials.empty()) return outcome_not_run;
@@ -227,6 +244,7 @@ Summary summarize(const Run& run, bool is_live) {
     for (const std::size_t index : point.trials)
       summary.trials[index].point = summary.index_of(point);
   }
+  gather_profiled_trials(summary);
   relate_points(summary);
   find_doubts(summary);
   find_best_point(summary);

@@ -64,7 +64,8 @@ struct Point {
   std::string scaling;   // This is "weak", "strong", or empty if it is neither or unknown.
   MetricValues telemetry;
   LimitVerdict limits;
-  bool is_on_front = false;  // No other point beats it in Summary::traded.
+  bool is_on_front = false;             // No other point beats it in Summary::traded.
+  std::optional<std::size_t> profiled;  // It is an index into Summary::profiled.
 
   const Parameters& parameters() const { return first->parameters; }
   // Returns null if none of its trials measured that metric.
@@ -79,8 +80,9 @@ struct Summary {
   const Run* run = nullptr;
   bool is_live = false;
   MetricInfo headline;
-  std::vector<TrialResult> trials;  // They are in starting order.
-  std::vector<Point> points;        // They are in planned order.
+  std::vector<TrialResult> trials;    // They are in starting order.
+  std::vector<TrialResult> profiled;  // These extra trials are in none of the figures.
+  std::vector<Point> points;          // They are in planned order.
   // The index of the point that does most work, or has the best headline if the work is unknown.
   // A point in doubt or outside the limits is never the best.
   std::optional<std::size_t> best;

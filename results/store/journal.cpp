@@ -34,12 +34,13 @@ concept Is = std::same_as<std::remove_const_t<T>, Record>;
   }
 
 JOURNAL_FIELDS(Parameter, name, text, is_number)
-JOURNAL_FIELDS(Trial, id, parameters, derived, repeat, num_nodes, gpus_per_node, gpus_given, hosts)
+JOURNAL_FIELDS(Trial, id, parameters, derived, repeat, num_nodes, gpus_per_node, gpus_given, hosts,
+               profiled)
 JOURNAL_FIELDS(MetricInfo, name, unit, lower_is_better, is_per_worker, measures)
 JOURNAL_FIELDS(HostFacts, host, facts)
 JOURNAL_FIELDS(RunStart, run_id, name, version, time, command_line, cpu, metrics, baseline, hosts,
-               trials, experiment, searched, qualify, retried, limits, pareto)
-JOURNAL_FIELDS(TrialsAdded, trials)
+               trials, experiment, searched, qualify, retried, limits, pareto, profiled_trials)
+JOURNAL_FIELDS(TrialsAdded, trials, profiled_trials)
 JOURNAL_FIELDS(NodesRequested, token, trial_id)
 JOURNAL_FIELDS(HostsSeen, hosts)
 JOURNAL_FIELDS(ProcessRecord, role, rank, kind, host, name, port, command, gpus, kept_as,
@@ -48,9 +49,11 @@ JOURNAL_FIELDS(HostShare, gpus, of)
 JOURNAL_FIELDS(ProcessOutcome, exit_status, started, ended)
 JOURNAL_FIELDS(Failure, summary, remedy, process, evidence, last_lines, host)
 JOURNAL_FIELDS(HostTelemetry, host, values)
+JOURNAL_FIELDS(ProfileFile, path, tool, rank, host)
+JOURNAL_FIELDS(ClockOffset, host, offset, error)
 JOURNAL_FIELDS(AttemptEnd, trial_id, number, status, cause, seconds, metrics, warnings, doubts,
                failure, processes, rates, telemetry, stopped_early, steady_within, notes,
-               threads_limited, nccl_network)
+               threads_limited, nccl_network, profile_files, clocks)
 
 // One of its keys differs from the name of its member.
 void fields(Is<AttemptStart> auto& r, auto&& field) {
@@ -167,10 +170,12 @@ std::string line(std::string_view kind, const Json& record) {
 
 template <class Record>
 Record with_possible_trials(Record record) {
-  for (const Trial& trial : record.trials) {
-    if (trial.num_nodes < 0 || trial.gpus_per_node < 0 ||
-        1.0 * trial.num_nodes * trial.gpus_per_node > std::numeric_limits<int>::max()) {
-      throw std::invalid_argument("impossible GPU count");
+  for (const auto* trials : {&record.trials, &record.profiled_trials}) {
+    for (const Trial& trial : *trials) {
+      if (trial.num_nodes < 0 || trial.gpus_per_node < 0 ||
+          1.0 * trial.num_nodes * trial.gpus_per_node > std::numeric_limits<int>::max()) {
+        throw std::invalid_argument("impossible GPU count");
+      }
     }
   }
   return record;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 namespace results {
 
@@ -27,6 +28,8 @@ void Run::apply(RunStart record) {
   for (std::size_t i = 0; i < start_.trials.size(); ++i) {
     trial_indices_.emplace(start_.trials[i].id, i);
   }
+  profiled_indices_.clear();
+  apply(TrialsAdded{.profiled_trials = std::exchange(start_.profiled_trials, {})});
   for (const std::string& id : start_.retried) {
     const auto found = attempts_by_trial_.find(id);
     if (found == attempts_by_trial_.end()) continue;
@@ -38,6 +41,10 @@ void Run::apply(TrialsAdded record) {
   for (Trial& trial : record.trials) {
     if (!trial_indices_.emplace(trial.id, start_.trials.size()).second) continue;
     start_.trials.push_back(std::move(trial));
+  }
+  for (Trial& trial : record.profiled_trials) {
+    if (!profiled_indices_.emplace(trial.id, start_.profiled_trials.size()).second) continue;
+    start_.profiled_trials.push_back(std::move(trial));
   }
 }
 
@@ -82,7 +89,17 @@ Attempt& Run::attempt_to_change(const std::string& trial_id, int number) {
   return attempts_.back();
 }
 
+std::vector<const Trial*> Run::all_trials() const {
+  std::vector<const Trial*> all;
+  all.reserve(start_.trials.size() + start_.profiled_trials.size());
+  for (const Trial& trial : start_.trials) all.push_back(&trial);
+  for (const Trial& trial : start_.profiled_trials) all.push_back(&trial);
+  return all;
+}
+
 const Trial* Run::find_trial(const std::string& trial_id) const {
+  if (const auto found = profiled_indices_.find(trial_id); found != profiled_indices_.end())
+    return &start_.profiled_trials[found->second];
   const auto found = trial_indices_.find(trial_id);
   return found == trial_indices_.end() ? nullptr : &start_.trials[found->second];
 }

@@ -44,7 +44,9 @@ class Run {
   // Returns an index into attempts() for each time that one began, ended or came to await a retry.
   // Who remembers its length can later find what is new without looking at the whole run.
   const std::vector<std::size_t>& changes() const { return changes_; }
-  // Returns null for a trial that is not planned.
+  // Returns the trials of start(), and then its profiled ones.
+  std::vector<const Trial*> all_trials() const;
+  // Returns null for a trial that is not planned. It finds profiled ones too.
   const Trial* find_trial(const std::string& trial_id) const;
   // Returns null for a trial that has not begun.
   const Attempt* last_attempt(const std::string& trial_id) const;
@@ -72,6 +74,7 @@ class Run {
   std::vector<std::optional<std::string>> uploads_;  // parallel to attempts_
   std::vector<std::size_t> changes_;
   std::unordered_map<std::string, std::size_t> trial_indices_;
+  std::unordered_map<std::string, std::size_t> profiled_indices_;
   std::unordered_map<std::string, std::vector<std::size_t>> attempts_by_trial_;
   std::vector<std::size_t> damaged_lines_;
 };

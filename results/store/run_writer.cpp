@@ -103,7 +103,7 @@ Run& RunWriter::replayed() const {
 }
 
 void RunWriter::update_old_file(const Trial& trial) const {
-  if (trial.repeat != 0 || !has_old_axes(trial)) return;
+  if (trial.repeat != 0 || trial.profiled || !has_old_axes(trial)) return;
   const Attempt* attempt = run().last_attempt(trial.id);
   // Where the user has removed the logs, the file is all that is left of them.
   if (attempt != nullptr && attempt->end &&

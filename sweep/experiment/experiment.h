@@ -99,6 +99,18 @@ struct Sourced {
   std::string place;
 };
 
+// Which points get an extra trial under a profiler, and what it records.
+struct Profile {
+  std::string tool = "torch";
+  // The window opens after so many steps and lasts for so many, unless a time is given instead.
+  int after_steps = 10;
+  std::optional<Seconds> after_time;
+  int steps = 5;
+  std::optional<Seconds> duration;
+  Sourced where;           // empty: at every point
+  std::vector<int> ranks;  // empty: all
+};
+
 struct Checkpoints {
   std::string train_dir;
   std::string backup_dir;  // empty: no copies
@@ -181,6 +193,7 @@ struct Policy {
   bool reuse = false;
   std::vector<std::string> prune{"batch_size"};  // axes; the grid may lack the default one
   std::optional<Steady> steady;
+  std::optional<Profile> profile;
   bool rotate_placement = false;
   bool telemetry = true;
   bool fail_fast = false;  // holds for one command, and is not stored

@@ -32,6 +32,19 @@ std::map<std::string, std::set<int>> gpus_by_host(const AttemptStart& start) {
   return gpus;
 }
 
+void add_profile_files(const AttemptEnd& end, ReportJson& json) {
+  json["profiled"] = true;
+  json["profile_files"] = ReportJson::array();
+  for (const ProfileFile& file : end.profile_files) {
+    json["profile_files"].push_back({{"path", file.path},
+                                     {"tool", file.tool},
+                                     {"rank", json_or_null(file.rank)},
+                                     {"host", file.host}});
+  }
+  for (const ClockOffset& clock : end.clocks)
+    json["clocks"][clock.host] = {{"offset", clock.offset}, {"error", clock.error}};
+}
+
 ReportJson trial_json(const Summary& summary, const TrialResult& trial,
                       const std::vector<std::string>& overlapped) {
   const AttemptStart& start = trial.attempt->start;
@@ -56,6 +69,7 @@ ReportJson trial_json(const Summary& summary, const TrialResult& trial,
       {"stopped_early", end.stopped_early},
       {"overlapped", overlapped},
       {"shared_host", !trial.shared_with.empty()}};
+  if (trial.trial->profiled) add_profile_files(end, json);
   if (!trial.shared_with.empty()) json["shared_with"] = trial.shared_with;
   for (const auto& [host, gpus] : gpus_by_host(start)) json["gpus"][host] = gpus;
   if (!end.notes.empty()) json["corrections"] = end.notes;
@@ -76,8 +90,9 @@ ReportJson RunView::json() const {
   const RunStart& start = summary_.start();
   ReportJson trials = ReportJson::array();
   auto beside = overlaps(summary_);
-  for (const TrialResult& trial : summary_.trials) {
-    trials.push_back(trial_json(summary_, trial, beside[trial.attempt]));
+  for (const auto* list : {&summary_.trials, &summary_.profiled}) {
+    for (const TrialResult& trial : *list)
+      trials.push_back(trial_json(summary_, trial, beside[trial.attempt]));
   }
   const TimeSpent time = time_spent(summary_);
   ReportJson hosts = ReportJson::object();

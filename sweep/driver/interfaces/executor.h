@@ -35,6 +35,8 @@ class Executor {
   // upload or collect.
   virtual void collect(std::size_t /*node*/, const std::string& /*group*/,
                        const std::filesystem::path& /*into*/) {}
+  // Asks that the group's next Collected tell how far the node's clock is off.
+  virtual void read_clock(std::size_t /*node*/, const std::string& /*group*/) {}
   // Passes on a line from a role with `relay`. It is called only if the backend has a shell.
   virtual void deliver(std::size_t /*node*/, const std::string& /*group*/,
                        const std::string& /*text*/) {}

@@ -57,6 +57,9 @@ class Recorder {
       const std::array<std::uint64_t, 2>& /*sizes*/) {
     return std::nullopt;
   }
+  // Enters the files that a profiled attempt has fetched, and warns of those that it lacks.
+  virtual void read_profiles(const results::AttemptStart& /*attempt*/,
+                             results::AttemptEnd& /*end*/) {}
   virtual std::filesystem::path collected_folder(const results::AttemptStart& attempt) const = 0;
   // Returns the next number under which the logs of the setup or teardown can be kept.
   virtual int unused_number(const std::string& name) const = 0;
