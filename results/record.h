@@ -194,6 +194,20 @@ struct ClockOffset {
   double error = 0;
 };
 
+struct TimeSpan {
+  double from = 0;
+  double to = 0;
+};
+
+// What the samples show to have held a trial back.
+struct Symptom {
+  std::string kind;  // "throttled", "starved" or "saturated"
+  std::string host;
+  std::string device;  // such as "GPU 3" or "eth0"
+  std::string evidence;
+  int others = 0;  // how many more devices of the trial show it, and less so
+};
+
 struct AttemptEnd {
   std::string trial_id;
   int number = 1;  // 0 for a trial that was skipped without an attempt
@@ -207,6 +221,9 @@ struct AttemptEnd {
   std::vector<ProcessOutcome> processes;  // parallel to AttemptStart::processes
   RateSeries rates;
   std::vector<HostTelemetry> telemetry;
+  std::optional<TimeSpan>
+      telemetry_span;  // the steps that its means cover; absent: the whole trial
+  std::vector<Symptom> symptoms;
   bool stopped_early = false;      // by `steady`: the headline is estimated from the step rates
   double steady_within = 0;        // the tolerance at which it was
   std::vector<std::string> notes;  // how its numbers were corrected

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <set>
@@ -78,6 +79,7 @@ struct Point {
 
 struct Summary {
   const Run* run = nullptr;
+  std::filesystem::path folder;  // It holds the run's samples and traces. It is empty if unknown.
   bool is_live = false;
   MetricInfo headline;
   std::vector<TrialResult> trials;    // They are in starting order.

@@ -41,6 +41,7 @@ struct FormatReading {
   SeenLine unreadable;          // the last captured text that is no number
   std::uint64_t value_end = 0;  // of the last value's line
   RateRecorder rates;
+  RateRecorder counts;              // how many values had come by each of those times
   std::optional<StepSeries> steps;  // where `steady` watches them
   int earlier_runs = 0;             // whose values a `new_run` line has dropped
   int voided = 0;                   // values that a `voided_by` line has dropped

@@ -19,7 +19,8 @@ void print_result(const Run& run, std::ostream& out, bool to_terminal, bool is_l
 
 void write_final_report(const RunFolder& folder, const Run& run) {
   const Run shown = without_secrets(run);
-  const Summary summary = summarize(shown);
+  Summary summary = summarize(shown);
+  summary.folder = folder.root();
   std::ostringstream page;
   write_html(view_of(summary)->page(), page);
   store_file(folder.root(), folder.report_file(), {page.str()});

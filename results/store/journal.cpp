@@ -49,11 +49,13 @@ JOURNAL_FIELDS(HostShare, gpus, of)
 JOURNAL_FIELDS(ProcessOutcome, exit_status, started, ended)
 JOURNAL_FIELDS(Failure, summary, remedy, process, evidence, last_lines, host)
 JOURNAL_FIELDS(HostTelemetry, host, values)
+JOURNAL_FIELDS(TimeSpan, from, to)
+JOURNAL_FIELDS(Symptom, kind, host, device, evidence, others)
 JOURNAL_FIELDS(ProfileFile, path, tool, rank, host)
 JOURNAL_FIELDS(ClockOffset, host, offset, error)
 JOURNAL_FIELDS(AttemptEnd, trial_id, number, status, cause, seconds, metrics, warnings, doubts,
-               failure, processes, rates, telemetry, stopped_early, steady_within, notes,
-               threads_limited, nccl_network, profile_files, clocks)
+               failure, processes, rates, telemetry, telemetry_span, symptoms, stopped_early,
+               steady_within, notes, threads_limited, nccl_network, profile_files, clocks)
 
 // One of its keys differs from the name of its member.
 void fields(Is<AttemptStart> auto& r, auto&& field) {

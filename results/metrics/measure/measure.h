@@ -21,6 +21,7 @@ struct Measurement {
   std::vector<std::string> doubts;  // those of the warnings that put the headline in doubt
   std::vector<std::string> notes;   // how a number was corrected
   RateSeries rates;
+  std::optional<TimeSpan> steps;  // a time in which steps that count were surely running
   std::string problem;    // why the headline is absent, and what to do; empty where it is there
   double error = 0;       // of an estimated headline, as a share of it
   bool is_final = false;  // the program prints the headline when its work is done

@@ -49,7 +49,8 @@ int write_report(const Arguments& arguments) {
   const results::RunFolder folder(arguments.positionals.at(0));
   const bool is_live = folder.has_live_driver();
   const results::Run run = results::without_secrets(read_run(folder, arguments));
-  const results::Summary summary = results::summarize(run, is_live);
+  results::Summary summary = results::summarize(run, is_live);
+  summary.folder = folder.root();
 
   if (const auto output = arguments.value("output"); output && *output != "-") {
     results::save_report(format, summary, folder, *output);
