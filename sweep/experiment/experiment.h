@@ -131,6 +131,8 @@ struct Abilities {
   bool collects = true;
   bool keeps_containers = true;
   bool chooses_nodes = false;  // the user cannot name them
+  // A scheduler starts them from a trial's image, and they can serve further trials of its kind.
+  bool nodes_are_containers = false;
 };
 
 // Where the trials run.
