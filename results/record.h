@@ -171,6 +171,43 @@ struct Failure {
   std::string host;  // whose being down kept a trial from starting
 };
 
+// Where a rank's time went, in seconds. docs/breakdown.md defines the figures.
+struct RankTimes {
+  int rank = 0;
+  std::string host;
+  bool is_cpu = false;  // the trace has no events of a GPU, so these come from its operators
+  int steps = 0;        // 0: the trace does not mark them
+  double span = 0;
+  double compute = 0;
+  double communication = 0;
+  double exposed_communication = 0;
+  double idle = 0;
+};
+
+// The calls of one kernel, operator or collective, on all ranks together.
+struct NamedTime {
+  std::string name;
+  std::int64_t calls = 0;
+  double seconds = 0;
+  double longest = 0;
+};
+
+struct Straggler {
+  int rank = 0;
+  std::string host;
+  std::string evidence;
+};
+
+// What the traces of one job's ranks amount to.
+struct Breakdown {
+  std::vector<RankTimes> ranks;    // empty: no trace could be read
+  std::vector<NamedTime> kernels;  // these two hold the few that took most time
+  std::vector<NamedTime> collectives;
+  std::optional<Straggler> straggler;
+  std::string why_no_straggler;  // empty where there is one, or where the ranks were found alike
+  std::vector<std::string> notes;
+};
+
 using MetricValues = std::map<std::string, double>;
 using RateSeries = std::vector<std::pair<double, double>>;  // (time, step rate), thinned out
 
@@ -218,6 +255,7 @@ struct AttemptEnd {
   std::vector<std::string> warnings;
   std::vector<std::string> doubts;  // those of the warnings that put the headline in doubt
   std::optional<Failure> failure;
+  std::optional<Breakdown> breakdown;     // of a profiled trial's PyTorch traces
   std::vector<ProcessOutcome> processes;  // parallel to AttemptStart::processes
   RateSeries rates;
   std::vector<HostTelemetry> telemetry;
