@@ -222,6 +222,7 @@ struct ProfileFile {
   std::string tool;         // torch, tensorflow, py-spy, nsys, or horovod for its timeline
   std::optional<int> rank;  // absent where the file covers several
   std::string host;
+  std::optional<double> started;  // of the recording, on the host's clock
 };
 
 // A time on the host's clock, less `offset`, is that time on the driver's, give or take `error`.

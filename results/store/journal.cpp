@@ -51,7 +51,7 @@ JOURNAL_FIELDS(Failure, summary, remedy, process, evidence, last_lines, host)
 JOURNAL_FIELDS(HostTelemetry, host, values)
 JOURNAL_FIELDS(TimeSpan, from, to)
 JOURNAL_FIELDS(Symptom, kind, host, device, evidence, others)
-JOURNAL_FIELDS(ProfileFile, path, tool, rank, host)
+JOURNAL_FIELDS(ProfileFile, path, tool, rank, host, started)
 JOURNAL_FIELDS(ClockOffset, host, offset, error)
 JOURNAL_FIELDS(AttemptEnd, trial_id, number, status, cause, seconds, metrics, warnings, doubts,
                failure, processes, rates, telemetry, telemetry_span, symptoms, stopped_early,
