@@ -45,8 +45,9 @@ sweep_add_tests(results LINK sweep_results)
 sweep_add_tests(sweep LINK sweep_sweep)
 sweep_add_tests(e2e FOLDER e2e/local)
 
-# The tests on a cluster take turns, and mostly wait. So there are two, with about equal shares.
-foreach(name first second)
+# The tests on a cluster take turns, and mostly wait. So there are two, with about equal shares,
+# and a third for Kubernetes.
+foreach(name first second third)
   set(state SWEEP_CLUSTER=${PROJECT_BINARY_DIR}/${name}-cluster)
   add_test(NAME ClusterComesUp/${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cluster/cluster up)
   add_test(NAME ClusterGoesDown/${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cluster/cluster down)
@@ -58,9 +59,11 @@ foreach(name first second)
 endforeach()
 
 set(second_share "OnSlurm.*:*BackendContract.*:*Chaos.*")
+set(third_share "*OnKubernetes*:*/kubernetes")
 sweep_add_tests(cluster FOLDER e2e/cluster UNLISTED)
-sweep_list_tests(cluster "-${second_share}" ${on_first_cluster})
-sweep_list_tests(cluster "${second_share}" ${on_second_cluster})
+sweep_list_tests(cluster "-${second_share}:${third_share}" ${on_first_cluster})
+sweep_list_tests(cluster "${second_share}-${third_share}" ${on_second_cluster})
+sweep_list_tests(cluster "${third_share}" ${on_third_cluster})
 
 # Every backend passes one contract, and so does a fake one without a shell.
 add_executable(sweep_with_fake backends/fake/fake_backend.cpp backends/fake/job_service.cpp)
@@ -70,13 +73,16 @@ add_dependencies(e2e_tests sweep_with_fake)
 target_sources(e2e_tests PRIVATE backends/contract.cpp)
 target_sources(cluster_tests PRIVATE backends/contract.cpp)
 
-sweep_add_tests(manual FOLDER e2e/manual LINK sweep_sweep PROPERTIES ${on_second_cluster})
+sweep_add_tests(manual FOLDER e2e/manual LINK sweep_sweep UNLISTED)
+sweep_list_tests(manual "-${third_share}" ${on_second_cluster})
+sweep_list_tests(manual "${third_share}" ${on_third_cluster})
 
 option(SWEEP_TEST_FRAMEWORKS "Run the tests that need what scripts/test --frameworks installs" OFF)
-if(NOT SWEEP_TEST_FRAMEWORKS)
-  set(unlisted UNLISTED)
+sweep_add_tests(frameworks FOLDER e2e/frameworks UNLISTED)
+if(SWEEP_TEST_FRAMEWORKS)
+  sweep_list_tests(frameworks "-${third_share}" ${on_second_cluster})
+  sweep_list_tests(frameworks "${third_share}" ${on_third_cluster})
 endif()
-sweep_add_tests(frameworks FOLDER e2e/frameworks ${unlisted} PROPERTIES ${on_second_cluster})
 
 # Not part of "all": scripts/test --full builds and runs the benchmarks and the fuzzers.
 find_package(benchmark CONFIG QUIET)

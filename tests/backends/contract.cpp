@@ -13,7 +13,7 @@ void BackendContract::SetUp() {
   if (!GetParam().needs_cluster) return;
   ClusterTest::SetUp();
   if (!IsSkipped() && !HasFatalFailure() && !GetParam().loads.empty())
-    cluster({"load", GetParam().loads});
+    load_or_skip(GetParam().loads);
 }
 
 void BackendContract::TearDown() {

@@ -38,8 +38,8 @@ on_driver() { nsenter --target "$(pid_of driver)" --net --mount "$@"; }
 
 exec_on_driver() {
   exec nsenter --target "$(pid_of driver)" --net --mount \
-    env --chdir="$PWD" --unset=SSH_AUTH_SOCK --unset=DOCKER_HOST HOME="$state/home" \
-    PATH="$disks/driver/bin:$PATH" "$@"
+    env --chdir="$PWD" --unset=SSH_AUTH_SOCK --unset=DOCKER_HOST --unset=KUBECONFIG \
+    HOME="$state/home" PATH="$disks/driver/bin:$PATH" "$@"
 }
 
 on() {
@@ -77,6 +77,21 @@ ip link set switch up
 END
   provision_driver
   on_driver mount -t overlay -o "$(etc_layers driver)" etc /etc
+}
+
+# start_machine NAME: one with the driver's address, and its logs in $state/NAME. It is a process
+# namespace, so that ending one process ends all of it.
+start_machine() {
+  local parent pid
+  setsid nsenter --target "$(pid_of driver)" --net --mount \
+    unshare --mount --uts --pid --fork --mount-proc tini -- sleep infinity </dev/null &>/dev/null &
+  parent=$!
+  disown
+  pid=$(wait_until pgrep --parent $parent --exact tini)
+  identity_of "$pid" >"$state/$1.pid"
+  mkdir -p "$state/$1"
+  on "$1" hostname driver
+  on "$1" mount --bind "$state/$1" /var/log
 }
 
 plug_in() { ! is_running "$1" || on_driver ip link set "$1" master switch up; }
@@ -121,6 +136,7 @@ END
   [[ ! -e $state/$host/has-disk ]] || add_disk "$host"
   plug_in "$host"
   ! is_running controller || start_slurm_node "$host"
+  ! is_running control-plane || start_kubernetes_node "$host"
 }
 
 # The link goes first: a machine that loses power closes no connection.

@@ -72,19 +72,9 @@ END
   done
 }
 
-# In a process namespace, so that ending one process ends all of it.
 start_controller() {
-  local parent pid
-  setsid nsenter --target "$(pid_of driver)" --net --mount \
-    unshare --mount --uts --pid --fork --mount-proc tini -- sleep infinity </dev/null &>/dev/null &
-  parent=$!
-  disown
-  pid=$(wait_until pgrep --parent $parent --exact tini)
-  identity_of "$pid" >"$state/controller.pid"
-  mkdir -p "$state/controller"
-  on controller sh -eus "$state/controller" <<END
-hostname driver
-mount --bind "\$1" /var/log
+  start_machine controller
+  on controller sh -eu <<END
 bash -s start-munge <$disks/driver/host-service
 slurmctld
 END

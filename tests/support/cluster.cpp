@@ -7,6 +7,8 @@
 namespace support {
 namespace {
 
+constexpr int not_installed = 77;
+
 std::vector<std::string> cluster_command(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), source_folder() / "tests/cluster/cluster");
   return arguments;
@@ -38,10 +40,15 @@ Outcome ClusterTest::cluster(const std::vector<std::string>& arguments) {
 }
 
 bool ClusterTest::load_apptainer() {
-  constexpr int not_installed = 77;
   const auto outcome = run(cluster_command({"load", "apptainer"}));
   EXPECT_TRUE(outcome.status == 0 || outcome.status == not_installed) << outcome;
   return outcome.status == 0;
+}
+
+void ClusterTest::load_or_skip(const std::string& part) {
+  const auto outcome = run(cluster_command({"load", part}));
+  if (outcome.status == not_installed) GTEST_SKIP() << outcome.err;
+  ASSERT_EQ(outcome.status, 0) << outcome;
 }
 
 Outcome ClusterTest::on(const std::string& host, const std::string& text) {

@@ -22,6 +22,8 @@ class ClusterTest : public ::testing::Test {
   static Outcome cluster(const std::vector<std::string>& arguments);
   // Sets up Apptainer and /mnt/sweep-test.sif on all hosts. False where it is not installed.
   static bool load_apptainer();
+  // Runs `cluster load`, and skips the test where that part cannot run. For use in SetUp().
+  static void load_or_skip(const std::string& part);
   // Shell text on a host, as the login user or as root. Neither goes over the network.
   static Outcome on(const std::string& host, const std::string& text);
   static Outcome as_root(const std::string& host, const std::string& text);

@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+cluster load kubernetes
+cluster load image trainer:1
