@@ -2,6 +2,7 @@
 
 #include "results/analysis/lists.h"
 #include "results/metrics/measure/measure.h"
+#include "results/profile/breakdown.h"
 #include "results/store/old_layout.h"
 
 namespace results {
@@ -76,6 +77,13 @@ Run reparse_stored_run(const RunFolder& folder, const std::shared_ptr<const LogR
     if (attempt == nullptr || !attempt->end || attempt->end->status == Status::skipped) continue;
     run.apply(files.empty() ? remeasure(rules, folder, *attempt, trial, start.hosts)
                             : remeasure_old_file(old_rules, files.at(i), trial));
+  }
+  for (const Trial& trial : start.profiled_trials) {
+    const Attempt* attempt = run.last_attempt(trial.id);
+    if (attempt == nullptr || !attempt->end || attempt->end->profile_files.empty()) continue;
+    AttemptEnd end = *attempt->end;
+    end.breakdown = break_down_files(folder.root(), end.profile_files);
+    run.apply(std::move(end));
   }
   run.apply(std::move(start));
   return run;

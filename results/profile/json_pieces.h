@@ -16,7 +16,7 @@ namespace results {
 // It only follows quotes and brackets. Each function may throw TraceError.
 class JsonPieces {
  public:
-  static constexpr std::uint64_t max_file_bytes = std::uint64_t{32} << 30;  // once unpacked
+  static constexpr std::uint64_t max_file_bytes = std::uint64_t{16} << 30;  // once unpacked
   static constexpr std::size_t max_value_bytes = std::size_t{16} << 20;
   static constexpr int max_depth = 64;
   // This many bytes after a value may be read.

@@ -53,9 +53,15 @@ JOURNAL_FIELDS(TimeSpan, from, to)
 JOURNAL_FIELDS(Symptom, kind, host, device, evidence, others)
 JOURNAL_FIELDS(ProfileFile, path, tool, rank, host, started)
 JOURNAL_FIELDS(ClockOffset, host, offset, error)
+JOURNAL_FIELDS(RankTimes, rank, host, is_cpu, steps, span, compute, communication,
+               exposed_communication, idle)
+JOURNAL_FIELDS(NamedTime, name, calls, seconds, longest)
+JOURNAL_FIELDS(Straggler, rank, host, evidence)
+JOURNAL_FIELDS(Breakdown, ranks, kernels, collectives, straggler, why_no_straggler, notes)
 JOURNAL_FIELDS(AttemptEnd, trial_id, number, status, cause, seconds, metrics, warnings, doubts,
                failure, processes, rates, telemetry, telemetry_span, symptoms, stopped_early,
-               steady_within, notes, threads_limited, nccl_network, profile_files, clocks)
+               steady_within, notes, threads_limited, nccl_network, profile_files, clocks,
+               breakdown)
 
 // One of its keys differs from the name of its member.
 void fields(Is<AttemptStart> auto& r, auto&& field) {

@@ -131,6 +131,10 @@ void Run::edit_free_texts(const std::function<void(std::string&)>& edit) {
     if (!attempt.end) continue;
     for (std::string& text : attempt.end->warnings) edit(text);
     for (std::string& text : attempt.end->doubts) edit(text);
+    if (auto& breakdown = attempt.end->breakdown) {
+      for (NamedTime& time : breakdown->kernels) edit(time.name);
+      for (NamedTime& time : breakdown->collectives) edit(time.name);
+    }
     if (auto& failure = attempt.end->failure) {
       edit(failure->summary);
       edit(failure->remedy);

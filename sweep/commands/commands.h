@@ -19,6 +19,7 @@ Command report_command();
 Command extract_command();
 Command compare_command();
 Command history_command();
+Command profile_command();
 Command qualify_command();
 Command presets_command();
 Command init_command();

@@ -13,6 +13,7 @@
 #include "results/json.h"
 #include "results/parameters.h"
 #include "results/text.h"
+#include "results/views/profile/profile_view.h"
 
 namespace results {
 namespace {
@@ -159,6 +160,16 @@ void add_telemetry(PointColumns& columns, const Summary& summary) {
   });
 }
 
+void add_profile(PointColumns& columns, const Summary& summary) {
+  columns.add_to_json("profile", [&](const Point& point) {
+    const Breakdown* breakdown = breakdown_of(summary, point);
+    if (breakdown == nullptr) return ReportJson(ReportJson::value_t::discarded);
+    ReportJson json = ProfileView(*breakdown).json();
+    json["finding"] = lost_time_finding(summary, point);
+    return json;
+  });
+}
+
 void add_flags(PointColumns& columns, const Summary& summary) {
   columns.add_to_json("best",
                       [&](const Point& point) { return summary.best == summary.index_of(point); });
@@ -231,6 +242,7 @@ Columns<Point> point_columns(const Summary& summary) {
   add_flags(columns, summary);
   add_trade_off(columns, summary);
   add_telemetry(columns, summary);
+  add_profile(columns, summary);
   columns.add_to_csv("status", &Point::status);
   add_remarks(columns, summary);
   // A spreadsheet reads 2.10 as 2.1, in quotes too.

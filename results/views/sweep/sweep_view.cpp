@@ -13,6 +13,7 @@
 #include "results/views/run/point_columns.h"
 #include "results/views/sweep/findings.h"
 #include "results/views/sweep/limit_findings.h"
+#include "results/views/sweep/point_profiles.h"
 #include "results/views/sweep/result_tables.h"
 
 namespace results {
@@ -83,12 +84,17 @@ std::vector<std::string> shortcut_notes(const Summary& summary) {
 
 }  // namespace
 
-std::vector<std::string> SweepView::findings() const { return sweep_findings(summary()); }
+std::vector<std::string> SweepView::findings() const {
+  std::vector<std::string> all = sweep_findings(summary());
+  for (std::string& finding : profile_findings(summary())) all.push_back(std::move(finding));
+  return all;
+}
 
 Notes SweepView::notes() const {
   Notes all = doubt_notes(summary());
-  for (const auto more : {limit_notes, scaling_notes, correction_notes, damage_notes, outlier_notes,
-                          warning_notes, undetermined_searches, shortcut_notes}) {
+  for (const auto more :
+       {limit_notes, breakdown_notes, scaling_notes, correction_notes, damage_notes, outlier_notes,
+        warning_notes, undetermined_searches, shortcut_notes}) {
     all.add(more(summary()));
   }
   return all;
@@ -103,6 +109,8 @@ Notes SweepView::closing_notes() const {
   if (auto legend = pipe_table_legend(); !legend.empty()) all.lines.push_back(std::move(legend));
   all.add(scaling_notes(summary()));
   all.add(correction_notes(summary()));
+  all.add(profile_findings(summary()));
+  all.add(breakdown_notes(summary()));
   return all;
 }
 
@@ -114,8 +122,10 @@ Brief SweepView::brief() const {
                .most_notes_on_terminal = 12,
                .appendix = {telemetry_table(summary())}};
   const ResultTables tables = result_tables(summary());
-  for (const Table* table : {&tables.results, &tables.other_metrics})
+  const Table step_parts = step_parts_table(summary());
+  for (const Table* table : {&tables.results, &tables.other_metrics, &step_parts})
     if (!table->rows.empty()) result.tables.push_back(*table);
+  for (Table& table : profile_tables(summary())) result.appendix.push_back(std::move(table));
   return result;
 }
 
@@ -128,12 +138,16 @@ Page SweepView::page() const {
                      efficiency_chart(summary()),
                      std::move(results).titled("Results", describe_baseline(summary())),
                      std::move(other_metrics),
+                     step_parts_chart(summary()),
+                     step_parts_table(summary()),
                      notes(),
                      failed_trials(),
                      rates_chart(summary()),
                      timeline_chart(summary()),
                      telemetry_table(summary()),
                      provenance("sweep FILE")};
+  const auto details = profile_details(summary());
+  result.sections.insert(result.sections.end() - 1, details.begin(), details.end());
   result.method_html = "Intervals are Student's t at 95%. Outliers are flagged and kept.";
   return result;
 }

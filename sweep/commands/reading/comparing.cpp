@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <sstream>
+
 #include "results/formats/writers.h"
 #include "results/parameters.h"
+#include "results/report/save.h"
 #include "sweep/cli/errors.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/loader/readers/settings.h"
@@ -32,6 +35,22 @@ ViewWriter chosen_writer(const Arguments& arguments) {
   if (format == "json") return results::write_json;
   throw UsageError(fmt::format("--format: unknown format {}{}", in_quotes(format),
                                suggest_choice(format, {"table", "md", "json"})));
+}
+
+std::optional<std::string> chosen_page(const Arguments& arguments) {
+  auto page = arguments.value("output");
+  if (page && !page->ends_with(".html") && !page->ends_with(".htm")) {
+    throw UsageError(fmt::format(
+        "-o: {} does not end in .html; name such a file, or redirect the table or --json with >",
+        in_quotes(*page)));
+  }
+  return page;
+}
+
+void write_page(const results::Page& page, const std::string& file) {
+  std::ostringstream html;
+  results::write_html(page, html);
+  results::save_page(html.str(), file);
 }
 
 double percentage_flag(const Arguments& arguments, const std::string& flag, double by_default) {

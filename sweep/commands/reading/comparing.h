@@ -5,7 +5,7 @@
 #include "results/document/view.h"
 #include "sweep/cli/arguments.h"
 
-// The flags that `compare` and `history` share.
+// The flags that `compare`, `history` and `profile` share.
 namespace sweep {
 
 using ViewWriter = void (*)(const results::View&, std::ostream&);
@@ -13,6 +13,10 @@ using ViewWriter = void (*)(const results::View&, std::ostream&);
 // Adds --format and --json to `flags`.
 std::vector<Flag> with_writer_flags(std::vector<Flag> flags);
 ViewWriter chosen_writer(const Arguments& arguments);
+
+// Returns the HTML file that -o names, if any.
+std::optional<std::string> chosen_page(const Arguments& arguments);
+void write_page(const results::Page& page, const std::string& file);
 
 // Returns the flag's value as a share, so 3% gives 0.03.
 double percentage_flag(const Arguments& arguments, const std::string& flag, double by_default);

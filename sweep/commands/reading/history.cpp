@@ -3,11 +3,8 @@
 #include <algorithm>
 #include <iostream>
 #include <limits>
-#include <sstream>
 
 #include "results/analysis/lists.h"
-#include "results/formats/writers.h"
-#include "results/report/save.h"
 #include "results/views/history/history_view.h"
 #include "sweep/backends/backends.h"
 #include "sweep/cli/errors.h"
@@ -59,12 +56,7 @@ std::vector<std::string> followed_metrics(const Arguments& arguments,
 int show_history(const Arguments& arguments) {
   const auto write = chosen_writer(arguments);
   const double threshold = percentage_flag(arguments, "threshold", 0.02);
-  const auto page = arguments.value("output");
-  if (page && !page->ends_with(".html") && !page->ends_with(".htm")) {
-    throw UsageError(fmt::format(
-        "-o: {} does not end in .html; name such a file, or redirect the table or --json with >",
-        in_quotes(*page)));
-  }
+  const auto page = chosen_page(arguments);
   const results::PastRuns past =
       results::read_past_runs({arguments.positionals.begin(), arguments.positionals.end()});
   for (const auto& [folder, reason] : past.passed_over) {
@@ -80,11 +72,7 @@ int show_history(const Arguments& arguments) {
                                  arguments.has("metric") ? "that metric" : "its headline"));
   }
   const results::HistoryView view(history);
-  if (page) {
-    std::ostringstream html;
-    results::write_html(view.page(), html);
-    results::save_page(html.str(), *page);
-  }
+  if (page) write_page(view.page(), *page);
   write(view, std::cout);
   if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
   return 0;

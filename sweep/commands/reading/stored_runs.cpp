@@ -9,7 +9,7 @@ namespace sweep {
 
 std::vector<Flag> with_reparse_flags(std::vector<Flag> flags) {
   flags.push_back({"reparse", 0, Flag::Takes::nothing, "",
-                   "read the numbers from the stored logs again; the journal stays as it is"});
+                   "read the stored logs and traces again; the journal stays as it is"});
   flags.push_back({"metrics", 0, Flag::Takes::value, "PRESET|FILE.yaml",
                    "with --reparse: read these instead of the run's own", metric_preset_names()});
   return flags;

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <deque>
+
+namespace results {
+
+// Nanoseconds on one trace's own clock.
+struct Stretch {
+  std::int64_t start = 0;
+  std::int64_t end = 0;
+};
+
+// A deque grows and shrinks without holding a second copy.
+using Stretches = std::deque<Stretch>;
+
+inline double seconds_of_nanoseconds(std::int64_t nanoseconds) {
+  return static_cast<double>(nanoseconds) / 1e9;
+}
+
+// The time that any of some stretches covers.
+class TimeSet {
+ public:
+  void add(Stretch stretch) { stretches_.push_back(stretch); }
+  void absorb(TimeSet& other) {
+    for (; !other.stretches_.empty(); other.stretches_.pop_front()) add(other.stretches_.front());
+  }
+
+  std::int64_t length() {
+    join();
+    std::int64_t sum = 0;
+    for (const Stretch& stretch : stretches_) sum += stretch.end - stretch.start;
+    return sum;
+  }
+  // Returns the time from the first start to the last end.
+  std::int64_t span() {
+    join();
+    return stretches_.empty() ? 0 : stretches_.back().end - stretches_.front().start;
+  }
+
+ private:
+  void join() {
+    if (stretches_.empty()) return;
+    std::ranges::sort(stretches_, {}, &Stretch::start);
+    auto last = stretches_.begin();
+    for (const Stretch& next : stretches_) {
+      if (next.start > last->end) *++last = next;
+      last->end = std::max(last->end, next.end);
+    }
+    stretches_.erase(last + 1, stretches_.end());
+  }
+
+  Stretches stretches_;
+};
+
+}  // namespace results
