@@ -76,6 +76,14 @@ struct TraceSide {
     if (++call_count > max_matched_calls) return calls.clear();
     if (calls.size() < max_trace_tracks || calls.contains(group)) calls[group].push_back(call);
   }
+  void expose_calls() {
+    std::vector<std::int64_t*> times;
+    for (auto& [group, own] : calls) {
+      for (CollectiveCall& call : own)
+        times.insert(times.end(), {&call.exposed.start, &call.exposed.end});
+    }
+    compute.cut_from(std::move(times));
+  }
 };
 
 struct TraceThread {
@@ -95,6 +103,7 @@ class RankReader {
     const bool is_cpu = gpu_.events == 0;
     if (is_cpu) finish_operations();
     TraceSide& side = is_cpu ? cpu_ : gpu_;
+    side.expose_calls();
     trace.times = times_of(side);
     trace.times.is_cpu = is_cpu;
     trace.times.steps = count_steps();
@@ -162,7 +171,7 @@ class RankReader {
     // Groups that were split from another in one call can have the same name.
     const std::size_t group = hash_of_text(text_argument(event.args, group_key)) * 31 +
                               hash_of_text(text_argument(event.args, members_key));
-    gpu_.add_call(group, {time, hash_of_text(function)});
+    gpu_.add_call(group, {time, time, hash_of_text(function)});
   }
 
   // Before PyTorch 1.12, annotations had the category of operators, so the name decides first.
@@ -187,7 +196,7 @@ class RankReader {
     if (is_collective) {
       cpu_.add_collective(event, time, name);
       if (!is_point_to_point(name.substr(name.find(':') + 1)))
-        cpu_.add_call(0, {time, hash_of_text(name)});
+        cpu_.add_call(0, {time, time, hash_of_text(name)});
     }
     if (is_collective || name.find("c10d") != std::string_view::npos ||
         name == "record_param_comms" || name.starts_with("nccl:")) {

@@ -13,6 +13,7 @@ namespace results {
 
 struct CollectiveCall {
   Stretch time;
+  Stretch exposed;       // the same on a clock that stands still while the rank computes
   std::size_t kind = 0;  // a hash of its name
 };
 

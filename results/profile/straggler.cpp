@@ -15,20 +15,21 @@ namespace results {
 namespace {
 
 constexpr double straggler_alpha = 0.01;
-constexpr double least_share_of_span = 0.05;
+
 constexpr std::size_t fewest_blocks = 3;
 
 // The seconds that each rank spent in collectives, for each block of consecutive ones.
 using BlockWaits = std::vector<std::vector<double>>;
 
-BlockWaits waits_in_blocks(const std::vector<CallSpan>& ranks, std::size_t count) {
+BlockWaits waits_in_blocks(const std::vector<CallSpan>& ranks, std::size_t count,
+                           Stretch CollectiveCall::*clock) {
   BlockWaits blocks(count);
   for (const CallSpan calls : ranks) {
-    std::int64_t counted_until = calls.front().time.start;  // calls may overlap
+    std::int64_t counted_until = (calls.front().*clock).start;  // calls may overlap
     for (std::size_t block = 0, i = 0; block < count; ++block) {
       std::int64_t wait = 0;
       for (; i < calls.size() * (block + 1) / count; ++i) {
-        const auto [start, end] = calls[i].time;
+        const auto [start, end] = calls[i].*clock;
         if (end > counted_until) wait += end - std::max(start, counted_until);
         counted_until = std::max(counted_until, end);
       }
@@ -39,15 +40,14 @@ BlockWaits waits_in_blocks(const std::vector<CallSpan>& ranks, std::size_t count
 }
 
 // The profiler takes a different time to start on each rank, and the others wait for that once.
-void drop_disturbed_start(BlockWaits& blocks) {
+bool has_disturbed_start(const BlockWaits& blocks) {
   const auto spread = [](const std::vector<double>& waits) {
     return std::ranges::max(waits) - std::ranges::min(waits);
   };
-  if (blocks.size() > fewest_blocks &&
-      std::all_of(blocks.begin() + 1, blocks.end(), [&](const std::vector<double>& waits) {
-        return spread(blocks.front()) > 1.5 * spread(waits);
-      }))
-    blocks.erase(blocks.begin());
+  return blocks.size() > fewest_blocks &&
+         std::all_of(blocks.begin() + 1, blocks.end(), [&](const std::vector<double>& waits) {
+           return spread(blocks.front()) > 1.5 * spread(waits);
+         });
 }
 
 double median_of_others(std::vector<double> waits, std::size_t own) {
@@ -104,29 +104,42 @@ struct LateRank {
   std::string evidence;
 };
 
+// What a rank's lead must pass.
+struct LeadBar {
+  double chance = 0;
+  double share_of_span = 0;
+};
+
 std::optional<LateRank> late_rank_in(const MatchedGroup& group, std::size_t block_count,
-                                     std::string_view block_name, double alpha) {
-  BlockWaits blocks = waits_in_blocks(group.calls, block_count);
-  drop_disturbed_start(blocks);
+                                     std::string_view block_name, LeadBar bar) {
+  BlockWaits blocks = waits_in_blocks(group.calls, block_count, &CollectiveCall::time);
+  BlockWaits exposed = waits_in_blocks(group.calls, block_count, &CollectiveCall::exposed);
+  if (has_disturbed_start(blocks)) {
+    blocks.erase(blocks.begin());
+    exposed.erase(exposed.begin());
+  }
   std::vector<double> totals(group.members.size());
   for (const std::vector<double>& waits : blocks)
     std::ranges::transform(totals, waits, totals.begin(), std::plus());
   const auto least = static_cast<std::size_t>(std::ranges::min_element(totals) - totals.begin());
   const double span = std::ranges::max(group.members, {}, &RankTimes::span)->span;
-  const auto share_of = [&](const Lead& lead) {
+  // A wait that compute overlaps costs nothing, and is paid anew for each of DDP's buckets.
+  const auto share_of = [&](std::size_t rank) {
+    const Lead lead = lead_of(exposed, rank);
     return (lead.others - lead.own) * static_cast<double>(block_count) / span;
   };
-  const auto stands_out = [&](const Lead& lead) {
-    return lead.chance <= alpha && share_of(lead) >= least_share_of_span;
+  const auto stands_out = [&](std::size_t rank) {
+    return lead_of(blocks, rank).chance <= bar.chance && share_of(rank) >= bar.share_of_span;
   };
+  if (!stands_out(least)) return std::nullopt;
   const Lead lead = lead_of(blocks, least);
-  if (!stands_out(lead)) return std::nullopt;
 
   std::string evidence = fmt::format(
-      "It spent {} ms per {} in collectives, and the median of the other ranks {} ms, so they "
-      "waited for it during {:.0f}% of the time. It waited least in {} of {}, over {}.",
+      "It spent {} ms per {} in collectives, and the median of the other ranks {} ms. They "
+      "waited for it, with nothing to compute, during {:.0f}% of the time. It waited least in {} "
+      "of {}, over {}.",
       format_value(1000 * lead.own), block_name, format_value(1000 * lead.others),
-      100 * share_of(lead), lead.times_least, count_of(blocks.size(), block_name),
+      100 * share_of(least), lead.times_least, count_of(blocks.size(), block_name),
       count_of(group.calls.front().size(), "matched collective"));
   if (blocks.size() < block_count)
     evidence += " The first is left out, since the profiler's start disturbs it.";
@@ -135,8 +148,7 @@ std::optional<LateRank> late_rank_in(const MatchedGroup& group, std::size_t bloc
   for (std::size_t i = 0; i < totals.size() && others.size() < most_named; ++i) {
     const bool is_near = totals[i] - totals[least] <
                          (lead.others - lead.own) * static_cast<double>(blocks.size()) / 2;
-    if (i != least && is_near && stands_out(lead_of(blocks, i)))
-      others.push_back(group.members[i]->rank);
+    if (i != least && is_near && stands_out(i)) others.push_back(group.members[i]->rank);
   }
   if (!others.empty())
     evidence += fmt::format(" Also late: rank {}.", fmt::join(others, ", rank "));
@@ -149,10 +161,12 @@ std::optional<LateRank> late_rank_in(const MatchedGroup& group, double alpha) {
   const std::size_t calls = group.calls.front().size();
   const auto steps =
       static_cast<std::size_t>(std::ranges::min(group.members, {}, &RankTimes::steps)->steps);
-  if (steps >= fewest_blocks && calls >= steps) return late_rank_in(group, steps, "step", alpha);
+  if (steps >= fewest_blocks && calls >= steps)
+    return late_rank_in(group, steps, "step", {alpha, 0.05});
   constexpr std::size_t parts = 5;
-  auto late = late_rank_in(group, calls, "call", alpha / 2);
-  if (!late && calls > parts) late = late_rank_in(group, parts, "part", alpha / 2);
+  const LeadBar higher{alpha / 2, 0.1};
+  auto late = late_rank_in(group, calls, "call", higher);
+  if (!late && calls > parts) late = late_rank_in(group, parts, "part", higher);
   if (late && steps < fewest_blocks)
     late->evidence += " The traces mark fewer than 3 steps, so this may not last.";
   return late;

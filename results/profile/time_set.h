@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <deque>
+#include <vector>
 
 namespace results {
 
@@ -37,6 +38,19 @@ class TimeSet {
   std::int64_t span() {
     join();
     return stretches_.empty() ? 0 : stretches_.back().end - stretches_.front().start;
+  }
+
+  // Moves each of the times to a clock that stands still during this set.
+  void cut_from(std::vector<std::int64_t*> times) {
+    join();
+    std::ranges::sort(times, {}, [](const std::int64_t* time) { return *time; });
+    std::int64_t passed = 0;
+    auto next = stretches_.begin();
+    for (std::int64_t* time : times) {
+      for (; next != stretches_.end() && next->end <= *time; ++next)
+        passed += next->end - next->start;
+      *time = (next == stretches_.end() ? *time : std::min(*time, next->start)) - passed;
+    }
   }
 
  private:

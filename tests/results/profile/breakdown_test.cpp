@@ -103,6 +103,29 @@ TEST(Breakdown, RanksComeFromTheTraceThenItsNameAndTwinsAreNotCompared) {
   EXPECT_THAT(twins.notes, Contains(HasSubstr("rank 0 has several traces")));
 }
 
+TEST(Breakdown, AWaitThatComputeOverlapsMakesNoStraggler) {
+  const support::TempFolder folder;
+  for (const bool is_overlapped : {true, false}) {
+    for (const int rank : {0, 1}) {
+      std::vector<std::string> events;
+      for (int step = 0; step < 5; ++step) {
+        const double start = 100.0 * step;
+        events.push_back(trace_event("user_annotation", "Optimizer.step#SGD.step", start, 1));
+        events.push_back(
+            trace_event("kernel", "gemm", start, is_overlapped || rank == 1 ? 90 : 60));
+        events.push_back(
+            trace_event("kernel", "ncclKernel", start + 20 + 50 * rank, 80 - 50 * rank));
+      }
+      folder.write(fmt::format("rank{}.json", rank), support::trace_of(events));
+    }
+    const auto straggler = results::break_down_traces({folder.path()}).straggler;
+    ASSERT_EQ(straggler.has_value(), !is_overlapped);
+    if (is_overlapped) continue;
+    EXPECT_EQ(straggler->rank, 1);
+    EXPECT_THAT(straggler->evidence, HasSubstr("during 30% of the time"));
+  }
+}
+
 TEST(Breakdown, EndlessNamesAreSummedUnderOne) {
   results::NameTally tally;
   tally.add(std::string(100'000, 'a'), 2);

@@ -27,6 +27,11 @@ class ProfileReport : public ::testing::Test {
     const results::Parameters point{support::number(batch, 64),
                                     support::number("num_nodes", nodes)};
     made_.measured(point, {rate});
+    const results::AttemptStart& measured = made_.attempts.back().start;
+    for (const results::ProcessRecord& process : measured.processes) {
+      for (const auto stream : {results::LogStream::out, results::LogStream::err})
+        folder_.write(results::RunFolder("").log_file(measured, process, stream), "");
+    }
     results::Trial trial = made_.start.trials.back();
     trial.id += "-profile";
     trial.profiled = true;

@@ -52,7 +52,10 @@ struct SimulatedJob {
           const auto on_clock = [&](double time) {
             return std::llround((time + 7.0 * rank) * 1e9);
           };
-          calls[rank][0].push_back({{on_clock(starts[rank]), on_clock(now)}});
+          const double computed = begin[rank] + compute[rank];
+          calls[rank][0].push_back(
+              {{on_clock(starts[rank]), on_clock(now)},
+               {on_clock(std::max(starts[rank], computed)), on_clock(std::max(now, computed))}});
         }
       }
     }
