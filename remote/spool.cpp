@@ -54,11 +54,12 @@ std::string Spool::container_name(const ProcessSpec& process) const {
 }
 
 std::string Spool::trial_folder(const ProcessSpec& process) const {
-  return (process.image.empty() ? group_files(process.group) : "/sweep/files") + "/trial";
+  return (process.image.empty() || is_in_pod ? group_files(process.group) : "/sweep/files") +
+         "/trial";
 }
 
 std::string Spool::upload_folder(const ProcessSpec& process) const {
-  return process.image.empty() ? upload_on_host(process) : "/sweep/work";
+  return process.image.empty() || is_in_pod ? upload_on_host(process) : "/sweep/work";
 }
 
 std::string Spool::upload_on_host(const ProcessSpec& process) const {

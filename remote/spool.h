@@ -13,6 +13,7 @@ struct Spool {
   std::string run_id;
   std::string owner;  // the driver's user@machine
   std::string path;
+  bool is_in_pod = false;  // every container there sees it at that path
 
   // Returns a name for each host, so that hosts which are one machine have spools of their own.
   static std::string name_for(const std::string& run_id, const std::string& node);

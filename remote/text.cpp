@@ -25,6 +25,11 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 
 std::string trimmed(std::string_view text) { return boost::trim_copy(std::string(text)); }
 
+bool mentions_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts,
+                             [&](auto part) { return text.find(part) != std::string_view::npos; });
+}
+
 std::string random_hex(int digits) {
   std::random_device source;
   std::string text;

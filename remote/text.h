@@ -11,6 +11,7 @@ namespace remote {
 std::vector<std::string> split(std::string_view text, char separator);
 std::vector<std::string> split(std::string_view text, std::string_view separators);
 std::string trimmed(std::string_view text);
+bool mentions_any(std::string_view text, std::initializer_list<std::string_view> parts);
 std::string random_hex(int digits);
 // Returns a short checksum, which is the same in every release.
 std::string digest(std::string_view text);

@@ -22,6 +22,7 @@ drop_refused_field() {
 
 list_gpus() {
   echo "visible_gpus ${CUDA_VISIBLE_DEVICES-}"
+  echo "container_gpus ${NVIDIA_VISIBLE_DEVICES-}"
   has nvidia-smi || return
   until gpus=$(query_gpus "--query-gpu=$gpu_fields") && status=0; do
     status=$?

@@ -9,6 +9,18 @@
 #include "remote/text.h"
 
 namespace remote {
+namespace {
+
+void take_as_pod(HostProbe& probe, const KeyedLines& lines, const ProbeRequest& request) {
+  probe.runtime.engine = Engine::pod;
+  probe.runtime.pod_image = request.pod_image;
+  // A privileged container sees all GPUs of its node, and only this tells which are its own.
+  if (const auto granted = lines.last("container_gpus"); granted.starts_with("GPU-"))
+    probe.granted_gpus = granted;
+  if (!lines.has("gpu_status")) probe.unseen_gpus = request.pod_gpus;
+}
+
+}  // namespace
 
 HostProbe parse_probe(const std::string& output, const ProbeRequest& request) {
   const KeyedLines lines(output);
@@ -40,6 +52,7 @@ HostProbe parse_probe(const std::string& output, const ProbeRequest& request) {
     if (lines.has("visible_gpus")) probe.granted_gpus = lines.last("visible_gpus");
     for (const auto& gpu : probe.gpus) probe.runtime.gpu_uuids[gpu.index] = gpu.uuid;
   }
+  if (!request.pod_image.empty()) take_as_pod(probe, lines, request);
   probe.spool_names = lines.all("spool");
   for (const auto& line : lines.all("keeper")) {
     const auto words = split(line, '\t');

@@ -24,8 +24,9 @@ struct HostProbe {
   std::optional<std::uint64_t> free_bytes;  // absent where the folder cannot be written
   std::map<std::string, std::string> facts;
   std::vector<Gpu> gpus;
-  std::optional<std::string> granted_gpus;  // by Slurm: numbers or UUIDs, with commas
-  std::string gpu_problem;                  // why none of them can be used, with the remedy
+  std::optional<std::string> granted_gpus;  // by a scheduler: numbers or UUIDs, with commas
+  int unseen_gpus = 0;      // granted to a pod whose image has no program that lists them
+  std::string gpu_problem;  // why none of them can be used, with the remedy
   std::vector<LiveKeeper> keepers;
   std::vector<std::string> spool_names;  // also of dead runs
   Runtime runtime;
@@ -37,6 +38,8 @@ struct ProbeRequest {
   std::string runtime;  // as in an experiment
   bool wants_gpus = true;
   bool in_slurm_job = false;
+  std::string pod_image;  // if set, the host is a container of it
+  int pod_gpus = 0;
 };
 
 // Asks the host in one script, which changes nothing there.

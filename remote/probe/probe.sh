@@ -22,7 +22,7 @@ find_line() {
 for tool in setsid timeout stat tail head grep mkfifo sed; do
   has "$tool" || echo "missing_tool $tool"
 done
-temp=${TMPDIR:-/tmp}
+temp=${SWEEP_POD_FOLDER:-${TMPDIR:-/tmp}}
 temp=${temp%/}
 echo "temp $temp"
 [ -w "$temp" ] && stat -f -c 'temp_free %a %S' "$temp"

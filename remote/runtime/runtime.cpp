@@ -1,5 +1,6 @@
 #include "remote/runtime/runtime.h"
 
+#include "remote/runtime/pod.h"
 #include "remote/runtime/pyxis.h"
 #include "remote/script.h"
 #include "remote/shell.h"
@@ -72,12 +73,13 @@ ProcessScripts pyxis_scripts(const Spool& spool, const ProcessSpec& process) {
 }  // namespace
 
 std::string to_string(Engine engine) {
-  static const Words names{"none", "docker", "podman", "apptainer", "pyxis"};
+  static const Words names{"none", "docker", "podman", "apptainer", "pyxis", "pod"};
   return names.at(static_cast<std::size_t>(engine));
 }
 
 ProcessScripts process_scripts(const Runtime& runtime, const Spool& spool,
                                const ProcessSpec& process) {
+  if (runtime.engine == Engine::pod) return pod_scripts(runtime, spool, process);
   auto scripts = process.image.empty()                 ? bare_scripts(spool, process)
                  : runtime.engine == Engine::apptainer ? apptainer_scripts(spool, process)
                  : runtime.engine == Engine::pyxis     ? pyxis_scripts(spool, process)

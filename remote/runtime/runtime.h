@@ -6,7 +6,8 @@
 // A runtime only puts scripts together. The keeper and the pre-flight run them.
 namespace remote {
 
-enum class Engine { none, docker, podman, apptainer, pyxis };
+// With `pod`, the host is itself a container of the image.
+enum class Engine { none, docker, podman, apptainer, pyxis, pod };
 
 // How one host runs containers.
 struct Runtime {
@@ -17,6 +18,7 @@ struct Runtime {
   bool has_selinux = false;       // it enforces labels, which the mounted folders lack
   std::vector<std::string> gpu_options;  // for each container that has GPUs
   std::map<int, std::string> gpu_uuids;  // in a Slurm job, whose GPU numbers are not the engine's
+  std::string pod_image;                 // of the container that the keeper runs in
 };
 
 std::string to_string(Engine engine);

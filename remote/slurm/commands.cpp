@@ -117,11 +117,6 @@ std::vector<std::vector<std::string>> slurm_table(const std::string& text, std::
   return rows;
 }
 
-bool mentions_any(std::string_view text, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts,
-                             [&](auto part) { return text.find(part) != std::string_view::npos; });
-}
-
 std::string variable_text(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;

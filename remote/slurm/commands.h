@@ -9,6 +9,7 @@
 
 #include "remote/connection.h"
 #include "remote/local/child.h"
+#include "remote/text.h"
 
 // Runs Slurm's own commands on this machine. Every function of this folder that runs one throws
 // ConnectionError if the controller does not answer or is not ready, which may pass.
@@ -45,7 +46,6 @@ auto with_retries(const Question& question) {
 
 // Splits output into rows of so many fields, which "|" separates.
 std::vector<std::vector<std::string>> slurm_table(const std::string& text, std::size_t columns);
-bool mentions_any(std::string_view text, std::initializer_list<std::string_view> parts);
 // Returns a variable of this process, or an empty text if it is not set.
 std::string variable_text(const char* name);
 

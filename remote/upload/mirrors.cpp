@@ -13,7 +13,7 @@ std::string mirror_name(const std::vector<std::filesystem::path>& sources,
 }
 
 std::string mirror_folder(const std::string& name) {
-  return R"("${XDG_CACHE_HOME:-$HOME/.cache}"/sweep/uploads/)" + name;
+  return R"("${SWEEP_POD_FOLDER:-${XDG_CACHE_HOME:-$HOME/.cache}}"/sweep/uploads/)" + name;
 }
 
 std::vector<Mirror> find_mirrors(Connection& connection) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "sweep/backends/kubernetes/kubernetes_backend.h"
 #include "sweep/backends/local/local_backend.h"
 #include "sweep/backends/slurm/slurm_backend.h"
 #include "sweep/backends/ssh/ssh_backend.h"
@@ -14,7 +15,8 @@ namespace {
 
 // The first runs an experiment that selects none.
 std::vector<const Backend*>& backends() {
-  static std::vector<const Backend*> list{&ssh_backend(), &local_backend(), &slurm_backend()};
+  static std::vector<const Backend*> list{&ssh_backend(), &local_backend(), &slurm_backend(),
+                                          &kubernetes_backend()};
   return list;
 }
 

@@ -92,14 +92,14 @@ void print_upload(const remote::UploadTree& tree) {
 nlohmann::ordered_json trial_as_json(const results::Trial& trial, const JobPlan& plan,
                                      const std::vector<Node>& nodes,
                                      const std::set<std::string>& text_axes,
-                                     const std::string& request) {
+                                     const nlohmann::ordered_json& request) {
   nlohmann::ordered_json json{{"id", trial.id},
                               {"parameters", results::parameters_json(trial.parameters, text_axes)},
                               {"derived", results::parameters_json(trial.derived)},
                               {"repeat", trial.repeat},
                               {"processes", nlohmann::ordered_json::array()},
                               {"helpers", nlohmann::ordered_json::array()}};
-  if (!request.empty()) json["request"] = request;
+  if (!request.is_null()) json["request"] = request;
   for (const auto& process : plan) {
     const auto& spec = process.spec;
     json[process.is_workload() ? "processes" : "helpers"].push_back(
@@ -222,8 +222,10 @@ int print_plan(const Arguments& arguments) {
     const auto plan = render_trial(experiment, trial, 1, nodes, placed, free_ports({}));
     const auto request = backend.request_for(call, trial);
     if (as_json) {
+      nlohmann::ordered_json sent;
+      if (!backend.request_as_json(call, trial, sent) && !request.empty()) sent = request;
       results::print_json(std::cout << std::exchange(before, ","),
-                          trial_as_json(trial, plan, nodes, text_axes, request));
+                          trial_as_json(trial, plan, nodes, text_axes, sent));
     } else {
       print_trial(trial, plan, nodes, request);
     }

@@ -24,7 +24,8 @@ Experiment load_for_any_fleet(const Arguments& arguments) {
 }
 
 int qualify_hosts(const Arguments& arguments) {
-  const auto whole = load_for_any_fleet(arguments);
+  auto whole = load_for_any_fleet(arguments);
+  backend_of(whole).name_hosts(whole);
   auto experiment =
       at_one_point(whole, {.alone = arguments.values("num-nodes") != std::vector<std::string>{"2"},
                            .pairs = arguments.has("pairs"),

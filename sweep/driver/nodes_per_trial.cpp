@@ -26,6 +26,7 @@ void NodesPerTrial::begin() {
 
 void NodesPerTrial::start_trials() {
   for (auto& booking : bookings_) {
+    if (booking.step == Step::vacant) hand_on_nodes(booking);
     if (booking.step != Step::queue || booking.is_reclaimed) continue;
     if (runner_.skip_if_pruned(booking.trial)) release(booking);
   }
@@ -42,6 +43,7 @@ void NodesPerTrial::start_trials() {
 }
 
 void NodesPerTrial::handle(const AllocationEvent& event) {
+  if (event.ticket == 0 && show_message(event)) return;
   const auto found = std::ranges::find(bookings_, event.ticket, &Booking::ticket);
   if (found == bookings_.end() || show_message(event)) return;
   auto& booking = *found;
@@ -87,7 +89,12 @@ void NodesPerTrial::advance() {
                        .text = fmt::format("a node of job {} was lost before its trial began",
                                            booking.grant.allocation)});
       }
-      tear_down(booking);
+      if (may_keep_nodes(booking)) {
+        booking.step = Step::vacant;
+        booking.attempt.reset();
+      } else {
+        tear_down(booking);
+      }
     } else {
       warn_of_teardown(*booking.attempt);
       release(booking);
@@ -95,6 +102,34 @@ void NodesPerTrial::advance() {
   }
   if (!fatal_error_.empty()) withdraw();
   forget_finished();
+}
+
+bool NodesPerTrial::may_keep_nodes(const Booking& booking) const {
+  const auto& fleet = context_.fleet;
+  const auto is_sound = [&](std::size_t node) {
+    return fleet.health[node] == Health::healthy && !fleet.link_is_down[node];
+  };
+  const auto& end = booking.attempt->end();
+  return context_.allocator.terms().keeps_nodes && !is_withdrawn_ && !booking.is_reclaimed && end &&
+         end->status != results::Status::lost && std::ranges::all_of(booking.grant.nodes, is_sound);
+}
+
+// A trial may overtake others of its round, but none of an earlier one, so repeats stay spread out.
+void NodesPerTrial::hand_on_nodes(Booking& booking) {
+  constexpr std::size_t most_overtaken = 64;
+  const auto& waiting = schedule_.waiting();
+  for (std::size_t position = 0; position < std::min(waiting.size(), most_overtaken);) {
+    if (waiting[position].repeat > waiting[0].repeat) break;
+    if (!context_.allocator.can_serve(booking.ticket, waiting[position])) {
+      ++position;
+      continue;
+    }
+    booking.trial = schedule_.take(position);
+    if (runner_.skip_if_pruned(booking.trial)) continue;
+    booking.grant.queued_seconds = 0;
+    return use_granted_nodes(booking);
+  }
+  tear_down(booking);
 }
 
 void NodesPerTrial::after_setup(Booking& booking) {
@@ -113,6 +148,7 @@ void NodesPerTrial::after_setup(Booking& booking) {
 }
 
 void NodesPerTrial::tear_down(Booking& booking) {
+  runner_.drop_kept_services(booking.grant.nodes);
   booking.step = Step::teardown;
   booking.attempt = runner_.start_hooks(Hook::teardown, booking.grant.nodes);
   if (!booking.attempt) release(booking);
@@ -149,6 +185,7 @@ void NodesPerTrial::fail(Booking& booking, const AllocationEvent& event) {
 void NodesPerTrial::withdraw() {
   is_withdrawn_ = true;
   for (auto& booking : bookings_) {
+    if (booking.step == Step::vacant) tear_down(booking);
     if (booking.step != Step::queue || booking.is_reclaimed) continue;
     release(booking);
     schedule_.put_back(booking.trial);

@@ -8,7 +8,7 @@
 namespace sweep {
 
 // Each trial has an allocation of its own, and goes through the queue, the setup, the attempt and
-// the teardown with it.
+// the teardown with it. Where the allocator keeps nodes, further trials come before the teardown.
 class NodesPerTrial : public NodeSupply {
  public:
   using NodeSupply::NodeSupply;
@@ -23,7 +23,7 @@ class NodesPerTrial : public NodeSupply {
   void describe(Progress& progress) const override;
 
  private:
-  enum class Step { queue, setup, trial, teardown, over };
+  enum class Step { queue, setup, trial, vacant, teardown, over };
 
   // One trial's request, and how far the trial has come with it.
   struct Booking {
@@ -38,6 +38,8 @@ class NodesPerTrial : public NodeSupply {
   };
 
   void use_granted_nodes(Booking& booking);
+  bool may_keep_nodes(const Booking& booking) const;
+  void hand_on_nodes(Booking& booking);
   void after_setup(Booking& booking);
   void tear_down(Booking& booking);
   void release(Booking& booking);

@@ -188,6 +188,10 @@ void Runner::lose_nodes(const std::vector<std::size_t>& nodes, const std::string
   for (const auto node : nodes) handle(HostEvent{node, remote::HostLost{why}});
 }
 
+void Runner::drop_kept_services(const std::vector<std::size_t>& nodes) {
+  for (const auto node : nodes) kept_.handle(HostEvent{node, remote::HostLost{}});
+}
+
 void Runner::interrupt() {
   is_interrupted_ = true;
   for (auto& active : active_) active.attempt->interrupt();

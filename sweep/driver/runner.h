@@ -45,6 +45,8 @@ class Runner {
   void interrupt();
   // Stops the services that wait for a further trial.
   void stop_kept_services() { kept_.stop_all(); }
+  // Does that on nodes which are about to be given back, and does not wait for them.
+  void drop_kept_services(const std::vector<std::size_t>& nodes);
   // Leaves the attempts that wait only for broken links to their lease. Returns whether any did.
   bool give_up_unreachable();
 

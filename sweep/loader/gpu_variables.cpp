@@ -47,13 +47,14 @@ void refuse_joined_devices(const Yaml& settings, const Role& role) {
 }
 
 void refuse_devices_by_point_in_a_queue(const Experiment& experiment) {
-  if (!experiment.servers_are_stand_ins) return;
+  if (!experiment.servers_are_stand_ins && !experiment.can.nodes_are_containers) return;
   for (const auto& role : experiment.roles) {
     if (!names_gpus_by_point(experiment, role)) continue;
     throw UncountableGpus(
         role, cuda_devices_variable,
         "cannot vary where " + experiment.backend +
-            " chooses each trial's GPUs; sweep their number with -g, or run inside an allocation");
+            " chooses each trial's GPUs; sweep their number with -g" +
+            (experiment.can.nodes_are_containers ? "" : ", or run inside an allocation"));
   }
 }
 

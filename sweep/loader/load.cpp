@@ -66,7 +66,7 @@ void read_common_keys(const KeyTable& keys, Loading& loading) {
     refuse_if_unable(*key, *node, loading.experiment);
     key->value.read(*node, loading);
   }
-  for (const auto* key : common) {
+  for (const auto* key : keys.for_backend(loading.experiment.backend)) {
     if (const auto node = setting(loading.settings, key->name); node && key->check)
       key->check(*node, loading);
   }

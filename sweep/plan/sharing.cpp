@@ -94,12 +94,14 @@ std::string first_obstacle(const Experiment& experiment) {
 }  // namespace
 
 std::string obstacle_to_sharing(const Experiment& experiment) {
+  if (experiment.can.nodes_are_containers) return "";  // their scheduler divides the machines
   const auto obstacle = experiment.pack == Pack::gpus ? first_obstacle(experiment) : "";
   return obstacle.empty() ? "" : "pack: trials share no host, since " + obstacle;
 }
 
 bool shares_hosts(const Experiment& experiment) {
-  return experiment.pack == Pack::gpus && first_obstacle(experiment).empty();
+  return experiment.pack == Pack::gpus && !experiment.can.nodes_are_containers &&
+         first_obstacle(experiment).empty();
 }
 
 }  // namespace sweep

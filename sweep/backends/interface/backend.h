@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <nlohmann/json_fwd.hpp>
 #include <set>
 
 #include "results/store/run_writer.h"
@@ -83,17 +84,27 @@ class Backend : public BackendKeys {
                                   const results::Trial& /*trial*/) const {
     return "";
   }
+  // The same as the object that the site would be sent, where it takes JSON. Returns whether so.
+  virtual bool request_as_json(const BackendCall& /*call*/, const results::Trial& /*trial*/,
+                               nlohmann::ordered_json& /*request*/) const {
+    return false;
+  }
   // Checks the site as a run would, but changes nothing there.
   virtual CheckReport check(const BackendCall& call, Findings& findings) const = 0;
 
   // Settles what depends on where a new run is started, so that it can be resumed from elsewhere.
   virtual void settle_for_new_run(Experiment& /*experiment*/) const {}
+  // For a study of the hosts themselves: names those that the site would otherwise choose among.
+  virtual void name_hosts(Experiment& /*experiment*/) const {}
   // `tolerates_broken_hosts` is set for a study of the hosts themselves.
   virtual std::unique_ptr<BackendRun> start(const BackendCall& call,
                                             bool tolerates_broken_hosts) const = 0;
 
   // For `sweep status`: the run's requests that have no nodes yet.
-  virtual std::vector<WaitingRequest> waiting(const std::string& /*run_id*/) const { return {}; }
+  virtual std::vector<WaitingRequest> waiting(const Experiment& /*experiment*/,
+                                              const std::string& /*run_id*/) const {
+    return {};
+  }
   // Removes what dead runs have left. Returns a line for each thing.
   virtual std::set<std::string> clean(const BackendCall& call, const CleanRequest& request,
                                       Findings& findings) const = 0;

@@ -15,7 +15,7 @@ namespace {
 // as many as others is another model, and a scheduler may grant any number.
 std::optional<int> gpus_before_loss(const ShellHost& host, const std::vector<ShellHost>& hosts) {
   const auto& gpus = host.probe.gpus;
-  if (host.probe.granted_gpus) return std::nullopt;
+  if (host.probe.granted_gpus || gpus.empty()) return std::nullopt;
   std::map<int, int, std::greater<>> hosts_by_count;
   for (const auto& other : hosts) {
     const auto& theirs = other.probe.gpus;

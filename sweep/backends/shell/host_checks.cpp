@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 
 #include "remote/gpu/variables.h"
 #include "remote/text.h"
@@ -135,8 +136,15 @@ void give_gpus_to_node(ShellHost& host, const std::vector<int>& usable) {
   }
   for (const auto& gpu : host.probe.gpus) node.gpu_uuids[gpu.index] = gpu.uuid;
   const auto engine = host.probe.runtime.engine;
-  node.containers_see_all_gpus =
-      engine == remote::Engine::apptainer || engine == remote::Engine::pyxis;
+  node.containers_see_all_gpus = engine == remote::Engine::apptainer ||
+                                 engine == remote::Engine::pyxis || engine == remote::Engine::pod;
+}
+
+void trust_granted_gpus(ShellHost& host, Findings& findings) {
+  std::vector<int> gpus(host.probe.unseen_gpus);
+  std::iota(gpus.begin(), gpus.end(), 0);
+  give_gpus_to_node(host, gpus);
+  findings.warn("", "the pods have no nvidia-smi, so their GPUs are neither checked nor sampled");
 }
 
 // Local nodes divide one machine's GPUs among them.
@@ -229,6 +237,10 @@ int check_hosts(const Experiment& experiment, std::vector<ShellHost>& hosts,
     check_other_sweeps(host, options, findings);
     check_reuse(experiment, host, findings);
     if (!gives_gpus(experiment, host.server)) continue;
+    if (host.probe.unseen_gpus > 0) {
+      trust_granted_gpus(host, findings);
+      continue;
+    }
     if (!host.probe.gpu_problem.empty()) {
       findings.error(host.server.name, host.probe.gpu_problem);
       continue;

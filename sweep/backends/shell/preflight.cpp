@@ -25,7 +25,8 @@ void probe_one_host(const Experiment& experiment, Cluster& cluster, const Prefli
                     ShellHost& host) {
   for (const auto& role : experiment.roles) {
     const auto image = image_of(experiment, role);
-    if (!image.empty() && runs_on(experiment, role, host.server)) host.images.push_back(image);
+    if (image.empty() || experiment.can.nodes_are_containers) continue;
+    if (runs_on(experiment, role, host.server)) host.images.push_back(image);
   }
   auto& connector = cluster.connector();
   const auto suffix = connector.spool_suffix();
@@ -41,6 +42,7 @@ void probe_one_host(const Experiment& experiment, Cluster& cluster, const Prefli
   node.address = host.server.address;
   if (node.address.empty()) node.address = resolve_address(connector.host_name(host.server));
   host.spool = {options.run_id, remote::this_owner(), host.probe.temp_folder + "/" + spool_name};
+  host.spool.is_in_pod = host.probe.runtime.engine == remote::Engine::pod;
   node.has_infiniband = host.probe.runtime.has_infiniband;
   host.probe.facts["address"] = node.address;
 }

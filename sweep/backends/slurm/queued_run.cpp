@@ -1,11 +1,7 @@
 #include "sweep/backends/slurm/queued_run.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
 #include "results/cause_names.h"
-#include "sweep/backends/shell/images.h"
+#include "sweep/backends/shell/granted_hosts.h"
 #include "sweep/backends/shell/preflight.h"
 #include "sweep/backends/slurm/requests.h"
 #include "sweep/backends/slurm/run_jobs.h"
@@ -74,7 +70,7 @@ class QueuedRun : public BackendRun, Allocator {
 
   std::vector<std::size_t> join(int ticket, Fleet& fleet) override {
     auto nodes = jobs_.at(ticket)->join(fleet, executor_);
-    record(jobs_.at(ticket)->hosts());
+    granted_.record(jobs_.at(ticket)->hosts(), *writer_);
     return nodes;
   }
 
@@ -89,50 +85,10 @@ class QueuedRun : public BackendRun, Allocator {
     return end;
   }
 
-  void record(const std::vector<ShellHost>& hosts) {
-    const auto& known = writer_->run().start().hosts;
-    results::HostsSeen seen;
-    for (const auto& each : hosts) {
-      results::HostFacts host{each.server.name, each.probe.facts};
-      if (!known.empty()) compare(host, known.front());
-      // Reports tell by the recorded upload which code each attempt ran.
-      const auto recorded = std::ranges::find(known, host.host, &results::HostFacts::host);
-      const auto upload = [](const results::HostFacts& of) {
-        return of.facts.contains("upload") ? of.facts.at("upload") : "";
-      };
-      const auto is_new_image = [&](const auto& fact) {
-        return is_image_content_fact(fact.first) && !recorded->facts.contains(fact.first);
-      };
-      if (recorded == known.end() || upload(*recorded) != upload(host) ||
-          std::ranges::any_of(host.facts, is_new_image)) {
-        if (recorded != known.end()) keep_facts_of_other_images(host, *recorded);
-        seen.hosts.push_back(host);
-      }
-    }
-    if (!seen.hosts.empty()) writer_->append(std::move(seen));
-  }
-
-  // The pre-flight compares only the nodes of one job.
-  void compare(const results::HostFacts& host, const results::HostFacts& first) {
-    for (const auto& [key, value] : host.facts) {
-      if (!first.facts.contains(key) || first.facts.at(key) == value) continue;
-      if (key == "gpu_model" && warned_of_.insert(value).second) {
-        call_.observer.warn(
-            fmt::format("{} has another GPU model than {} ({}, not {}); ask for one, as with "
-                        "--constraint among the `slurm` options",
-                        host.host, first.host, value, first.facts.at(key)));
-      } else if ((key == "upload" || is_image_content_fact(key)) &&
-                 warned_of_.insert(value).second) {
-        call_.observer.warn(fmt::format("the {} on {} is not the one that earlier trials had",
-                                        key == "upload" ? "upload" : "image", host.host));
-      }
-    }
-  }
-
   BackendCall call_;
   results::RunWriter* writer_ = nullptr;
   std::set<std::string> live_jobs_;  // those that an earlier driver left running
-  std::set<std::string> warned_of_;
+  GrantedHosts granted_{call_.observer, "--constraint among the `slurm` options"};
   HostExecutor executor_;
   std::optional<TrialJob::Shared> shared_;
   std::map<int, std::unique_ptr<TrialJob>> jobs_;

@@ -98,7 +98,8 @@ class SlurmBackend : public ShellBackend {
     return queued_run(call);
   }
 
-  std::vector<WaitingRequest> waiting(const std::string& run_id) const override {
+  std::vector<WaitingRequest> waiting(const Experiment& /*experiment*/,
+                                      const std::string& run_id) const override {
     std::vector<WaitingRequest> requests;
     for (const auto& job : jobs_of_run(run_id)) {
       if (!job.is_waiting()) continue;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "sweep/backends/shell/granted_hosts.h"
 #include "sweep/backends/shell/preflight.h"
 #include "sweep/backends/slurm/job_connector.h"
 #include "sweep/backends/slurm/requests.h"
@@ -20,16 +21,6 @@ using JobNews = AllocationEvent::Kind;
 Seconds asking_interval(Seconds waited) {
   return std::clamp(std::max(waited / 10, std::min(waited / 2, Seconds(1))), Seconds(0.1),
                     Seconds(15));
-}
-
-// What the pre-flight of one job's nodes has to see to.
-Experiment for_one_job(Experiment experiment, const results::Trial& trial,
-                       const remote::SlurmJob& job, bool is_running) {
-  experiment.servers = slurm_nodes(job.nodes);
-  experiment.gpus_per_node = trial.gpus_per_node;
-  std::erase_if(experiment.axes, [](const Axis& axis) { return axis.name == "gpus_per_node"; });
-  if (is_running) experiment.upload.clear();  // the trial has all that it needs
-  return experiment;
 }
 
 }  // namespace
@@ -59,7 +50,8 @@ void TrialJob::release() {
 std::vector<std::size_t> TrialJob::join(Fleet& fleet, HostExecutor& executor) {
   std::vector<std::string> live_groups;
   if (earlier_) live_groups.push_back(attempt_group(earlier_->trial_id, earlier_->number));
-  links_.emplace(experiment_, cluster_.value(), live_groups, shared_.events, fleet, executor);
+  links_.emplace(shared_.experiment, cluster_.value(), live_groups, shared_.events, fleet,
+                 executor);
   return links_->nodes();
 }
 
@@ -217,7 +209,8 @@ void TrialJob::hold(const remote::SlurmJob& job) {
         "choose an amount, as with `slurm: {{options: [--mem=64G]}}`",
         memory_refusal_));
   }
-  experiment_ = for_one_job(shared_.experiment, trial_, job, earlier_.has_value());
+  experiment_ =
+      for_one_trial(shared_.experiment, trial_, slurm_nodes(job.nodes), earlier_.has_value());
   const std::lock_guard lock(shared_.mutex);
   if (is_released()) return;
   allocation_ = std::make_shared<remote::Allocation>(

@@ -24,7 +24,7 @@ void show_waiting_requests(const results::RunFolder& folder, const results::Run&
   const auto& trials = run.start().trials;
   try {
     const auto experiment = inspect_experiment(folder.experiment_file());
-    for (const auto& request : backend_of(experiment).waiting(run.start().run_id)) {
+    for (const auto& request : backend_of(experiment).waiting(experiment, run.start().run_id)) {
       const auto trial = std::ranges::find(trials, request.trial_id, &results::Trial::id);
       const auto title = trial == trials.end()
                              ? "a trial"

@@ -40,6 +40,7 @@ class Allocator {
     bool per_trial = false;  // each trial gets an allocation of its own
     int most_at_once = 1;
     bool nodes_exist = false;  // nothing is created, so a request needs no record in the journal
+    bool keeps_nodes = false;  // a trial's allocation is offered to a further one; see can_serve()
   };
 
   virtual ~Allocator() = default;
@@ -53,6 +54,8 @@ class Allocator {
   }
   // Adds the granted nodes to the fleet, and returns their indices in rank order.
   virtual std::vector<std::size_t> join(int ticket, Fleet& fleet) = 0;
+  // Whether the nodes that were granted for an earlier trial may go on to serve this one.
+  virtual bool can_serve(int /*ticket*/, const results::Trial& /*trial*/) { return false; }
   // Says that the run has no more use for one node. An allocator may keep it until the end.
   virtual void release_node(int /*ticket*/, std::size_t /*node*/) {}
   // Withdraws the request, or gives its nodes back.

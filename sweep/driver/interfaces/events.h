@@ -46,7 +46,7 @@ struct AllocationEvent {
     ended,     // before or after it was granted
   };
 
-  int ticket = 0;
+  int ticket = 0;  // 0 for a note or a warning that is about no request in particular
   Kind kind = Kind::note;
   std::string text;
   std::string allocation;  // its name, as the journal and the user get to see it

@@ -1,0 +1,103 @@
+#include "sweep/backends/kubernetes/run_lease.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ctime>
+#include <utility>
+
+#include "remote/text.h"
+#include "sweep/backends/kubernetes/objects.h"
+#include "sweep/backends/kubernetes/pod_status.h"
+#include "sweep/backends/kubernetes/settings.h"
+
+namespace sweep {
+namespace {
+
+// Unlike the steady clock, it goes on while a laptop sleeps, as the cluster's does.
+double seconds_since_boot() {
+  timespec now{};
+  clock_gettime(CLOCK_BOOTTIME, &now);
+  return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) / 1e9;
+}
+
+bool has_run_out(const KubeObject& job) {
+  const auto& conditions = value_at(job, "/status/conditions");
+  return std::any_of(conditions.begin(), conditions.end(), [](const KubeObject& condition) {
+    return text_at(condition, "/type").starts_with("Fail");
+  });
+}
+
+}  // namespace
+
+RunLease::RunLease(const Experiment& experiment, std::string run_id)
+    : experiment_(experiment),
+      run_id_(std::move(run_id)),
+      kubectl_(kubectl_for(experiment)),
+      thread_([this](const std::stop_token& stop) { keep_renewing(stop); }) {}
+
+// The margin is for a slow kubectl. Pods that run end with the keeper's lease, which has none.
+long RunLease::deadline_from(double created) const {
+  constexpr double margin = 10;
+  return std::lround(seconds_since_boot() - created + experiment_.lease.count() + margin);
+}
+
+KubeObject RunLease::owners_for(const results::Trial& trial) {
+  const std::lock_guard lock(mutex_);
+  if (job_.is_null()) {
+    created_ = seconds_since_boot();
+    const auto name = fmt::format("sweep-{}-lease-{}", run_id_, remote::random_hex(4));
+    const auto job = lease_job(experiment_, trial, run_id_, name, deadline_from(created_));
+    job_ = parse_answer(kubectl_.ask(
+        {"create", "--filename=-", "--validate=false", "--output=json"}, object_text(job)));
+  }
+  // It is not their controller, or a queue would take them for its parts.
+  auto owners = KubeObject::array();
+  owners.push_back({{"apiVersion", "batch/v1"},
+                    {"kind", "Job"},
+                    {"name", text_at(job_, "/metadata/name")},
+                    {"uid", text_at(job_, "/metadata/uid")}});
+  return owners;
+}
+
+bool RunLease::is_suspended() {
+  const std::lock_guard lock(mutex_);
+  return value_at(job_, "/spec/suspend") == true;
+}
+
+void RunLease::renew(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  if (job_.is_null()) return;
+  const auto name = text_at(job_, "/metadata/name");
+  const KubeObject patch{{"spec", {{"activeDeadlineSeconds", deadline_from(created_)}}}};
+  lock.unlock();
+  KubeObject job;
+  try {
+    job = parse_answer(kubectl_.ask(
+        {"patch", "job", name, "--type=merge", "--patch=" + patch.dump(), "--output=json"}, {},
+        stop));
+  } catch (const remote::KubeRefusal& error) {
+    if (!remote::mentions_any(error.what(), {"(NotFound)"})) throw;
+  }
+  lock.lock();
+  job_ = has_run_out(job) ? KubeObject() : job;
+}
+
+void RunLease::keep_renewing(const std::stop_token& stop) {
+  const Seconds usual = std::clamp<Seconds>(experiment_.lease / 4, Seconds(1), Seconds(30));
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any sleep;
+  for (auto pause = usual;
+       !sleep.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); });) {
+    try {
+      renew(stop);
+      pause = usual;
+    } catch (const std::exception&) {
+      pause = std::min(usual, Seconds(2));  // the watch tells of an API server that is away
+    }
+  }
+}
+
+}  // namespace sweep

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "remote/kubernetes/kubectl.h"
+#include "sweep/backends/kubernetes/overlay.h"
+#include "sweep/experiment/experiment.h"
+
+namespace sweep {
+
+// A Job without pods that owns the run's other Jobs, and whose deadline this driver keeps putting
+// off. Once that stops, Kubernetes removes them all, also those that have yet to start a pod.
+// Each driver has its own, so that no clocks are compared. Threads share it.
+class RunLease {
+ public:
+  RunLease(const Experiment& experiment, std::string run_id);
+
+  // Returns the `ownerReferences` for a trial's Job, and creates the owner if there is none.
+  // Throws as Kubectl::ask does.
+  KubeObject owners_for(const results::Trial& trial);
+  // Whether a queue holds the owner back, so that its deadline does not count.
+  bool is_suspended();
+
+ private:
+  void keep_renewing(const std::stop_token& stop);
+  void renew(const std::stop_token& stop);
+  long deadline_from(double created) const;
+
+  const Experiment& experiment_;
+  std::string run_id_;
+  remote::Kubectl kubectl_;
+  std::mutex mutex_;
+  KubeObject job_;  // null while there is none
+  double created_ = 0;
+  std::jthread thread_;
+};
+
+}  // namespace sweep
