@@ -116,7 +116,7 @@ std::optional<std::size_t> JsonPieces::size_of_value() const {
     } else if (++depth > max_depth) {
       fail(
           fmt::format("has a value at byte {} that is nested more than {} deep, which is the "
-                      "limit for a trace. Check that a profiler wrote the file.",
+                      "limit for a trace. Check that PyTorch wrote the file.",
                       offset(), max_depth));
     }
     if (depth == 0) return at + 1 - first;
@@ -131,7 +131,7 @@ std::optional<std::string_view> JsonPieces::value() {
     if (size.value_or(end_ - begin_) > max_value_bytes)
       fail(
           fmt::format("has a value at byte {} that is larger than {} MiB, which is the limit for "
-                      "one event. Check that a profiler wrote the file.",
+                      "one event. Check that PyTorch wrote the file.",
                       offset(), max_value_bytes >> 20));
     if (size) {
       begin_ += *size;

@@ -20,7 +20,7 @@ constexpr std::size_t max_trace_steps = 100'000;
 
 enum class EventKind { kernel, copy, operation, annotation, launch, other };
 
-// Kineto renamed its categories in PyTorch 1.9 and again in 1.13. The autograd profiler has none.
+// Older versions of Kineto have other names for the categories. The autograd profiler has none.
 EventKind kind_of_event(const TraceEvent& event) {
   const auto is = [&](std::string_view word) {
     return std::ranges::equal(event.category, word, [](unsigned char a, unsigned char b) {
@@ -174,7 +174,7 @@ class RankReader {
     gpu_.add_call(group, {time, time, hash_of_text(function)});
   }
 
-  // Before PyTorch 1.12, annotations had the category of operators, so the name decides first.
+  // PyTorch 1 may give annotations the category of operators, so the name decides first.
   void add_cpu_event(const TraceEvent& event, EventKind kind, Stretch time) {
     const std::string_view name = event.name;
     if (name.starts_with("ProfilerStep#")) {
@@ -188,7 +188,10 @@ class RankReader {
     const bool is_collective = name.starts_with("gloo:") || name.starts_with("mpi:");
     has_cpu_collectives_ = has_cpu_collectives_ || is_collective;
     has_launches_ = has_launches_ || name.starts_with("nccl:");
-    if (gpu_.events > 0 || (kind == EventKind::annotation && !is_collective)) return;
+    const bool is_annotation = kind == EventKind::annotation || name.starts_with("Optimizer.") ||
+                               name.starts_with("enumerate(DataLoader)") ||
+                               name == "DistributedDataParallel.forward";
+    if (gpu_.events > 0 || (is_annotation && !is_collective)) return;
     // The events of a GPU may yet follow, and then these do not matter.
     if (++cpu_.events > max_timed_events) return;
 

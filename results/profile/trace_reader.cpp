@@ -25,11 +25,15 @@ constexpr std::size_t max_entries_before_events = 1000;
 constexpr std::size_t max_event_members = 1000;
 constexpr std::size_t max_host_name_size = 255;
 
+// Some tools write numbers as strings.
+std::string_view without_json_quotes(std::string_view json) {
+  return json.size() > 2 && json.front() == '"' ? json.substr(1, json.size() - 2) : json;
+}
+
 // Reads the digits themselves, since a double cannot hold the nanoseconds of a time since the
 // epoch.
 std::optional<std::int64_t> nanoseconds_of(std::string_view microseconds) {
-  if (microseconds.size() > 2 && microseconds.front() == '"')
-    microseconds = microseconds.substr(1, microseconds.size() - 2);
+  microseconds = without_json_quotes(microseconds);
   const char* const first = microseconds.data();
   const char* const last = first + microseconds.size();
   std::int64_t whole = 0;
@@ -51,8 +55,8 @@ std::optional<std::int64_t> nanoseconds_of(std::string_view microseconds) {
   return std::llround(static_cast<long double>(number) * 1000);
 }
 
-std::optional<std::int64_t> header_number(const nlohmann::json& value, std::int64_t largest) {
-  const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+std::optional<std::int64_t> header_number(std::string_view json, std::int64_t largest) {
+  const std::string_view text = without_json_quotes(json);
   std::int64_t number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc() || end != text.data() + text.size() || number < 0 || number > largest)
@@ -139,19 +143,15 @@ class TraceReader {
 
   void read_header_member(std::string_view key, std::string_view json) {
     if (key == R"("distributedInfo")") {
-      // Its lists of each group's ranks can be long.
-      const auto info = nlohmann::json::parse(
-          mend_json(json), [](int depth, auto, const auto&) { return depth < 2; }, false);
+      if (!parse_mended(json)) return;
       constexpr int largest = std::numeric_limits<int>::max();
-      if (info.contains("rank")) header_.rank = header_number(info["rank"], largest);
-      if (info.contains("world_size"))
-        header_.world_size = header_number(info["world_size"], largest);
-    } else if (json.size() > max_host_name_size) {
-      return;
+      for (const auto& [name, value] : event_.members) {
+        if (name == "rank") header_.rank = header_number(value, largest);
+        if (name == "world_size") header_.world_size = header_number(value, largest);
+      }
     } else if (key == R"("baseTimeNanoseconds")") {
-      const auto time = nlohmann::json::parse(json, nullptr, false);
-      header_.base_time = header_number(time, latest_trace_time).value_or(0);
-    } else if (key == R"("host_name")") {
+      header_.base_time = header_number(json, latest_trace_time).value_or(0);
+    } else if (key == R"("host_name")" && json.size() <= max_host_name_size) {
       const auto host = nlohmann::json::parse(mend_json(json), nullptr, false);
       if (host.is_string()) header_.host = host.get<std::string>();
     }
@@ -172,15 +172,19 @@ class TraceReader {
   }
 
   void read_event(std::string_view json) {
-    if (!parse_event(json)) {
-      mended_ = mend_json(json);
-      const std::size_t size = mended_.size();
-      mended_.append(JsonPieces::padding, ' ');
-      if (!parse_event({mended_.data(), size})) fail_as_damaged(pieces_.offset() - json.size());
-    }
+    if (!parse_mended(json)) fail_as_damaged(pieces_.offset() - json.size());
     if (event_.phase.empty()) return;
     has_events_ = true;
     if (on_event_) on_event_(event_);
+  }
+
+  // Reads any object into `event_`. Few need mending, which is slow.
+  bool parse_mended(std::string_view json) {
+    if (parse_event(json)) return true;
+    mended_ = mend_json(json);
+    const std::size_t size = mended_.size();
+    mended_.append(JsonPieces::padding, ' ');
+    return parse_event({mended_.data(), size});
   }
 
   // The text must be followed by padding.

@@ -75,6 +75,8 @@ TEST(Breakdown, OnACpuAnOperatorThatWaitsForACollectiveDoesNotHideIt) {
        trace_event("cpu_op", "c10d::allreduce_", 35, 5), trace_event("cpu_op", "aten::mm", 45, 15),
        trace_event("user_annotation", "gloo:all_reduce", 40, 80, other_thread),
        trace_event("user_annotation", "forward", 0, 190),
+       trace_event("cpu_op", "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__", 130,
+                   10),
        trace_event("Operator", "aten::add_", 140, 10),
        trace_event("user_annotation", "ProfilerStep#2", 200, 1),
        trace_event("cuda_runtime", "cudaLaunchKernel", 1, 1)});
