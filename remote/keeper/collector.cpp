@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "remote/clock.h"
 #include "remote/keeper/shell_keeper.h"
 #include "remote/shell.h"
 #include "remote/text.h"
@@ -20,6 +21,7 @@ constexpr int pieces_under_way = 2;
 
 void Collector::add(const std::string& group, const std::filesystem::path& into) {
   collections_.push_back({group, PartialArchive(into, spool_.name())});
+  if (wanting_clock_.erase(group) > 0) collections_.back().clock.emplace();
 }
 
 std::chrono::milliseconds Collector::pump(Connection& connection, Pace& pace) {
@@ -56,6 +58,11 @@ void Collector::begin(Collection& collection, Connection& connection, const Pace
                              compact_script("keeper/archive.sh")));
   }
   stale_replies_ = shell_->replies_due();
+  if (collection.clock && !collection.clock->has_enough()) {
+    collection.step = Collection::Step::clock;
+    collection.asked_for_time = driver_time();
+    return shell_->ask(ClockProbe::request);
+  }
   const auto& archive = collection.archive;
   shell_->ask(keeper_command(spool_.path, "keeper_finish " + quote(collection.group)));
   shell_->ask(fmt::format("open_archive {} {} {} {}", quote(collection.group), archive_block,
@@ -71,6 +78,11 @@ void Collector::ask_for_piece(const Pace& pace) {
 void Collector::take(Collection& collection, const RequestShell::Reply& reply, Pace& pace) {
   using enum Collection::Step;
   const auto& text = reply.parts.back();
+  if (collection.step == clock) {
+    collection.clock->take(reply.parts.front(), collection.asked_for_time, driver_time());
+    collection.step = to_ask;
+    return;
+  }
   if (!reply.succeeded) return end(one_line(ScriptResult{.status = 1, .err = text}.complaint()));
   if (collection.step == notes) {
     collection.notes = parse_file_notes(text);
@@ -98,7 +110,8 @@ void Collector::take(Collection& collection, const RequestShell::Reply& reply, P
 void Collector::end(const std::string& error) {
   auto& collection = collections_.front();
   collection.archive.remove();
-  done_({collection.group, error, collection.notes});
+  done_({collection.group, error, collection.notes,
+         collection.clock ? collection.clock->reading() : std::nullopt});
   collections_.pop_front();
 }
 

@@ -50,6 +50,9 @@ class HostLink : public Host {
   void collect(const std::string& group, const std::filesystem::path& into) override {
     enqueue([=, this] { collector_.add(group, into); });
   }
+  void read_clock(const std::string& group) override {
+    enqueue([=, this] { collector_.read_clock(group); });
+  }
   void release(const std::string& group) override {
     enqueue([=, this] { follower_.release(group); });
   }

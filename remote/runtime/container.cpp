@@ -40,6 +40,7 @@ Words container_defaults(const Runtime& runtime, const ProcessSpec& process) {
   if (runtime.has_selinux && !given("label") && !given("--security-opt=label")) {
     words.emplace_back(without_selinux_labels);
   }
+  if (process.is_traced) words.emplace_back("--cap-add=SYS_PTRACE");
   if (!process.gpus || process.gpus->empty()) return words;
   for (const auto& option : runtime.gpu_options) {
     if (!option.starts_with("--cap-add") || !given("--cap-drop")) words.push_back(option);

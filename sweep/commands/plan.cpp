@@ -19,6 +19,7 @@
 #include "sweep/commands/commands.h"
 #include "sweep/plan/grid.h"
 #include "sweep/plan/keeping.h"
+#include "sweep/plan/profiling.h"
 #include "sweep/plan/render.h"
 #include "sweep/plan/sharing.h"
 #include "sweep/session/console.h"
@@ -99,6 +100,7 @@ nlohmann::ordered_json trial_as_json(const results::Trial& trial, const JobPlan&
                               {"repeat", trial.repeat},
                               {"processes", nlohmann::ordered_json::array()},
                               {"helpers", nlohmann::ordered_json::array()}};
+  if (trial.profiled) json["profiled"] = true;
   if (!request.is_null()) json["request"] = request;
   for (const auto& process : plan) {
     const auto& spec = process.spec;
@@ -124,14 +126,15 @@ std::string readiness_text(const Readiness& ready) {
 
 void print_trial(const results::Trial& trial, const JobPlan& plan, const std::vector<Node>& nodes,
                  const std::string& request) {
-  std::string text = fmt::format("trial {}: {} repeat={}\n", trial.id,
-                                 results::describe(trial.parameters), trial.repeat);
+  std::string text =
+      fmt::format("trial {}: {} {}\n", trial.id, results::describe(trial.parameters),
+                  trial.profiled ? "(profiled)" : fmt::format("repeat={}", trial.repeat));
   const auto add = [&](std::string_view indent, const std::string& line) {
     text += fmt::format("{}{}\n", indent, results::printable(line));
   };
   if (!request.empty()) add("  request: ", request);
   for (const auto& process : plan) {
-    if (process.probes) continue;
+    if (process.probes || process.role == profile_watcher_role) continue;
     const auto& spec = process.spec;
     auto heading = fmt::format("{} {} on {}", process.role, process.rank, nodes[process.node].name);
     if (!spec.image.empty()) heading += ", in " + spec.image;
@@ -189,6 +192,13 @@ int print_plan(const Arguments& arguments) {
                                most_repeats(experiment)));
     }
   }
+  if (experiment.profile) {
+    const bool follows_search =
+        searched != experiment.axes.end() && experiment.profile->where.text.empty();
+    console.note(
+        fmt::format("profile: {}; it runs only for {}", describe_profile(*experiment.profile),
+                    follows_search ? "the answer of each search" : "points that have a result"));
+  }
   if (experiment.more_repeats) {
     console.note(fmt::format("a noisy point gets up to {} repeats", experiment.more_repeats->max));
   }
@@ -201,6 +211,7 @@ int print_plan(const Arguments& arguments) {
   } else if (experiment.packs()) {
     console.note("with pack, a trial takes whichever hosts are free");
   }
+  std::ranges::move(profiled_trials_of(experiment, trials), std::back_inserter(trials));
   const auto nodes = backend.supposed_nodes(
       experiment, std::ranges::max(trials, {}, &results::Trial::gpus_per_node).gpus_per_node);
   const std::vector health(nodes.size(), Health::healthy);

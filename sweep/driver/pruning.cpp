@@ -19,7 +19,7 @@ bool is_within(const std::vector<double>& inner, const std::vector<double>& oute
 }  // namespace
 
 std::optional<Pruning::Point> Pruning::point_of(const results::Trial& trial) const {
-  if (axes_.empty()) return std::nullopt;
+  if (axes_.empty() || trial.profiled) return std::nullopt;
   Size size;
   results::Parameters own;
   auto others = trial.parameters;

@@ -111,10 +111,13 @@ bool Runner::skip_if_pruned(const results::Trial& trial) {
 
 void Runner::add_trials_due(bool awaits_nodes) {
   const bool is_over = is_idle() && !awaits_nodes && schedule_.waiting().empty();
-  const results::TrialsAdded added{study_.more_trials(context_.recorder.run(), is_over)};
-  if (added.trials.empty()) return;
+  const auto due = study_.more_trials(context_.recorder.run(), is_over);
+  if (due.empty()) return;
+  results::TrialsAdded added;
+  for (const auto& trial : due)
+    (trial.profiled ? added.profiled_trials : added.trials).push_back(trial);
   context_.recorder.append(added);
-  for (const auto& trial : added.trials) schedule_.add(trial);
+  for (const auto& trial : due) schedule_.add(trial);
 }
 
 void Runner::apply_time_limits() {
@@ -242,6 +245,7 @@ Progress Runner::progress_of(const LiveAttempt& attempt) const {
   const bool is_trial = !attempt.trial().id.empty();
   progress.activity =
       is_trial ? results::describe(attempt.trial().parameters) : attempt.start().trial_id;
+  if (attempt.trial().profiled) progress.activity += " (profiled)";
   if (active_.size() > 1) progress.activity += fmt::format(" and {} more", active_.size() - 1);
   if (job) {
     if (const auto services = job->awaited_services(); !services.empty())

@@ -31,16 +31,16 @@ bool is_finished(const results::Attempt* last_attempt) {
 
 bool has_trials_left(const Experiment& experiment, const results::Run& run) {
   const Schedule schedule(experiment, run);
-  return std::ranges::any_of(run.start().trials, [&](const results::Trial& trial) {
-    const auto* last = run.last_attempt(trial.id);
-    return results::will_run_again(last) || (!is_finished(last) && !schedule.pruned_by(trial));
+  return std::ranges::any_of(run.all_trials(), [&](const results::Trial* trial) {
+    const auto* last = run.last_attempt(trial->id);
+    return results::will_run_again(last) || (!is_finished(last) && !schedule.pruned_by(*trial));
   });
 }
 
 std::vector<const results::AttemptStart*> open_attempts(const results::Run& run) {
   std::vector<const results::AttemptStart*> open;
-  for (const auto& trial : run.start().trials) {
-    const auto* last = run.last_attempt(trial.id);
+  for (const auto* trial : run.all_trials()) {
+    const auto* last = run.last_attempt(trial->id);
     if (last != nullptr && !last->end) open.push_back(&last->start);
   }
   return open;
@@ -52,8 +52,9 @@ Schedule::Schedule(const Experiment& experiment, const results::Run& run,
       services_(experiment),
       pruning_(experiment.prune),
       postponed_(std::move(postponed)),
-      total_(run.start().trials.size()) {
-  for (const auto& trial : run.start().trials) {
+      total_(run.start().trials.size() + run.start().profiled_trials.size()) {
+  for (const auto* each : run.all_trials()) {
+    const auto& trial = *each;
     const auto* last = run.last_attempt(trial.id);
     services_.number_of(trial);  // so that a resumed run goes on in the same order
     if (is_finished(last)) {
@@ -101,7 +102,7 @@ bool Schedule::settle(const results::Trial& trial, const results::AttemptEnd& en
   ++done_;
   const bool has_failed = end.status != results::Status::ok &&
                           end.status != results::Status::interrupted && !results::is_too_large(end);
-  if (has_failed && !first_failure_) first_failure_ = trial;
+  if (has_failed && !trial.profiled && !first_failure_) first_failure_ = trial;
   return false;
 }
 

@@ -7,12 +7,14 @@
 #include <filesystem>
 #include <utility>
 
+#include "remote/profile/profiling.h"
 #include "sweep/experiment/mount.h"
 #include "sweep/plan/fetched_files.h"
 #include "sweep/plan/gpus.h"
 #include "sweep/plan/keeping.h"
 #include "sweep/plan/network.h"
 #include "sweep/plan/process.h"
+#include "sweep/plan/profiling.h"
 #include "sweep/plan/torchrun.h"
 #include "sweep/plan/trial_images.h"
 
@@ -71,6 +73,7 @@ class TrialRenderer {
     add_network_defaults(plan_, nodes_);
     renumber_gpus_in_containers(plan_, experiment_, nodes_);
     add_probes();
+    add_profiling();
     add_lane();
     add_hooks("before_trial", Stage::before, experiment_.hooks.before_trial);
     add_backups();
@@ -120,7 +123,7 @@ class TrialRenderer {
   void place_roles(const ChoosePort& choose_port) {
     for (const auto& role : experiment_.roles) {
       const auto placed = place_role(role, trial_.gpus_per_node, trial_nodes_, nodes_);
-      const bool keeps = is_kept(experiment_, role);
+      const bool keeps = is_kept(experiment_, role) && !trial_.profiled;
       for (std::size_t rank = 0; rank < placed.size(); ++rank) {
         auto process = process_of_trial(role.name, rank, Stage::work, placed[rank]);
         process.kind = role.kind == Role::Kind::main ? results::ProcessKind::main
@@ -270,6 +273,17 @@ class TrialRenderer {
       spec.command = nodes_[model.node].helpers->back_up(
           from, std::filesystem::path(checkpoints.backup_dir) / trial_.id,
           is_final ? std::nullopt : std::optional(checkpoints.interval));
+      plan_.push_back(std::move(process));
+    }
+  }
+
+  void add_profiling() {
+    if (!trial_.profiled) return;
+    add_profilers(plan_, experiment_.profile.value_or(Profile()), nodes_);
+    for (std::size_t rank = 0; rank < involved_.size(); ++rank) {
+      auto process = process_of_trial(profile_watcher_role, rank, Stage::work, involved_[rank]);
+      process.spec.command = remote::profile_watcher_command(
+          nodes_[process.node].workspace->trial_folder(process.spec));
       plan_.push_back(std::move(process));
     }
   }

@@ -13,6 +13,7 @@
 #include "remote/text.h"
 #include "results/analysis/searches.h"
 #include "results/store/run.h"
+#include "results/store/run_folder.h"
 #include "results/text.h"
 #include "sweep/experiment/host_list.h"
 
@@ -105,6 +106,7 @@ void Console::progress(const Progress& progress) {
 }
 
 std::string Console::title(const results::Trial& trial) const {
+  if (trial.profiled) return results::describe(trial.parameters) + " (profiled)";
   return results::describe(trial.parameters) +
          (repeats_ ? fmt::format(" repeat={}", trial.repeat) : "");
 }
@@ -122,7 +124,7 @@ void Console::trial_started(const results::Trial& trial, const results::AttemptS
 void Console::trial_ended(const results::Trial& trial, const results::AttemptEnd& end) {
   if (end.number > 0 && running_ > 0) --running_;
   const auto queued = queued_seconds_.extract(trial.id);
-  if (searches_ && end.failure && results::is_too_large(end)) {
+  if (searches_ && !trial.profiled && end.failure && results::is_too_large(end)) {
     note(fmt::format("too big {}: {}", title(trial), end.failure->summary));
     return;
   }
@@ -139,6 +141,10 @@ void Console::trial_ended(const results::Trial& trial, const results::AttemptEnd
       text += fmt::format(", after {} in the queue", results::format_duration(queued.mapped()));
     }
     for (const auto& objection : limits_.judge(trial, {&end}).objections) text += "; " + objection;
+  }
+  if (!end.profile_files.empty()) {
+    text += fmt::format(": {} in {}", results::count_of(end.profile_files.size(), "file"),
+                        results::RunFolder(folder_).attempt_folder(trial.id, end.number).string());
   }
   if (const auto& failure = end.failure) {
     text += ": " + failure->summary;

@@ -153,6 +153,12 @@ void retry_failed_trials(results::RunStart& start, const results::Run& earlier,
       start.retried.push_back(trial.id);
     failures += has_failed ? 1 : 0;
   }
+  for (const auto& trial : start.profiled_trials) {
+    const auto& end = earlier.last_attempt(trial.id)->end;
+    if (!end || (end->status == ok && !end->profile_files.empty())) continue;
+    start.retried.push_back(trial.id);
+    ++failures;
+  }
   observer.note(failures == 0 ? "no trial has failed, timed out or stalled, so none is retried"
                               : "retrying " + results::count_of(failures, "failed trial"));
 }

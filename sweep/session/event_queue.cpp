@@ -15,6 +15,7 @@
 #include <system_error>
 #include <utility>
 
+#include "remote/clock.h"
 #include "remote/last_moment.h"
 
 namespace sweep {
@@ -116,10 +117,7 @@ void EventQueue::post(Event event) {
   eventfd_write(wake_fd_, 1);
 }
 
-double EventQueue::now() {
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - began_;
-  return began_unix_ + elapsed.count();
-}
+double EventQueue::now() { return remote::driver_time(); }
 
 double EventQueue::seconds_until_time_up() const {
   const auto since = signalled_at.load();

@@ -28,8 +28,6 @@ class EventQueue : public EventSource, public EventSink {
   std::optional<Event> take();
   double seconds_until_time_up() const;
 
-  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
-  double began_unix_ = unix_time();
   int wake_fd_;
   std::mutex mutex_;
   std::deque<Event> events_;

@@ -7,9 +7,11 @@
 
 #include "results/metrics/files/metric_files.h"
 #include "results/metrics/ranks.h"
+#include "results/profile/breakdown.h"
 #include "results/store/run_writer.h"
 #include "results/text.h"
 #include "sweep/experiment/metrics/metric_loader.h"
+#include "sweep/session/profile_notes.h"
 
 namespace sweep {
 
@@ -31,6 +33,7 @@ FolderRecorder::FolderRecorder(results::RunWriter& writer, const Experiment& exp
       verbose_(verbose),
       rules_(std::make_shared<const results::LogRules>(experiment.metrics, builtin_causes())),
       secrets_(secret_texts(experiment)),
+      profile_(experiment.profile.value_or(Profile())),
       steady_(experiment.steady) {
   const std::string& obstacle = results::obstacle_to_stopping(*rules_);
   if (!steady_ || obstacle.empty()) return;
@@ -41,6 +44,7 @@ FolderRecorder::FolderRecorder(results::RunWriter& writer, const Experiment& exp
 void FolderRecorder::append(const results::AttemptEnd& record) {
   writer_.append(record);
   if (!steady_ || record.status != results::Status::ok || record.stopped_early) return;
+  if (run().find_trial(record.trial_id)->profiled) return;
   if (!std::exchange(has_told_why_, true)) observer_.warn(why_not_stopped_);
 }
 
@@ -76,6 +80,7 @@ results::ProcessLogs FolderRecorder::logs_of(const ProcessLog& log,
 
 bool FolderRecorder::has_settled(const results::AttemptStart& attempt, const JobPlan& plan,
                                  const results::Trial& trial) {
+  if (trial.profiled) return profile_is_complete(writer_.folder(), attempt);
   if (!steady_) return false;
   std::map<std::size_t, const ProcessLog*> logs;
   for (std::size_t i = 0; i < plan.size(); ++i) {
@@ -157,6 +162,11 @@ std::optional<LogDigest::Process> FolderRecorder::read_log_up_to(
   const auto out = scan(results::LogStream::out, sizes[0]);
   const auto err = scan(results::LogStream::err, sizes[1]);
   return digest_of_process({.out = &out, .err = &err});
+}
+
+void FolderRecorder::read_profiles(const results::AttemptStart& attempt, results::AttemptEnd& end) {
+  enter_profile_files(profile_, writer_.folder(), attempt, end);
+  end.breakdown = results::break_down_files(writer_.folder().root(), end.profile_files);
 }
 
 std::filesystem::path FolderRecorder::collected_folder(const results::AttemptStart& attempt) const {

@@ -32,6 +32,7 @@ class FolderRecorder : public Recorder {
   std::optional<LogDigest::Process> read_log_up_to(
       const results::AttemptStart& attempt, std::size_t process,
       const std::array<std::uint64_t, 2>& sizes) override;
+  void read_profiles(const results::AttemptStart& attempt, results::AttemptEnd& end) override;
   std::filesystem::path collected_folder(const results::AttemptStart& attempt) const override;
   int unused_number(const std::string& name) const override;
 
@@ -49,6 +50,7 @@ class FolderRecorder : public Recorder {
   std::shared_ptr<const results::LogRules> rules_;
   std::map<std::string, std::shared_ptr<ProcessLog>> open_logs_;
   std::vector<std::string> secrets_;
+  Profile profile_;
   std::optional<Steady> steady_;  // absent also where no trial could be stopped
   std::string why_not_stopped_;   // of the attempt whose logs were read last
   bool has_told_why_ = false;

@@ -11,9 +11,10 @@
 namespace results {
 namespace {
 
-std::vector<std::string> distinct_texts(const Summary& summary, const auto& texts_of) {
+std::vector<std::string> distinct_texts(const std::vector<TrialResult>& trials,
+                                        const auto& texts_of) {
   std::vector<std::pair<std::string, const Trial*>> all;
-  for (const TrialResult& trial : summary.trials) {
+  for (const TrialResult& trial : trials) {
     for (const std::string& text : texts_of(trial)) all.emplace_back(text, trial.trial);
   }
   return mapped(grouped(std::move(all), [](auto& one) { return one.first; }), [](auto& same) {
@@ -31,7 +32,7 @@ std::vector<std::string> texts_not_among(std::vector<std::string> texts,
 }  // namespace
 
 Notes doubt_notes(const Summary& summary, bool of_whole_run) {
-  const auto lines = distinct_texts(summary, [&](const TrialResult& trial) {
+  const auto lines = distinct_texts(summary.trials, [&](const TrialResult& trial) {
     if (!of_whole_run || trial.doubts.empty()) return trial.doubts;
     return texts_not_among(trial.doubts, trial.attempt->end->doubts);
   });
@@ -39,9 +40,17 @@ Notes doubt_notes(const Summary& summary, bool of_whole_run) {
 }
 
 std::vector<std::string> warning_notes(const Summary& summary) {
-  return distinct_texts(summary, [](const TrialResult& trial) {
+  auto lines = distinct_texts(summary.trials, [](const TrialResult& trial) {
     return texts_not_among(warnings_on(trial), trial.doubts);
   });
+  const auto of_profiles = distinct_texts(summary.profiled, [](const TrialResult& trial) {
+    auto texts = trial.warnings;
+    if (const auto& end = trial.attempt->end; end && end->failure)
+      texts.push_back("the profiled trial did not succeed: " + printable(end->failure->summary));
+    return texts;
+  });
+  lines.insert(lines.end(), of_profiles.begin(), of_profiles.end());
+  return lines;
 }
 
 std::vector<std::string> correction_notes(const Summary& summary) {

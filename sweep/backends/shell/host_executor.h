@@ -34,6 +34,9 @@ class HostExecutor : public Executor {
                const std::filesystem::path& into) override {
     hosts_[node]->collect(group, into);
   }
+  void read_clock(std::size_t node, const std::string& group) override {
+    hosts_[node]->read_clock(group);
+  }
   void deliver(std::size_t node, const std::string& group, const std::string& text) override {
     hosts_[node]->deliver(group, text);
   }

@@ -11,6 +11,7 @@
 #include "sweep/cli/errors.h"
 #include "sweep/commands/commands.h"
 #include "sweep/driver/schedule.h"
+#include "sweep/plan/profiling.h"
 #include "sweep/session/line_buffer.h"
 
 namespace sweep {
@@ -30,7 +31,8 @@ class LogPrinter {
       if (attempt.start.processes.empty()) continue;
       if (introduced_.insert(index).second) introduce(run, attempt.start);
       for (const auto& process : attempt.start.processes) {
-        if (process.kind == results::ProcessKind::telemetry) continue;
+        if (process.kind == results::ProcessKind::telemetry || process.role == profile_watcher_role)
+          continue;
         for (const auto stream : {results::LogStream::out, results::LogStream::err}) {
           print_file(folder_.log_file(attempt.start, process, stream),
                      fmt::format("[{}-{} {}] ", process.role, process.rank, process.host),
@@ -43,10 +45,8 @@ class LogPrinter {
 
  private:
   static void introduce(const results::Run& run, const results::AttemptStart& attempt) {
-    std::string parameters;
-    for (const auto& trial : run.start().trials) {
-      if (trial.id == attempt.trial_id) parameters = results::describe(trial.parameters);
-    }
+    const auto* trial = run.find_trial(attempt.trial_id);
+    const auto parameters = trial == nullptr ? "" : results::describe(trial->parameters);
     std::cout << results::printable(fmt::format("== trial {} {}, attempt {}", attempt.trial_id,
                                                 parameters, attempt.number))
               << '\n';
@@ -78,8 +78,8 @@ class LogPrinter {
 
 std::string find_trial(const results::Run& run, const std::string& prefix) {
   std::set<std::string> matches;
-  for (const auto& trial : run.start().trials) {
-    if (trial.id.starts_with(prefix)) matches.insert(trial.id);
+  for (const auto* trial : run.all_trials()) {
+    if (trial->id.starts_with(prefix)) matches.insert(trial->id);
   }
   if (matches.size() == 1) return *matches.begin();
   throw UsageError(

@@ -21,14 +21,12 @@ namespace {
 
 // Only the backend knows why a request has no nodes yet.
 void show_waiting_requests(const results::RunFolder& folder, const results::Run& run) {
-  const auto& trials = run.start().trials;
   try {
     const auto experiment = inspect_experiment(folder.experiment_file());
     for (const auto& request : backend_of(experiment).waiting(experiment, run.start().run_id)) {
-      const auto trial = std::ranges::find(trials, request.trial_id, &results::Trial::id);
-      const auto title = trial == trials.end()
-                             ? "a trial"
-                             : trial->id + " " + results::describe(trial->parameters);
+      const auto* trial = run.find_trial(request.trial_id);
+      const auto title =
+          trial == nullptr ? "a trial" : trial->id + " " + results::describe(trial->parameters);
       std::cout << results::printable(fmt::format("{}: {}", title, request.text)) << '\n';
     }
   } catch (const UsageError& error) {
@@ -40,7 +38,9 @@ int show_status(const Arguments& arguments) {
   const results::RunFolder folder(arguments.positionals.front());
   const bool is_live = folder.has_live_driver();
   const auto run = results::without_secrets(folder.read());
-  const auto& trials = run.start().trials;
+  auto trials = run.start().trials;
+  trials.insert(trials.end(), run.start().profiled_trials.begin(),
+                run.start().profiled_trials.end());
   const auto done = std::ranges::count_if(trials, [&](const results::Trial& trial) {
     return !results::will_run_again(run.last_attempt(trial.id));
   });

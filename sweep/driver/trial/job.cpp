@@ -5,6 +5,8 @@
 #include <set>
 #include <utility>
 
+#include "sweep/plan/profiling.h"
+
 namespace sweep {
 namespace {
 
@@ -41,6 +43,8 @@ Job::Job(JobPlan plan, JobLimits limits, const Fleet& fleet, Executor& executor,
 
 void Job::attach(bool needs_setup) {
   needs_setup_ = needs_setup;
+  // An earlier driver may have fetched the last of the watchers' lines.
+  has_steady_news_ = std::ranges::count(plan_, profile_watcher_role, &PlannedProcess::role) > 0;
   for (std::size_t i = 0; i < plan_.size(); ++i) {
     if (lost_nodes_.contains(plan_[i].node)) continue;
     states_[i].phase = Phase::attaching;
@@ -66,7 +70,8 @@ void Job::handle(const Event& event, double now) {
     if (output->is_new && (process.is_workload() || process.ends_stage())) last_new_output_ = now;
     if (output->is_ready) states_[found->second].is_ready = true;
     if (output->rate) latest_rate_ = output->rate;
-    has_steady_news_ = has_steady_news_ || output->is_steady;
+    has_steady_news_ =
+        has_steady_news_ || output->is_steady || process.role == profile_watcher_role;
   }
 }
 

@@ -27,7 +27,8 @@ class Job {
   void attach(bool needs_setup = false);
   // Attaches only to the services that an earlier attempt has left running.
   void take_over_services();
-  // Ends the work early once this says so. It is asked when a process reports steady steps.
+  // Ends the work early once this says so. It is asked when a process reports steady steps, and
+  // when there is news of a profile.
   void stop_when(std::function<bool()> has_settled) { has_settled_ = std::move(has_settled); }
   void handle(const Event& event, double now);
   // The first call stops the workload. A second one also stops the hooks that run after it.

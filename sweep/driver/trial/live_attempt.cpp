@@ -101,7 +101,7 @@ void LiveAttempt::create_job(JobPlan plan, double now) {
         process.port);
   }
   job_.emplace(std::move(plan), limits_, context_.fleet, context_.executor, open_output, now);
-  if (is_trial_ && context_.experiment.steady) {
+  if (is_trial_ && (context_.experiment.steady || trial_.profiled)) {
     job_->stop_when([this] { return context_.recorder.has_settled(start_, job_->plan(), trial_); });
   }
 }
@@ -133,7 +133,9 @@ void LiveAttempt::handle(const Event& event, double now) {
   } else if (job_ && (collected != nullptr || lost != nullptr) && awaited_.erase(host->node) > 0) {
     const auto& error = lost != nullptr ? lost->reason : collected->error;
     if (collected != nullptr) file_notes_.push_back(collected->notes);
-    if (error.empty() || fetched_files(context_.experiment).empty()) return;
+    if (collected != nullptr && collected->clock)
+      clocks_[host->node] = {node.name, collected->clock->offset, collected->clock->error};
+    if (error.empty() || (fetched_files(context_.experiment).empty() && !trial_.profiled)) return;
     warnings_.push_back(fmt::format("no files were collected from {}: {}", node.name, error));
   }
 }
@@ -229,6 +231,7 @@ void LiveAttempt::collect() {
     if (state.how == remote::Ending::vanished || job_->lost_nodes().contains(process.node)) {
       if (!process.spec.collect.empty()) lost_with_files_.insert(process.node);
     } else if (awaited_.insert(process.node).second) {
+      if (trial_.profiled) context_.executor.read_clock(process.node, process.spec.group);
       context_.executor.collect(process.node, process.spec.group,
                                 context_.recorder.collected_folder(start_));
     }
@@ -252,7 +255,8 @@ void LiveAttempt::finish(double now) {
     if (auto before = context_.recorder.read_log_up_to(start_, i, *sizes))
       logs.processes[i] = std::move(*before);
   }
-  end_ = judge(start_, result, logs, now);
+  end_ = trial_.profiled ? judge_profiled(start_, result, logs, now)
+                         : judge(start_, result, logs, now);
   blame_ended_allocation();
   excuse_crowding(context_.recorder.run(), start_, *end_);
   // An attempt that was cut short says nothing of what the trial writes.
@@ -262,9 +266,13 @@ void LiveAttempt::finish(double now) {
                                       context_.fleet.nodes[node].name));
     }
     const auto more = file_warnings(context_.experiment.collect, plan, file_notes_);
-    warnings_.insert(warnings_.end(), more.begin(), more.end());
+    if (!trial_.profiled) warnings_.insert(warnings_.end(), more.begin(), more.end());
   }
   end_->warnings.insert(end_->warnings.end(), warnings_.begin(), warnings_.end());
+  if (trial_.profiled) {
+    for (const auto& entry : clocks_) end_->clocks.push_back(entry.second);
+    context_.recorder.read_profiles(start_, *end_);
+  }
   // The hosts keep their copies until the result is safe.
   if (is_trial_) context_.recorder.append(*end_);
   std::set<std::pair<std::size_t, std::string>> released;

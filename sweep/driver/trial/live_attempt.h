@@ -84,6 +84,7 @@ class LiveAttempt {
   std::vector<std::string> warnings_;
   std::vector<remote::FileNotes> file_notes_;
   std::set<std::size_t> lost_with_files_;
+  std::map<std::size_t, results::ClockOffset> clocks_;  // by node
   bool is_trial_ = true;
   bool collecting_ = false;
   bool done_ = false;

@@ -345,4 +345,18 @@ results::AttemptEnd judge(const results::AttemptStart& attempt, const JobResult&
   return Judge(attempt, job, logs).decide(now);
 }
 
+results::AttemptEnd judge_profiled(const results::AttemptStart& attempt, JobResult job,
+                                   LogDigest logs, double now) {
+  if (job.cutoff == Cutoff::timeout && job.limits.timeout_is_a_studys) job.cutoff = Cutoff::steady;
+  if (!logs.measurement.crash) logs.measurement.problem.clear();
+  logs.measurement.values.clear();
+  logs.measurement.warnings.clear();
+  logs.measurement.doubts.clear();
+  logs.measurement.notes.clear();
+  logs.estimate = {};
+  auto end = judge(attempt, job, logs, now);
+  end.stopped_early = false;
+  return end;
+}
+
 }  // namespace sweep

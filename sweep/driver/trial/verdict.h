@@ -8,5 +8,8 @@ namespace sweep {
 // Decides a finished job's status, its numbers and the process to blame, from its arguments alone.
 results::AttemptEnd judge(const results::AttemptStart& attempt, const JobResult& job,
                           const LogDigest& logs, double now);
+// Does the same for a profiled trial, which is meant to be stopped and has no numbers.
+results::AttemptEnd judge_profiled(const results::AttemptStart& attempt, JobResult job,
+                                   LogDigest logs, double now);
 
 }  // namespace sweep

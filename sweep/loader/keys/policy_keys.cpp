@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 
 #include "sweep/cli/suggest.h"
+#include "sweep/loader/keys/profile_key.h"
 #include "sweep/loader/keys/values.h"
 
 namespace sweep {
@@ -174,6 +175,7 @@ std::vector<Key> policy_keys() {
        .default_text = "`off`",
        .value = {{"switch", "off", "steady"}, read_steady, write_steady},
        .bearing = Bearing::conditions},
+      profile_key(),
       {.name = "placement",
        .help = "With `first`, a trial takes the first servers of the list. With `rotate`, each "
                "repeat takes the servers after those of the repeat before, which shows up slow "

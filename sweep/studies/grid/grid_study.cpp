@@ -16,6 +16,7 @@
 #include "sweep/plan/grid.h"
 #include "sweep/plan/trial_images.h"
 #include "sweep/studies/grid/next_probe.h"
+#include "sweep/studies/grid/profiled_points.h"
 
 namespace sweep {
 namespace {
@@ -43,6 +44,7 @@ void GridStudy::plan(results::RunStart& start, int host_gpus, const results::Run
   const auto searched = std::ranges::find_if(experiment_.axes, &Axis::is_searched);
   if (searched != experiment_.axes.end()) start.searched = searched_ = searched->name;
   start.limits = experiment_.limits;
+  start.profiled_trials = profiled_trials_kept(experiment_, earlier);
   start.pareto = experiment_.pareto;
   limits_ = results::Limits(start);
   if (searched_.empty() && !experiment_.more_repeats) {
@@ -205,8 +207,13 @@ std::vector<results::Trial> GridStudy::trials_due(const std::vector<results::Tri
   return due;
 }
 
-std::vector<results::Trial> GridStudy::more_trials(const results::Run& run, bool) {
-  return trials_due(run.start().trials, run);
+std::vector<results::Trial> GridStudy::more_trials(const results::Run& run, bool is_idle) {
+  const auto due = trials_due(run.start().trials, run);
+  return due.empty() && is_idle ? profiled_trials_due(experiment_, run, postponed_) : due;
+}
+
+std::optional<Seconds> GridStudy::time_limit(const results::Run& run, const results::Trial& trial) {
+  return profiled_time_limit(experiment_, run, trial);
 }
 
 // Returns whether the search has found its answer.

@@ -25,6 +25,7 @@ class GridStudy : public Study {
 
   void plan(results::RunStart& start, int host_gpus, const results::Run& earlier) override;
   std::vector<results::Trial> more_trials(const results::Run& run, bool is_idle) override;
+  std::optional<Seconds> time_limit(const results::Run& run, const results::Trial& trial) override;
   std::unordered_set<std::string> postponed() const override { return postponed_; }
   int conclude(const results::RunFolder& folder, const results::Run& run,
                Observer& observer) override;

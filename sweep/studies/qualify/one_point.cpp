@@ -52,6 +52,7 @@ Experiment at_one_point(Experiment experiment, QualifyChoices choices) {
   for (auto& group : experiment.zip) std::erase(group, "num_nodes");
   experiment.repeats = 1;
   experiment.more_repeats.reset();
+  experiment.profile.reset();
 
   const bool can_pair = judged_servers(experiment).size() > 1;
   auto points = choices.alone ? points_on(experiment, 1, host_gpus) : std::vector<results::Trial>();

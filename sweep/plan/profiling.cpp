@@ -1,0 +1,119 @@
+#include "sweep/plan/profiling.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <set>
+
+#include "remote/profile/profiling.h"
+#include "remote/text.h"
+#include "results/expression.h"
+#include "results/parameters.h"
+#include "results/text.h"
+#include "sweep/cli/errors.h"
+#include "sweep/experiment/spellings.h"
+#include "sweep/plan/profilers.h"
+
+namespace sweep {
+namespace {
+
+// Tells which points a profile's `where` holds for.
+class ProfileCondition {
+ public:
+  explicit ProfileCondition(const Experiment& experiment) : where_(experiment.profile->where) {
+    if (where_.text.empty()) return;
+    condition_.emplace(where_.text);
+    for (const auto& axis : experiment.axes) twins_[axis.name] = twin_spellings(axis.values);
+  }
+
+  bool holds(const results::Trial& trial) {
+    if (!condition_) return true;
+    auto values = trial.parameters;
+    std::vector<std::string> by_spelling;
+    for (const auto& value : values) {
+      if (twins_[value.name].contains(value.text)) by_spelling.push_back(value.name);
+    }
+    values.insert(values.end(), trial.derived.begin(), trial.derived.end());
+    for (auto& size : results::size_parameters(trial)) {
+      if (results::find_parameter(values, size.name) == nullptr) values.push_back(std::move(size));
+    }
+    try {
+      return condition_->holds(values, by_spelling);
+    } catch (const std::runtime_error& error) {
+      throw UsageError(fmt::format("{}: {} (at {})", where_.place, error.what(),
+                                   results::describe(trial.parameters)));
+    }
+  }
+
+ private:
+  Sourced where_;
+  std::optional<results::Expression> condition_;
+  std::map<std::string, std::set<std::string>> twins_;  // by axis
+};
+
+remote::ProfileSettings window_settings(const Profile& profile) {
+  const auto text_of = [](Seconds time) { return fmt::format("{:.3f}", time.count()); };
+  remote::ProfileSettings settings{{"RANKS", fmt::to_string(fmt::join(profile.ranks, ","))}};
+  if (profile.after_time) {
+    settings["AFTER_TIME"] = text_of(*profile.after_time);
+  } else {
+    settings["AFTER_STEPS"] = std::to_string(profile.after_steps);
+  }
+  if (profile.duration) {
+    settings["DURATION"] = text_of(*profile.duration);
+  } else {
+    settings["STEPS"] = std::to_string(profile.steps);
+  }
+  return settings;
+}
+
+}  // namespace
+
+std::vector<results::Trial> profiled_trials_of(const Experiment& experiment,
+                                               const std::vector<results::Trial>& trials) {
+  std::vector<results::Trial> profiled;
+  if (!experiment.profile) return profiled;
+  auto settings = experiment.profile->tool;
+  for (const auto& [name, value] : window_settings(*experiment.profile))
+    settings += fmt::format(" {}={}", name, value);
+  ProfileCondition condition(experiment);
+  for (const auto& trial : trials) {
+    if (trial.repeat != 0 || !condition.holds(trial)) continue;
+    profiled.push_back(trial);
+    profiled.back().id = fmt::format("p{}-{:.4}", trial.id, remote::digest(settings));
+    profiled.back().profiled = true;
+  }
+  return profiled;
+}
+
+std::string describe_profile(const Profile& profile) {
+  const auto span = [](const std::optional<Seconds>& time, int steps) {
+    return time ? results::format_duration(time->count()) : results::count_of(steps, "step");
+  };
+  const auto ranks =
+      profile.ranks.empty() ? "" : fmt::format(", on rank {}", fmt::join(profile.ranks, ", "));
+  return fmt::format("{}, for {} after {}{}", profile.tool, span(profile.duration, profile.steps),
+                     span(profile.after_time, profile.after_steps), ranks);
+}
+
+void add_profilers(JobPlan& plan, const Profile& profile, const std::vector<Node>& nodes) {
+  auto settings = window_settings(profile);
+  for (const auto& [key, value] : profiler_named(profile.tool)) {
+    if (key != "remedy") settings[boost::to_upper_copy(key)] = value;
+  }
+  // This numbers the processes that no launcher gives a rank.
+  int rank = 0;
+  for (const auto kind : {results::ProcessKind::main, results::ProcessKind::service}) {
+    for (auto& process : plan) {
+      if (process.kind != kind) continue;
+      process.spec.collect.clear();
+      if (process.relay) continue;  // its ranks are started by the processes that it relays to
+      settings["RANK"] = std::to_string(rank++);
+      remote::add_profiler(process.spec, nodes[process.node].workspace->trial_folder(process.spec),
+                           settings);
+    }
+  }
+}
+
+}  // namespace sweep
