@@ -174,7 +174,7 @@ class RankReader {
     gpu_.add_call(group, {time, time, hash_of_text(function)});
   }
 
-  // PyTorch 1 may give annotations the category of operators, so the name decides first.
+  // Without Kineto, annotations look like operators, so the name decides first.
   void add_cpu_event(const TraceEvent& event, EventKind kind, Stretch time) {
     const std::string_view name = event.name;
     if (name.starts_with("ProfilerStep#")) {

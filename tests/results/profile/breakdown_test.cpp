@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "results/analysis/lists.h"
 #include "results/profile/name_tally.h"
 #include "tests/support/files.h"
 #include "tests/support/made_up_trace.h"
@@ -86,6 +87,18 @@ TEST(Breakdown, OnACpuAnOperatorThatWaitsForACollectiveDoesNotHideIt) {
   EXPECT_THAT(breakdown.notes, ElementsAre(HasSubstr("has no GPU's events")));
 }
 
+TEST(Breakdown, ATraceFromWithoutKinetoHasNoCategories) {
+  const auto event = [](const char* name, int start, int duration) {
+    return fmt::format(
+        R"({{"name": "{}", "ph": "X", "ts": {}, "dur": {}, "tid": 1, "pid": "CPU functions"}})",
+        name, start, duration);
+  };
+  const auto breakdown =
+      breakdown_of_events({event("DistributedDataParallel.forward", 0, 30),
+                           event("aten::mm", 10, 10), event("gloo:all_reduce", 40, 20)});
+  EXPECT_THAT(five_figures(breakdown.ranks.at(0)), ElementsAre(50, 10, 20, 20, 20));
+}
+
 TEST(Breakdown, RanksComeFromTheTraceThenItsNameAndTwinsAreNotCompared) {
   const support::TempFolder folder;
   const std::string bare = "[" + trace_event("kernel", "k", 0, 1) + "]";
@@ -94,9 +107,8 @@ TEST(Breakdown, RanksComeFromTheTraceThenItsNameAndTwinsAreNotCompared) {
   folder.write("c-rank-9.json", support::steps_trace(0, 10, 0, 90));
   folder.write("notes.txt", "no trace");
   const auto breakdown = results::break_down_traces({folder.path()});
-  std::vector<int> ranks;
-  for (const auto& rank : breakdown.ranks) ranks.push_back(rank.rank);
-  EXPECT_THAT(ranks, ElementsAre(0, 1, 5));
+  EXPECT_THAT(results::mapped(breakdown.ranks, [](const auto& rank) { return rank.rank; }),
+              ElementsAre(0, 1, 5));
   EXPECT_THAT(breakdown.notes, ElementsAre(HasSubstr("a.json names no rank")));
 
   const auto twins = results::break_down_traces(
