@@ -59,3 +59,11 @@ python_environment() {
   "$folder/bin/pip" install --quiet "${@:2}" >&2
   echo "$wanted" >"$folder/installed"
 }
+
+# For the test cluster. Debian has no package of its servers. Without them, its tests are skipped.
+install_kubernetes() {
+  if [[ -x $cache/kubernetes/bin/kubelet ]] || ! command -v micromamba >/dev/null; then return; fi
+  say "installing Kubernetes in $cache/kubernetes"
+  micromamba create --quiet --yes --prefix "$cache/kubernetes" --override-channels -c conda-forge \
+    kubernetes-{server,node,client}=1.34 etcd
+}

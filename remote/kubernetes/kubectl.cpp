@@ -69,7 +69,12 @@ ProgramOutput Kubectl::run(const Words& words, std::string_view input,
 std::string Kubectl::ask(const Words& words, std::string_view input,
                          const std::stop_token& stop) const {
   auto output = run(words, input, stop);
-  if (output.status == 0) return std::move(output.out);
+  throw_if_kubectl_failed(output);
+  return std::move(output.out);
+}
+
+void throw_if_kubectl_failed(const ProgramOutput& output) {
+  if (output.status == 0) return;
   const auto text = complaint_of_kubectl(output.status, output.err);
   if (mentions_any(text, {"(Forbidden)", "(Invalid)", "(NotFound)", "(AlreadyExists)",
                           "(BadRequest)", "is invalid", "is forbidden", "denied the request"})) {

@@ -44,4 +44,7 @@ struct Kubectl {
   std::string space;    // the namespace
 };
 
+// Throws as Kubectl::ask does.
+void throw_if_kubectl_failed(const ProgramOutput& output);
+
 }  // namespace remote

@@ -73,6 +73,7 @@ copy_image_to_node() { on h1 docker save "$2" | on "$1" /etc/kubernetes/node ima
 
 # No device plugin runs. A kubelet that registers takes such resources away, so this comes after it.
 offer_gpus() {
+  control_plane start-api
   wait_until grep -q 'Successfully registered node' "$state/$1/log/kubelet.log"
   kube_admin patch node "$1" --subresource status --type merge \
     --patch '{"status": {"capacity": {"nvidia.com/gpu": "4"}, "allocatable": {"nvidia.com/gpu": "4"}}}' >/dev/null
@@ -137,10 +138,11 @@ add_kubernetes() {
   add_namespace "${1:-$kube_namespace}"
 }
 
-# evict POD: as `kubectl drain` does.
+# evict POD: as `kubectl drain` does. A pod that has just gone by itself is no failure.
 evict() {
   printf '{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "%s"}}' "$1" |
-    kube_admin create --raw "/api/v1/namespaces/$kube_namespace/pods/$1/eviction" --filename - >/dev/null
+    kube_admin create --raw "/api/v1/namespaces/$kube_namespace/pods/$1/eviction" --filename - >/dev/null ||
+    [[ ! $(kube_admin get pod "$1" --ignore-not-found) ]]
 }
 
 readonly kube_kinds=pods,jobs,secrets,configmaps,services

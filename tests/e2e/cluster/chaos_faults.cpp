@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <csignal>
+#include <iterator>
+#include <sstream>
 #include <thread>
 #include <utility>
 
@@ -24,14 +26,23 @@ const std::map<std::string, std::vector<std::string>> chaos_link_settings{
 
 }  // namespace
 
+std::vector<std::string> ChaosFaults::kinds_over_ssh() {
+  return {"delay", "kill driver", "cut",          "restart-docker", "hang-disk",
+          "limit", "kill",        "restart-sshd", "hang-docker",    "interrupt",
+          "drop",  "hang-host",   "delete spool", "kill driver"};
+}
+
+std::vector<std::string> ChaosFaults::kinds_on_kubernetes() {
+  return {"kill exec", "evict", "kill driver", "cut",  "stop-api", "interrupt",
+          "kill",      "delay", "hang-host",   "drop", "limit"};
+}
+
 ChaosFaults::ChaosFaults(RunVerb cluster, std::vector<std::string> hosts, unsigned seed,
-                         std::size_t first_kind)
+                         std::vector<std::string> kinds, std::size_t first_kind)
     : cluster_(std::move(cluster)),
       hosts_(std::move(hosts)),
       random_(seed),
-      round_{"delay", "kill driver", "cut",          "restart-docker", "hang-disk",
-             "limit", "kill",        "restart-sshd", "hang-docker",    "interrupt",
-             "drop",  "hang-host",   "delete spool", "kill driver"},
+      round_(std::move(kinds)),
       next_(first_kind % round_.size()) {}
 
 void ChaosFaults::inject(support::Background& driver) {
@@ -51,14 +62,58 @@ bool ChaosFaults::make(const std::string& kind, support::Background& driver) {
     wait_for(driver);
     return true;
   }
+  if (kind == "kill exec") return kill_an_exec(driver);
+  if (kind == "evict") return evict_a_pod();
+  if (kind == "stop-api") return stop_api();
   const std::string claim = chaos_link_settings.contains(kind) ? kind : "host";
   std::shuffle(hosts_.begin(), hosts_.end(), random_);
   return std::ranges::any_of(hosts_, [&](const std::string& host) {
-    const auto is_in_the_way = [&](const Lasting& fault) {
-      return fault.host == host && fault.claim == claim;
-    };
-    return std::ranges::none_of(lasting_, is_in_the_way) && make_on_host(kind, host, claim);
+    return !is_claimed(host, claim) && make_on_host(kind, host, claim);
   });
+}
+
+bool ChaosFaults::is_claimed(const std::string& host, const std::string& claim) const {
+  return std::ranges::any_of(
+      lasting_, [&](const Lasting& fault) { return fault.host == host && fault.claim == claim; });
+}
+
+bool ChaosFaults::kill_an_exec(const support::Background& driver) {
+  const auto pid = any_word(
+      support::run({"pgrep", "--parent", std::to_string(driver.pid()), "--full", "kubectl.* exec "})
+          .out);
+  if (pid.empty()) return false;
+  note("kill exec");
+  return kill(std::stoi(pid), SIGKILL) == 0;
+}
+
+bool ChaosFaults::evict_a_pod() {
+  if (is_claimed("", "api")) return false;
+  const auto pod =
+      any_word(cluster_({"kubectl", "get", "pods", "-l", "sweep/run", "--field-selector",
+                         "status.phase=Running", "-o", "jsonpath={.items[*].metadata.name}"})
+                   .out);
+  if (pod.empty()) return false;
+  run({"evict", pod});
+  return true;
+}
+
+bool ChaosFaults::stop_api() {
+  if (is_claimed("", "api")) return false;
+  run({"stop-api"});
+  lasting_.push_back({"", "api", {"start-api"}, end_of_outage()});
+  return true;
+}
+
+// Some outlast the lease and the driver's patience, though not in a short run.
+ChaosFaults::Clock::time_point ChaosFaults::end_of_outage() {
+  const bool is_long = total_ >= static_cast<int>(round_.size()) && random_() % 5 == 0;
+  return some_time_within(is_long ? 45000 : 3000);
+}
+
+std::string ChaosFaults::any_word(const std::string& text) {
+  std::istringstream stream(text);
+  const std::vector<std::string> words{std::istream_iterator<std::string>(stream), {}};
+  return words.empty() ? "" : words[random_() % words.size()];
 }
 
 bool ChaosFaults::make_on_host(const std::string& kind, const std::string& host,
@@ -74,10 +129,7 @@ bool ChaosFaults::make_on_host(const std::string& kind, const std::string& host,
   } else {
     run({kind, host});
     if (!chaos_remedies.contains(kind)) return true;
-    // Some outlast the lease and the driver's patience, though not in a short run.
-    const bool is_long = total_ >= static_cast<int>(round_.size()) && random_() % 5 == 0;
-    const auto until = some_time_within(is_long ? 45000 : 3000);
-    lasting_.push_back({host, claim, {chaos_remedies.at(kind), host}, until});
+    lasting_.push_back({host, claim, {chaos_remedies.at(kind), host}, end_of_outage()});
   }
   return true;
 }

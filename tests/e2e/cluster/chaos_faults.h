@@ -15,9 +15,12 @@ class ChaosFaults {
  public:
   using RunVerb = std::function<support::Outcome(const std::vector<std::string>&)>;
 
+  static std::vector<std::string> kinds_over_ssh();
+  static std::vector<std::string> kinds_on_kubernetes();
+
   // The kinds come in rounds that have each once, and the first round begins at `first_kind`.
   ChaosFaults(RunVerb cluster, std::vector<std::string> hosts, unsigned seed,
-              std::size_t first_kind);
+              std::vector<std::string> kinds, std::size_t first_kind);
 
   // Makes the next fault, unless no host can take it now.
   void inject(support::Background& driver);
@@ -45,6 +48,13 @@ class ChaosFaults {
 
   bool make(const std::string& kind, support::Background& driver);
   bool make_on_host(const std::string& kind, const std::string& host, const std::string& claim);
+  bool kill_an_exec(const support::Background& driver);
+  bool evict_a_pod();
+  bool stop_api();
+  bool is_claimed(const std::string& host, const std::string& claim) const;
+  Clock::time_point end_of_outage();
+  // One of the text's words, or nothing if it has none.
+  std::string any_word(const std::string& text);
   void wait_while(const std::function<bool()>& condition);
   void run(const std::vector<std::string>& verb);
   void note(const std::string& text);

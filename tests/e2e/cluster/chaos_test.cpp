@@ -20,8 +20,6 @@ namespace {
 // attempt and its GPUs on its host. The first process of an attempt on a host makes up its name
 // there.
 constexpr const char* chaos_experiment = R"(
-servers: h[1-4]
-image: sweep-test
 mounts: [/mnt:/mnt]
 lease: 12s
 retries: 100
@@ -51,12 +49,23 @@ roles:
 )";
 
 constexpr const char* chaos_on_whole_hosts = R"(
+servers: h[1-4]
+image: sweep-test
 cpu: true
 parameters: {num_nodes: [1, 2, 4], point: [1, 2, 3]})";
 
 constexpr const char* chaos_on_shared_hosts = R"(
+servers: h[1-4]
+image: sweep-test
 pack: gpus
 parameters: {num_nodes: [1, 2], gpus_per_node: [1, 2], point: [1, 2, 3]})";
+
+// A pod takes all GPUs of its node, and so has the node to itself.
+constexpr const char* chaos_in_pods = R"(
+kubernetes: {max_jobs: 2}
+image: sweep-test:1
+gpus_per_node: 4
+parameters: {num_nodes: [2, 1, 3], point: [1, 2]})";
 
 int chaos_setting(const char* name, int otherwise) {
   const char* value = std::getenv(name);
@@ -82,9 +91,17 @@ std::map<std::string, Lifetime> lifetimes_in(const std::string& alive) {
   return lifetimes;
 }
 
-// The parameter is "fresh", "kept" or "packed". The last has both kinds of container by turns.
+// The parameter is "fresh", "kept", "packed" or "kubernetes". The last two have both kinds of
+// container by turns.
 class Chaos : public OnCluster, public testing::WithParamInterface<std::string> {
  protected:
+  void SetUp() override {
+    OnCluster::SetUp();
+    if (is_in_pods() && !IsSkipped() && !HasFatalFailure()) load_or_skip("kubernetes");
+  }
+
+  static bool is_in_pods() { return GetParam() == "kubernetes"; }
+
   void run_chaos(int faults_wanted) {
     // A sweep gets only so many, and can then finish.
     constexpr int most_faults = 28;
@@ -107,9 +124,9 @@ class Chaos : public OnCluster, public testing::WithParamInterface<std::string> 
 
  private:
   static bool is_packed() { return GetParam() == "packed"; }
-  static int trials_per_sweep() { return is_packed() ? 12 : 9; }
+  static int trials_per_sweep() { return is_packed() ? 12 : is_in_pods() ? 6 : 9; }
   // So that the short runs have every kind between them.
-  static std::size_t first_kind() { return GetParam() == "fresh" ? 0 : is_packed() ? 10 : 5; }
+  static std::size_t first_kind() { return GetParam() == "kept" ? 5 : is_packed() ? 10 : 0; }
 
   void prepare_sweep() {
     remove_all(out());
@@ -117,13 +134,16 @@ class Chaos : public OnCluster, public testing::WithParamInterface<std::string> 
     data_.clear();
     for (int line = 0; line < 20000; ++line) data_ += fmt::format("{} {}\n", sweeps_, line);
     folder().write("code/data", data_);
+    if (is_in_pods()) return;
     for (const auto* host : all_hosts) cluster({"add-disk", host});
   }
 
   support::Background start_or_resume() const {
-    auto arguments = experiment(std::string(chaos_experiment) +
-                                (is_packed() ? chaos_on_shared_hosts : chaos_on_whole_hosts));
-    const bool keeps = is_packed() ? (seed_ + sweeps_) % 2 == 1 : GetParam() == "kept";
+    const auto* hosts = is_packed() ? chaos_on_shared_hosts : chaos_on_whole_hosts;
+    auto arguments =
+        experiment(std::string(chaos_experiment) + (is_in_pods() ? chaos_in_pods : hosts));
+    const bool keeps =
+        is_packed() || is_in_pods() ? (seed_ + sweeps_) % 2 == 1 : GetParam() == "kept";
     arguments.insert(arguments.end(), {"--resume", keeps ? "--reuse" : "--no-reuse"});
     return start_sweep(arguments);
   }
@@ -248,10 +268,12 @@ class Chaos : public OnCluster, public testing::WithParamInterface<std::string> 
   }
 
   int seed_ = chaos_setting("SWEEP_CHAOS_SEED", 4);
-  ChaosFaults faults_{[](const std::vector<std::string>& verb) { return cluster(verb); },
-                      {all_hosts.begin(), all_hosts.end()},
-                      static_cast<unsigned>(seed_),
-                      first_kind()};
+  ChaosFaults faults_{
+      [](const std::vector<std::string>& verb) { return cluster(verb); },
+      {all_hosts.begin(), all_hosts.end()},
+      static_cast<unsigned>(seed_),
+      is_in_pods() ? ChaosFaults::kinds_on_kubernetes() : ChaosFaults::kinds_over_ssh(),
+      first_kind()};
   std::string data_;
   std::string messages_;
   std::set<std::string> single_node_trials_;
@@ -262,11 +284,12 @@ class Chaos : public OnCluster, public testing::WithParamInterface<std::string> 
   int pairs_ = 0;
 };
 
-INSTANTIATE_TEST_SUITE_P(Containers, Chaos, testing::Values("fresh", "kept", "packed"),
+INSTANTIATE_TEST_SUITE_P(Containers, Chaos,
+                         testing::Values("fresh", "kept", "packed", "kubernetes"),
                          [](const auto& variant) { return variant.param; });
 
 TEST_P(Chaos, NothingIsOrphanedLostOrDoubledAndTheBystandersLive) {
-  run_chaos(chaos_setting("SWEEP_CHAOS_FAULTS", 5));
+  run_chaos(chaos_setting("SWEEP_CHAOS_FAULTS", is_in_pods() ? 6 : 5));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <sstream>
 
 #include "tests/support/cluster.h"
@@ -44,8 +45,8 @@ class Frameworks : public support::ClusterTest {
   // The containers borrow this machine's Python and Open MPI, which saves importing gigabytes on
   // each host. They get no /usr/sbin, and so no sshd.
   support::Outcome sweep_in_containers(Arguments arguments) const {
-    arguments.insert(arguments.end(), {"--servers", "h1", "h2", "-d", "sweep-test-bash",  //
-                                       "--timeout", "4m", "-o", "run"});
+    arguments.insert(arguments.end(),
+                     {"--servers", "h1", "h2", "-d", image_, "--timeout", "4m", "-o", "run"});
     for (const auto* path :
          {"/usr/bin", "/usr/lib", "/usr/share", "/etc/alternatives", "/etc/openmpi"}) {
       arguments.insert(arguments.end(), {"--mount", fmt::format("{0}:{0}:ro", path)});
@@ -116,7 +117,45 @@ class Frameworks : public support::ClusterTest {
     ASSERT_EQ(totals.size(), workers) << log;
     EXPECT_NEAR(reported, *std::max_element(totals.begin(), totals.end()), 0.005) << log;
   }
+
+  std::string image_ = "sweep-test-bash";
 };
+
+class FrameworksOnKubernetes : public Frameworks {
+ protected:
+  void SetUp() override {
+    Frameworks::SetUp();
+    if (!IsSkipped() && !HasFatalFailure()) load_or_skip("kubernetes");
+    image_ += ":1";
+  }
+
+  // Runs one point of the launcher's example, and returns its trial.
+  json run_on_two_nodes(const std::string& launcher, Arguments arguments) const {
+    arguments.insert(arguments.begin(),
+                     {"run", examples() / (launcher + ".yaml"), "--kubernetes", "-n", "2"});
+    const auto outcome = sweep_in_containers(std::move(arguments));
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    auto trial = json::parse(sweep({"report", "run", "--format", "json"}).out).at("trials").at(0);
+    EXPECT_THAT(
+        trial.at("hosts").get<std::set<std::string>>(),
+        testing::ElementsAre(testing::MatchesRegex("h[1-4]"), testing::MatchesRegex("h[1-4]")));
+    EXPECT_EQ(trial.at("doubts"), json::array()) << outcome;
+    return trial;
+  }
+};
+
+TEST_F(FrameworksOnKubernetes, PyTorchTrainsOnTwoNodes) {
+  const auto trial = run_on_two_nodes(
+      "torchrun", {"-b", "32", "-g", "1", "--env", "PET_REDIRECTS=9:1", "--env", "PET_TEE=9:1"});
+  EXPECT_EQ(trial.at("metrics").at("ranks"), 2);
+  expect_highest_total(trial.at("metrics").at("throughput"), printed(), 1);
+}
+
+TEST_F(FrameworksOnKubernetes, OpenMpiSpansTwoNodes) {
+  const auto metrics = run_on_two_nodes("mpi", {"--set", "megabytes=1", "-g", "2"}).at("metrics");
+  EXPECT_EQ(metrics.at("ranks"), 4);
+  EXPECT_EQ(metrics.at("hosts"), 2);
+}
 
 TEST_F(Frameworks, TheTableOfATensorFlowSweepByFlagsMatchesTheWorkersLogs) {
   const auto outcome = sweep_in_containers(with_tensorflow(
