@@ -6,9 +6,10 @@
 
 namespace remote {
 
-std::string sampler_command(const std::set<int>& gpus) {
+std::string sampler_command(const std::set<int>& gpus, const std::string& classes) {
   return compact_script("gpu/sample.sh") +
-         embedded_script("telemetry/sample.sh", {{"gpus", fmt::to_string(fmt::join(gpus, ","))}});
+         embedded_script("telemetry/sample.sh",
+                         {{"gpus", fmt::to_string(fmt::join(gpus, ","))}, {"classes", classes}});
 }
 
 }  // namespace remote

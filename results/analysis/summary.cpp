@@ -86,6 +86,7 @@ void measure_point(Summary& summary, Point& point) {
   std::map<std::string, std::vector<double>> metrics;
   std::map<std::string, std::vector<double>> telemetry;
   std::vector<TrialResult*> with_headline;
+  const bool covers_steps = telemetry_covers_steps(summary, point);
   for (const std::size_t index : point.trials) {
     TrialResult& trial = summary.trials[index];
     point.crashed += trial.has_crashed() ? 1 : 0;
@@ -99,7 +100,7 @@ void measure_point(Summary& summary, Point& point) {
       if (name == summary.headline.name) with_headline.push_back(&trial);
     }
     for (const auto& [name, value] : trial_telemetry(*trial.attempt, summary.headline)) {
-      telemetry[name].push_back(value);
+      if (!covers_steps || trial.attempt->end->telemetry_span) telemetry[name].push_back(value);
     }
   }
   for (auto& [name, values] : metrics) point.metrics[name].sample = sample_of(std::move(values));
@@ -229,6 +230,13 @@ Parameters Summary::curve_of(const Point& point) const {
     return parameter.name == "num_nodes" || (parameter.name == "gpus_per_node" && !start().cpu);
   });
   return others;
+}
+
+bool telemetry_covers_steps(const Summary& summary, const Point& point) {
+  return std::ranges::any_of(point.trials, [&](std::size_t index) {
+    const TrialResult& trial = summary.trials[index];
+    return trial.status == Status::ok && trial.attempt->end->telemetry_span;
+  });
 }
 
 Summary summarize(const Run& run, bool is_live) {

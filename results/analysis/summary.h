@@ -113,6 +113,10 @@ struct Summary {
 Summary summarize(const Run& run, bool is_live = false);
 Summary summarize(const Run&& run, bool is_live = false) = delete;
 
+// Says whether the point's telemetry is of measured steps. Then its repeats whose steps have no
+// known time are not part of it.
+bool telemetry_covers_steps(const Summary& summary, const Point& point);
+
 // The points that differ only in size, smallest first.
 struct Curve {
   Parameters parameters;

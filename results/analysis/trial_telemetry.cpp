@@ -56,7 +56,7 @@ MetricValues trial_telemetry(const Attempt& attempt, const MetricInfo& headline)
   MetricValues whole;
   for (const auto& [name, values] : readings) {
     const double mean = sample_of(values).mean;
-    if (name != "gpu_power_w" && !name.starts_with("net_")) {
+    if (name != "gpu_power_w" && !name.ends_with("_mb_s")) {
       whole[name] = name == "gpu_memory_mib" ? std::ranges::max(values) : mean;
     } else if (is_sum_complete(attempt, samples, name)) {
       whole[name] = mean * static_cast<double>(values.size());

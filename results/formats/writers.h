@@ -18,8 +18,10 @@ void write_html(const Page& page, std::ostream& out);
 // These write one picture: of a page's findings, notes and charts, or of a chart alone.
 void write_svg(const Page& page, std::ostream& out);
 void write_svg(const Chart& chart, std::ostream& out);
-// Writes Chrome's trace events for Perfetto, with a track per host and below it one per process.
-void write_trace(const Summary& summary, std::ostream& out);
+// Streams Chrome's trace events for Perfetto: a track per host with its processes and samples, and
+// one per profiled rank. It takes the trials whose ids begin with `trial_id`. The returned notes
+// say how well the tracks line up, and which are missing.
+Notes write_trace(const Summary& summary, std::ostream& out, const std::string& trial_id = "");
 // Writes a line of PerfKitBenchmarker's samples for each metric of each trial that is ok.
 void write_pkb_samples(const Summary& summary, std::ostream& out);
 

@@ -134,8 +134,10 @@ struct LogScanner::State {
     readings.last_value_end = std::max(readings.last_value_end, reading.value_end);
     if (!readings.first_value_arrival) readings.first_value_arrival = arrival;
     readings.last_value_arrival = arrival;
-    if (arrival && rules->compiled().step_metric == metric && std::isfinite(reading.latest))
+    if (arrival && rules->compiled().step_metric == metric && std::isfinite(reading.latest)) {
       reading.rates.add(*arrival, reading.latest);
+      reading.counts.add(*arrival, static_cast<double>(reading.tally.printed()));
+    }
   }
 
   void read_evidence(std::size_t metric) {

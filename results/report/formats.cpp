@@ -34,7 +34,7 @@ const std::vector<ReportFormat>& report_formats() {
       {"json", ".json", [](In run, Out out) { write_json(*view_of(run), out); }},
       {"html", ".html", [](In run, Out out) { write_html(view_of(run)->page(), out); }},
       {"svg", ".svg", write_picture},
-      {"trace", "", write_trace},
+      {"trace", "", [](In run, Out out) { write_trace(run, out); }},
       {"pkb", "", write_pkb_samples},
       {"tensorboard", "", nullptr}};
   return formats;

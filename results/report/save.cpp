@@ -2,8 +2,11 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <fstream>
 #include <sstream>
 #include <stdexcept>
 
@@ -35,9 +38,9 @@ bool names_open_stream(const std::filesystem::path& path) {
          name.parent_path() == "/proc/self/fd";
 }
 
-void save_report_file(const RunFolder& folder, const std::filesystem::path& path,
-                      const std::string& bytes) {
-  if (names_open_stream(path)) return OpenFile(path, O_WRONLY | O_APPEND).write(bytes);
+// Throws unless a report may be written there. Returns the resolved path if it is within the run.
+std::optional<std::filesystem::path> checked_report_path(const RunFolder& folder,
+                                                         const std::filesystem::path& path) {
   std::error_code unresolved;
   const std::filesystem::path file = weakly_canonical(absolute(path), unresolved);
   if (!unresolved && is_directory(file)) throw_disk_error("write", path, EISDIR);
@@ -52,12 +55,50 @@ void save_report_file(const RunFolder& folder, const std::filesystem::path& path
         "remove it first",
         path.string()));
   }
-  if (is_within_run) return store_file(folder.root(), file, {bytes});
+  return is_within_run ? std::optional(file) : std::nullopt;
+}
+
+void save_report_file(const RunFolder& folder, const std::filesystem::path& path,
+                      const std::string& bytes) {
+  if (names_open_stream(path)) return OpenFile(path, O_WRONLY | O_APPEND).write(bytes);
+  if (const auto file = checked_report_path(folder, path))
+    return store_file(folder.root(), *file, {bytes});
   if (path.has_parent_path()) create_folders(path.parent_path());
   OpenFile(path, O_WRONLY | O_CREAT | O_TRUNC).write(bytes);
 }
 
+void stream_into(const std::filesystem::path& path, std::ios::openmode mode,
+                 const std::function<void(std::ostream&)>& write) {
+  if (path.has_parent_path()) create_folders(path.parent_path());
+  std::ofstream out(path, mode | std::ios::binary);
+  if (!out) throw_disk_error("open", path, errno);
+  out.exceptions(std::ios::badbit | std::ios::failbit);
+  try {
+    write(out);
+    out.close();
+  } catch (const std::ios::failure&) {
+    throw_disk_error("write", path, errno);
+  }
+}
+
 }  // namespace
+
+void save_large_report(const std::function<void(std::ostream&)>& write, const RunFolder& folder,
+                       const std::filesystem::path& path) {
+  if (names_open_stream(path)) return stream_into(path, std::ios::app, write);
+  const RunFolder resolved(canonical(folder.root()));
+  const auto file = checked_report_path(resolved, path);
+  if (!file) return stream_into(path, std::ios::trunc, write);
+  const auto draft = file->parent_path() / fmt::format(".sweep-stream-{}", ::getpid());
+  try {
+    stream_into(draft, std::ios::trunc, write);
+    store_file(resolved.root(), *file, {draft});
+  } catch (...) {
+    ::unlink(draft.c_str());
+    throw;
+  }
+  ::unlink(draft.c_str());
+}
 
 void save_report(const ReportFormat& format, const Summary& summary, const RunFolder& folder,
                  const std::filesystem::path& path) {

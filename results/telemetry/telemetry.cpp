@@ -3,18 +3,19 @@
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
 #include <charconv>
-#include <cmath>
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "results/metrics/lines/line_reader.h"
 #include "results/metrics/lines/number.h"
+#include "results/text.h"
 
 namespace results {
 namespace {
 
-constexpr std::size_t max_sampled_devices = 1024;
+constexpr std::size_t max_sampled_devices = 256;
 // NVML's reasons for lower clocks that cost speed: power cap, hardware slowdown, software and
 // hardware thermal slowdown, power brake. Idleness and chosen clock settings are not among them.
 constexpr std::uint64_t throttle_bits = 0x4 | 0x8 | 0x20 | 0x40 | 0x80;
@@ -32,64 +33,71 @@ SampleFields sample_fields(std::string_view line, const char* separator) {
 
 // Nothing for [N/A], [Not Supported] and whatever else is no amount.
 std::optional<double> sampled_amount(std::string_view field) {
+  constexpr double beyond_any_counter = 1e20;
   const std::optional<double> value = parse_printed_number(field);
-  return value && std::isfinite(*value) && *value >= 0 ? value : std::nullopt;
+  return value && *value >= 0 && *value < beyond_any_counter ? value : std::nullopt;
 }
 
-std::optional<double> clock_reason_flag(std::string_view mask, std::uint64_t reasons) {
-  if (!mask.starts_with("0x")) return {};
+std::optional<std::uint64_t> sampled_bits(std::string_view mask) {
   std::uint64_t bits = 0;
-  if (std::from_chars(mask.data() + 2, mask.data() + mask.size(), bits, 16).ec != std::errc())
+  if (!mask.starts_with("0x") ||
+      std::from_chars(mask.data() + 2, mask.data() + mask.size(), bits, 16).ec != std::errc())
     return {};
-  return (bits & reasons) != 0 ? 1 : 0;
+  return bits;
 }
 
-struct SampleMean {
-  double sum = 0;
-  double count = 0;
-
-  void add(std::optional<double> value) {
-    sum += value.value_or(0);
-    count += value ? 1 : 0;
+// Reads a rate such as 8Mbit, and returns it in MB/s.
+std::optional<double> sampled_speed(std::string_view text) {
+  for (const auto& [unit, bits] : {std::pair<std::string_view, double>("Tbit", 1e12),
+                                   {"Gbit", 1e9},
+                                   {"Mbit", 1e6},
+                                   {"Kbit", 1e3}}) {
+    if (!text.ends_with(unit)) continue;
+    const auto amount = sampled_amount(text.substr(0, text.size() - unit.size()));
+    if (amount > 0) return *amount * bits / 8e6;
   }
-  // One sample is taken as the trial starts, so alone it says nothing about the trial.
-  bool is_known() const { return count >= 2; }
-};
+  return {};
+}
+
+std::string sampled_name(const std::string& field) { return printable(field.substr(0, 64)); }
 
 struct GpuSamples {
-  SampleMean utilization;
-  SampleMean memory;
-  SampleMean power;
-  SampleMean clock;
-  SampleMean throttled;
-  SampleMean at_rest;
-  double peak_memory = 0;
-  double peak_utilization = 0;
+  DeviceSamples device;
+  double next = 0;  // the earliest time of its next sample
+  std::uint64_t at_rest_samples = 0;
   double busy_samples = 0;
 
-  bool is_idle() const { return utilization.is_known() && peak_utilization < 5; }
+  const SampleSeries& utilization() const { return device.series.at("gpu_utilization"); }
+  const SampleSeries& memory() const { return device.series.at("gpu_memory_mib"); }
+  bool is_idle() const { return utilization().samples() >= 2 && utilization().peak() < 5; }
   // A CUDA context alone takes more memory than this.
   bool is_unused() const {
-    if (!is_idle() || !memory.is_known() || peak_memory >= 100) return false;
-    return utilization.count >= 60 || (utilization.count >= 4 && at_rest.sum == utilization.count);
+    if (!is_idle() || memory().samples() < 2 || memory().peak() >= 100) return false;
+    const std::uint64_t count = utilization().samples();
+    return count >= 60 || (count >= 4 && at_rest_samples == count);
   }
 };
 
-// How far a counter rose. A fall is a reset, and adds nothing.
-struct CounterRise {
-  std::optional<double> last;
-  std::optional<double> rise;
-
-  void add(std::optional<double> value) {
-    if (last && value) rise = rise.value_or(0) + std::max(*value - *last, 0.0);
-    if (value) last = value;
-  }
+// Two counters that are read together.
+struct CounterPair {
+  double time = 0;
+  double first = 0;
+  double second = 0;
 };
+
+// Returns how far all three rose since `last`. A fall is a reset, and gives nothing.
+std::optional<CounterPair> rise_to(const CounterPair& now, std::optional<CounterPair>& last) {
+  const std::optional<CounterPair> before = std::exchange(last, now);
+  if (!before || now.time - before->time < 1e-3 || now.first < before->first ||
+      now.second < before->second)
+    return {};
+  return CounterPair{now.time - before->time, now.first - before->first,
+                     now.second - before->second};
+}
 
 struct PortSamples {
-  CounterRise time;
-  CounterRise received;
-  CounterRise sent;
+  DeviceSamples device;
+  std::optional<CounterPair> last;
 };
 
 }  // namespace
@@ -98,31 +106,70 @@ struct TelemetryReader::State {
   LineReader reader;
   std::map<std::string, GpuSamples> gpus;
   std::map<std::string, PortSamples> ports;
-  std::optional<double> uptime;
-  CounterRise busy_ticks;
-  CounterRise idle_ticks;
+  std::vector<std::pair<std::uint64_t, std::string>> slowdowns;
+  std::optional<double> first_uptime;
+  double now = 0;
+  DeviceSamples cpus{.name = "CPU"};
+  std::optional<CounterPair> last_ticks;
 
   void read(std::string_view line) {
     if (line.starts_with("GPU-")) return read_gpu(sample_fields(line, ","));
     const SampleFields fields = sample_fields(line, " ");
-    if (fields.size() == 2 && fields[0] == "time") uptime = sampled_amount(fields[1]);
-    if (fields.size() >= 9 && fields[0] == "cpu") read_cpu(fields);
-    if (fields.size() == 4 && fields[0] == "net") read_port(fields);
+    if (fields.size() < 2) return;
+    const std::string& kind = fields[0];
+    if (kind == "time") read_time(fields);
+    if (fields.size() >= 9 && kind == "cpu") read_cpu(fields);
+    if (fields.size() >= 3 && kind == "slowdown") read_slowdown(fields);
+    if (ports.size() >= max_sampled_devices && !ports.contains(fields[1])) return;
+    if (fields.size() == 4 && (kind == "net" || kind == "ib")) read_port(fields);
+    if (fields.size() == 3 && (kind == "speed" || kind == "shaped")) {
+      DeviceSamples& port = port_named(fields[1]).device;
+      (kind == "speed" ? port.speed_mb_s : port.shaped_mb_s) = sampled_speed(fields[2]);
+    }
   }
 
+  void read_time(const SampleFields& fields) {
+    const std::optional<double> uptime = sampled_amount(fields[1]);
+    if (!uptime) return;
+    if (!first_uptime) first_uptime = uptime;
+    now = std::max(now, *uptime - *first_uptime);
+  }
+
+  void read_slowdown(const SampleFields& fields) {
+    const auto bits = sampled_bits(fields[1]);
+    if (!bits || slowdowns.size() >= 64) return;
+    slowdowns.emplace_back(
+        *bits, sampled_name(boost::join(SampleFields(fields.begin() + 2, fields.end()), " ")));
+  }
+
+  // The sampler of version 0.3 prints six fields, and a resumed run may still meet it.
   void read_gpu(const SampleFields& fields) {
-    if (fields.size() != 6 || gpus.size() > max_sampled_devices) return;
-    GpuSamples& gpu = gpus[fields[0].substr(0, 64)];
-    const std::optional<double> utilization = sampled_amount(fields[1]);
-    gpu.utilization.add(utilization);
-    gpu.peak_utilization = std::max(gpu.peak_utilization, utilization.value_or(0));
-    gpu.busy_samples += utilization.value_or(0) >= 20 ? 1 : 0;
-    gpu.memory.add(sampled_amount(fields[2]));
-    gpu.peak_memory = std::max(gpu.peak_memory, sampled_amount(fields[2]).value_or(0));
-    gpu.power.add(sampled_amount(fields[3]));
-    gpu.clock.add(sampled_amount(fields[4]));
-    gpu.throttled.add(clock_reason_flag(fields[5], throttle_bits));
-    gpu.at_rest.add(clock_reason_flag(fields[5], at_rest_bit));
+    if (fields.size() != 6 && fields.size() != 8) return;
+    const std::string uuid = sampled_name(fields[0]);
+    if (gpus.size() >= max_sampled_devices && !gpus.contains(uuid)) return;
+    GpuSamples& gpu = gpus[uuid];
+    gpu.device.name = fields.size() == 8 ? "GPU " + sampled_name(fields[6]) : uuid;
+    // These lines have no time. They come once a second, between lines that do.
+    const double from = std::max(now, gpu.next);
+    gpu.next = from + 1;
+    const auto add = [&](const char* figure, std::optional<double> value) {
+      gpu.device.series[figure].add(from, gpu.next, value);
+    };
+    add("gpu_utilization", sampled_amount(fields[1]));
+    add("gpu_memory_mib", sampled_amount(fields[2]));
+    add("gpu_power_w", sampled_amount(fields[3]));
+    add("gpu_clock_mhz", sampled_amount(fields[4]));
+    if (fields.size() == 8) add("gpu_temperature_c", sampled_amount(fields[7]));
+    gpu.busy_samples += sampled_amount(fields[1]) >= 20 ? 1 : 0;
+
+    const auto reasons = sampled_bits(fields[5]);
+    if (!reasons) return add("gpu_throttled", std::nullopt);
+    add("gpu_throttled", (*reasons & throttle_bits) != 0 ? 1 : 0);
+    gpu.at_rest_samples += (*reasons & at_rest_bit) != 0 ? 1 : 0;
+    const auto fault = std::ranges::find_if(
+        slowdowns, [&](const auto& slowdown) { return (*reasons & slowdown.first) != 0; });
+    gpu.device.slowed.add(from, gpu.next, fault != slowdowns.end() ? 1 : 0);
+    if (fault != slowdowns.end()) gpu.device.slowed_by = fault->second;
   }
 
   // user nice system idle iowait irq softirq steal; the guest times that follow are part of user.
@@ -134,27 +181,37 @@ struct TelemetryReader::State {
       if (!ticks) return;
       (index == 4 || index == 5 ? idle : busy) += *ticks;
     }
-    busy_ticks.add(busy);
-    idle_ticks.add(idle);
+    // The time spent waiting for I/O may fall, which is no reset.
+    if (last_ticks) idle = std::max(idle, last_ticks->second);
+    const auto rise = rise_to({now, busy, idle}, last_ticks);
+    if (!rise || rise->first + rise->second <= 0) return;
+    cpus.series["cpu_utilization"].add(now - rise->time, now,
+                                       100 * rise->first / (rise->first + rise->second));
+  }
+
+  PortSamples& port_named(const std::string& field) {
+    const std::string name = sampled_name(field);
+    PortSamples& port = ports[name];
+    port.device.name = name;
+    return port;
   }
 
   void read_port(const SampleFields& fields) {
-    if (ports.size() > max_sampled_devices) return;
-    PortSamples& port = ports[fields[1].substr(0, 64)];
-    port.time.add(uptime);
-    port.received.add(sampled_amount(fields[2]));
-    port.sent.add(sampled_amount(fields[3]));
-  }
-
-  // Absent unless every GPU has it: the power of some would pass for that of all.
-  std::optional<double> sum_over_gpus(SampleMean GpuSamples::*quantity) const {
-    std::optional<double> sum;
-    for (const auto& [uuid, gpu] : gpus) {
-      const SampleMean& mean = gpu.*quantity;
-      if (!mean.is_known()) return {};
-      sum = sum.value_or(0) + mean.sum / mean.count;
+    const bool is_rdma = fields[0] == "ib";
+    const auto received = sampled_amount(fields[2]);
+    const auto sent = sampled_amount(fields[3]);
+    // An adapter without extended counters stops counting at 32 bits.
+    constexpr double stuck = 4294967295;
+    if (!received || !sent || (is_rdma && (received == stuck || sent == stuck))) return;
+    PortSamples& port = port_named(fields[1]);
+    const auto rise = rise_to({now, *received, *sent}, port.last);
+    if (!rise) return;
+    const double bytes_each = is_rdma ? 4 : 1;  // InfiniBand counts in words of four bytes
+    for (const auto& [figure, count] :
+         {std::pair("_rx_mb_s", rise->first), {"_tx_mb_s", rise->second}}) {
+      port.device.series[fields[0] + figure].add(now - rise->time, now,
+                                                 bytes_each * count / 1e6 / rise->time);
     }
-    return sum;
   }
 };
 
@@ -167,38 +224,25 @@ void TelemetryReader::feed(std::string_view bytes) {
   });
 }
 
-MetricValues TelemetryReader::values() const {
-  const State& state = *state_;
-  MetricValues values;
-  const auto count = static_cast<double>(state.gpus.size());
-  if (const auto sum = state.sum_over_gpus(&GpuSamples::utilization))
-    values["gpu_utilization"] = *sum / count;
-  if (const auto sum = state.sum_over_gpus(&GpuSamples::clock))
-    values["gpu_clock_mhz"] = *sum / count;
-  if (const auto sum = state.sum_over_gpus(&GpuSamples::throttled))
-    values["gpu_throttled"] = *sum / count;
-  if (const auto sum = state.sum_over_gpus(&GpuSamples::power)) values["gpu_power_w"] = *sum;
-  if (state.sum_over_gpus(&GpuSamples::memory))
-    for (const auto& [uuid, gpu] : state.gpus)
-      values["gpu_memory_mib"] = std::max(values["gpu_memory_mib"], gpu.peak_memory);
-  for (const auto& [uuid, gpu] : state.gpus) {
-    if (gpu.is_idle()) ++values["gpus_idle"];
-    if (gpu.is_unused()) ++values["gpus_unused"];
-    if (gpu.utilization.is_known() && gpu.busy_samples > 0)
-      values["gpu_busy_seconds"] = std::max(values["gpu_busy_seconds"], gpu.busy_samples);
+HostSamples TelemetryReader::samples() const {
+  HostSamples host;
+  MetricValues& counts = host.counts;
+  bool knows_all_memory = true;
+  for (const auto& [uuid, gpu] : state_->gpus) {
+    host.devices.push_back(gpu.device);
+    knows_all_memory = knows_all_memory && gpu.memory().samples() >= 2;
+    counts["gpu_memory_mib"] = std::max(counts["gpu_memory_mib"], gpu.memory().peak());
+    if (gpu.is_idle()) ++counts["gpus_idle"];
+    if (gpu.is_unused()) ++counts["gpus_unused"];
+    if (gpu.utilization().samples() >= 2 && gpu.busy_samples > 0)
+      counts["gpu_busy_seconds"] = std::max(counts["gpu_busy_seconds"], gpu.busy_samples);
   }
-
-  const double busy = state.busy_ticks.rise.value_or(0);
-  const double ticks = busy + state.idle_ticks.rise.value_or(0);
-  if (ticks > 0) values["cpu_utilization"] = 100 * busy / ticks;
-
-  for (const auto& [name, port] : state.ports) {
-    const double seconds = port.time.rise.value_or(0);
-    if (seconds <= 0 || !port.received.rise || !port.sent.rise) continue;
-    values["net_rx_mb_s"] += *port.received.rise / 1e6 / seconds;
-    values["net_tx_mb_s"] += *port.sent.rise / 1e6 / seconds;
-  }
-  return values;
+  if (!knows_all_memory) counts.erase("gpu_memory_mib");
+  std::ranges::sort(host.devices, {}, &DeviceSamples::name);
+  if (!state_->cpus.series.empty()) host.devices.push_back(state_->cpus);
+  for (const auto& [name, port] : state_->ports)
+    if (!port.device.series.empty()) host.devices.push_back(port.device);
+  return host;
 }
 
 }  // namespace results

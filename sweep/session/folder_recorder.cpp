@@ -9,6 +9,7 @@
 #include "results/metrics/ranks.h"
 #include "results/profile/breakdown.h"
 #include "results/store/run_writer.h"
+#include "results/telemetry/sample_file.h"
 #include "results/text.h"
 #include "sweep/experiment/metrics/metric_loader.h"
 #include "sweep/session/profile_notes.h"
@@ -131,10 +132,13 @@ LogDigest FolderRecorder::read_logs(const results::AttemptStart& attempt, const 
       results::read_collected_files(*rules_, writer_.folder(), attempt, trial, record,
                                     workload.emplace_back(logs));
     }
-    if (auto values = log.telemetry(); !values.empty()) {
-      digest.telemetry.push_back({record.host, std::move(values)});
+    if (auto samples = log.telemetry(); !samples.values().empty()) {
+      samples.process = i;
+      samples.host = record.host;
+      digest.telemetry.push_back(std::move(samples));
     }
   }
+  results::store_samples(writer_.folder(), attempt, digest.telemetry);
   digest.measurement = results::measure(*rules_, workload, trial);
   if (steady_) {
     digest.estimate = results::estimate(*rules_, workload, trial);

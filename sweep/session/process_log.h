@@ -49,7 +49,7 @@ class ProcessLog : public remote::Output {
   // that comes back, are only stored, so any thread may then call scanner() and telemetry().
   std::string finish();
   const results::LogScanner& scanner(remote::OutputStream stream) const;
-  results::MetricValues telemetry() const { return telemetry_.values(); }
+  results::HostSamples telemetry() const { return telemetry_.samples(); }
 
  private:
   struct StreamLog {

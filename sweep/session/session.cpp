@@ -8,6 +8,7 @@
 #include "remote/spool.h"
 #include "remote/text.h"
 #include "results/analysis/cluster_time.h"
+#include "results/formats/trace_merge.h"
 #include "results/report/report.h"
 #include "results/store/run_writer.h"
 #include "sweep/backends/backends.h"
@@ -171,6 +172,11 @@ class RunSession {
       console_.note(describe(results::time_spent(results::summarize(run), began_, unix_time())));
       results::write_final_report(folder_, run);
       console_.note("report: " + folder_.report_file().string());
+      if (results::has_traces_to_merge(run)) {
+        console_.note(
+            fmt::format("for one timeline of all ranks: sweep report {} -f trace -o timeline.json",
+                        folder_word()));
+      }
     } catch (const std::exception& error) {
       console_.error(error.what());
       if (status.value_or(0) < 2) status = 3;

@@ -34,6 +34,42 @@ TEST(Sampler, SamplesThisMachineAndTheChosenGpusUntilItsGroupIsStopped) {
   EXPECT_EQ(sampler.err(), "");
 }
 
+TEST(Sampler, CountsInfinibandInWordsAndNoByteTwice) {
+  const support::TempFolder classes;
+  const auto add_port = [&](const std::string& device, const char* state, const char* layer) {
+    const std::string port = "infiniband/" + device + "/ports/1/";
+    classes.write(port + "state", state);
+    classes.write(port + "link_layer", layer);
+    classes.write(port + "rate", "200 Gb/sec (4X HDR)\n");
+    classes.write(port + "counters/port_rcv_data", "1000\n");
+    classes.write(port + "counters/port_xmit_data", "2000\n");
+  };
+  add_port("mlx5_0", "4: ACTIVE\n", "InfiniBand\n");
+  add_port("mlx5_1", "1: DOWN\n", "InfiniBand\n");
+  add_port("mlx5_2", "4: ACTIVE\n", "Ethernet\n");
+  // Each interface of this machine passes for IP over InfiniBand.
+  std::error_code no_sysfs;
+  for (const auto& real : std::filesystem::directory_iterator("/sys/class/net", no_sysfs))
+    classes.write("net" / real.path().filename() / "type", "32\n");
+  support::Background sampler({"sh", "-c", remote::sampler_command({}, classes.path())});
+  ASSERT_TRUE(support::eventually([&] {
+    return sampler.out().find("ib mlx5_2:1 1000 2000\n") != std::string::npos;
+  })) << sampler.out();
+  kill(-sampler.pid(), SIGTERM);
+  const support::Outcome outcome = sampler.wait();
+  EXPECT_THAT(outcome.out, testing::AllOf(testing::HasSubstr("speed mlx5_0:1 200Gbit\n"),
+                                          testing::HasSubstr("ib mlx5_0:1 1000 2000\n"),
+                                          testing::Not(testing::HasSubstr("mlx5_1")),
+                                          testing::Not(testing::HasSubstr("\nnet "))));
+  EXPECT_EQ(outcome.err, "");
+
+  results::TelemetryReader reader;
+  reader.feed(
+      "time 5\nib a:1 1000 0\nib old:1 5 5\ntime 7\nib a:1 3001000 500000\nib old:1 4294967295 "
+      "9\n");
+  EXPECT_EQ(reader.values(), (results::MetricValues{{"ib_rx_mb_s", 6}, {"ib_tx_mb_s", 1}}));
+}
+
 TEST(Sampler, IsTheLastOfItsGroupToEnd) {
   const support::TempFolder folder;
   folder.write("nvidia-smi",

@@ -154,14 +154,32 @@ void look_for_crash(Measuring& context) {
   }
 }
 
+// A line arrives some time after its step, so the span errs inwards at both ends. It begins once
+// the warm-up has been printed, or else the first step. It ends with the last arrival but one,
+// since the last may have waited for a poll, a link or a resumed driver while the steps were over.
+std::optional<TimeSpan> span_of_steps(const FormatReading& reading) {
+  const RateSeries& counts = reading.counts.series();
+  if (counts.size() < 3) return {};
+  const auto uncounted = static_cast<double>(reading.tally.skip() + reading.tally.warm_up().count);
+  const std::size_t last = counts.size() - 2;
+  std::size_t first = last;
+  // The count falls where a new run begins in the same log.
+  while (first > 0 && counts[first - 1].second >= uncounted &&
+         counts[first - 1].second <= counts[first].second)
+    --first;
+  if (first == last || counts.back().second < counts[last].second) return {};
+  return TimeSpan{counts[first].first, counts[last].first};
+}
+
 // Keeps the rates of the process that printed the most, as it printed them.
 void take_rates(Measuring& context) {
   const auto metric = context.rules.compiled().step_metric;
   if (!metric) return;
   for (const Printed& printed : printed_values(context.rules, *metric, context.processes)) {
     const RateSeries& series = printed.reading->rates.series();
-    if (series.size() > std::max<std::size_t>(context.result.rates.size(), 1))
-      context.result.rates = series;
+    if (series.size() <= std::max<std::size_t>(context.result.rates.size(), 1)) continue;
+    context.result.rates = series;
+    context.result.steps = span_of_steps(*printed.reading);
   }
 }
 

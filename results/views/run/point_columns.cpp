@@ -154,6 +154,14 @@ void add_telemetry(PointColumns& columns, const Summary& summary) {
     columns.add_to_csv(
         name, [name](const Point& point) { return json_or_null(value_at(point.telemetry, name)); });
   }
+  const auto covers = [&summary](const Point& point) {
+    if (point.telemetry.empty()) return ReportJson();
+    return ReportJson(telemetry_covers_steps(summary, point) ? "steps" : "trial");
+  };
+  if (!sampled.empty()) {
+    columns.add_to_csv("telemetry_covers", covers);
+    columns.add_to_json("telemetry_covers", covers);
+  }
   columns.add_to_json("telemetry", [](const Point& point) {
     return point.telemetry.empty() ? ReportJson(ReportJson::value_t::discarded)
                                    : ReportJson(point.telemetry);

@@ -81,6 +81,13 @@ ReportJson trial_json(const Summary& summary, const TrialResult& trial,
   for (const auto& [host, values] : telemetry_by_host(*trial.attempt)) {
     if (!values.empty()) json["telemetry"][host] = values;
   }
+  if (const auto& span = end.telemetry_span) json["telemetry_span"] = {span->from, span->to};
+  for (const Symptom& symptom : end.symptoms) {
+    json["symptoms"].push_back({{"kind", symptom.kind},
+                                {"host", symptom.host},
+                                {"device", symptom.device},
+                                {"evidence", symptom.evidence}});
+  }
   return json;
 }
 

@@ -40,5 +40,7 @@ class RunView : public View {
 // These charts are absent where the run has no step rates, or no times.
 std::optional<Chart> rates_chart(const Summary& summary);
 std::optional<Chart> timeline_chart(const Summary& summary);
+// This one reads the samples from the run's folder, and is absent where there are none.
+std::optional<Chart> telemetry_chart(const Summary& summary);
 
 }  // namespace results

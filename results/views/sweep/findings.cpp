@@ -13,6 +13,7 @@
 #include "results/meaning/metric_meaning.h"
 #include "results/text.h"
 #include "results/views/sweep/limit_findings.h"
+#include "results/views/sweep/symptom_findings.h"
 
 namespace results {
 namespace {
@@ -178,6 +179,7 @@ std::vector<std::string> sweep_findings(const Summary& summary) {
       {scaling_sentence(summary), hint_at_slow_hosts(summary).value_or(""),
        completeness_sentence(summary), estimate_sentence(summary), sharing_sentence(summary)});
   std::erase(sentences, "");
+  std::ranges::move(symptom_findings(summary), std::back_inserter(sentences));
   return sentences;
 }
 

@@ -15,6 +15,7 @@
 #include "results/views/sweep/limit_findings.h"
 #include "results/views/sweep/point_profiles.h"
 #include "results/views/sweep/result_tables.h"
+#include "results/views/sweep/symptom_findings.h"
 
 namespace results {
 namespace {
@@ -48,10 +49,17 @@ Table telemetry_table(const Summary& summary) {
   add("cpu_utilization", "CPU busy (%)", tenths);
   add("net_rx_mb_s", "received (MB/s)", tenths);
   add("net_tx_mb_s", "sent (MB/s)", tenths);
+  add("ib_rx_mb_s", "RDMA received (MB/s)", tenths);
+  add("ib_tx_mb_s", "RDMA sent (MB/s)", tenths);
+  columns.add_for_people("covers", [&](const Point& point) {
+    if (point.telemetry.empty()) return Cell{};
+    return Cell{telemetry_covers_steps(summary, point) ? "steps" : "whole trial"};
+  });
   return without_blanks(summary, columns)
       .titled("Telemetry",
-              "Sampled over each whole trial, start-up included. Power and traffic are summed over "
-              "the hosts; an empty cell was not measured.");
+              "Means over the measured steps. Where their time is unknown, they cover the whole "
+              "trial with its start-up. Power and traffic are summed over the hosts; an empty cell "
+              "was not measured.");
 }
 
 std::vector<std::string> outlier_notes(const Summary& summary) {
@@ -105,6 +113,7 @@ Notes SweepView::closing_notes() const {
   if (auto hint = hint_at_slow_hosts(summary())) all.lines.push_back(std::move(*hint));
   all.add(limit_notes(summary()));
   all.warnings = all.lines.size();
+  all.add(symptom_findings(summary()));
   if (summary().has_limits()) all.add(ranking_findings(summary()));
   if (auto legend = pipe_table_legend(); !legend.empty()) all.lines.push_back(std::move(legend));
   all.add(scaling_notes(summary()));
@@ -143,6 +152,7 @@ Page SweepView::page() const {
                      notes(),
                      failed_trials(),
                      rates_chart(summary()),
+                     telemetry_chart(summary()),
                      timeline_chart(summary()),
                      telemetry_table(summary()),
                      provenance("sweep FILE")};

@@ -43,16 +43,39 @@ const results::ReportFormat& chosen_report_format(const Arguments& arguments) {
   return *found;
 }
 
+void write_timeline(const results::Summary& summary, const Arguments& arguments) {
+  const std::string trial = arguments.value("trial").value_or("");
+  const auto is_chosen = [&](const auto& each) { return each.start.trial_id.starts_with(trial); };
+  if (!trial.empty() && std::ranges::none_of(summary.run->attempts(), is_chosen)) {
+    throw UsageError(fmt::format(
+        "--trial: no trial whose id begins with {} has run; the ids are the names in {}",
+        in_quotes(trial), results::RunFolder(summary.folder).trials_folder().string()));
+  }
+  results::Notes notes;
+  const auto write = [&](std::ostream& out) { notes = results::write_trace(summary, out, trial); };
+  if (const auto output = arguments.value("output"); output && *output != "-") {
+    results::save_large_report(write, results::RunFolder(summary.folder), *output);
+  } else {
+    write(std::cout);
+    if (!std::cout.flush()) throw std::runtime_error("cannot write the report to standard output");
+  }
+  results::write_notes(notes, notes.lines.size(), std::cerr);
+}
+
 int write_report(const Arguments& arguments) {
   if (arguments.value("output") == "") throw UsageError("-o: the path is empty; name a file");
   const results::ReportFormat& format = chosen_report_format(arguments);
+  if (arguments.has("trial") && format.name != "trace")
+    throw UsageError("--trial chooses what a timeline shows; add --format trace");
   const results::RunFolder folder(arguments.positionals.at(0));
   const bool is_live = folder.has_live_driver();
   const results::Run run = results::without_secrets(read_run(folder, arguments));
   results::Summary summary = results::summarize(run, is_live);
   summary.folder = folder.root();
 
-  if (const auto output = arguments.value("output"); output && *output != "-") {
+  if (format.name == "trace") {
+    write_timeline(summary, arguments);
+  } else if (const auto output = arguments.value("output"); output && *output != "-") {
     results::save_report(format, summary, folder, *output);
   } else if (format.write == nullptr) {
     throw UsageError(fmt::format("--format {} writes a folder; name one with -o", format.name));
@@ -83,7 +106,9 @@ Command report_command() {
                             fmt::join(names, ", ")),
                 {names.begin(), names.end()}},
                {"output", 'o', Flag::Takes::value, "PATH",
-                "write to this file, or for tensorboard this folder"}}),
+                "write to this file, or for tensorboard this folder"},
+               {"trial", 0, Flag::Takes::value, "ID",
+                "with --format trace: only the trials whose ids begin with this"}}),
           1,
           1,
           "sweep report runs/first -o first.html",

@@ -10,6 +10,7 @@
 #include "remote/host.h"
 #include "results/metrics/measure/measure.h"
 #include "results/store/run.h"
+#include "results/telemetry/samples.h"
 #include "sweep/plan/job_plan.h"
 
 namespace sweep {
@@ -26,7 +27,7 @@ struct LogDigest {
   results::Measurement estimate;  // with `steady`: what counts if the job was stopped early
   double steady_within = 0;
   std::vector<Process> processes;  // parallel to the plan
-  std::vector<results::HostTelemetry> telemetry;
+  std::vector<results::HostSamples> telemetry;
 };
 
 // Keeps the journal and the logs. What a call stores is safe from a crash once it returns.

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "results/cause_names.h"
+#include "results/telemetry/apply_samples.h"
 #include "results/text.h"
 
 namespace sweep {
@@ -155,7 +156,7 @@ class Judge {
     }
     end_.seconds = std::max(0.0, ended - began);
     end_.rates = logs_.measurement.rates;
-    end_.telemetry = logs_.telemetry;
+    results::apply_samples(logs_.telemetry, logs_.measurement.steps, attempt_, end_);
   }
 
   void set_failure(Status status, std::size_t process, std::string summary, std::string remedy) {

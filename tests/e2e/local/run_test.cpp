@@ -160,7 +160,7 @@ local: 2
 launcher: tf-ps
 command: |
   echo "[$CUDA_VISIBLE_DEVICES]"
-  until [ $(cat "$SWEEP_TRIAL_DIR"/../../../jobs/*/telemetry-*/stdout | wc -l) -gt 12 ]; do sleep 0.2; done
+  until [ $(cat "$SWEEP_TRIAL_DIR"/../../../jobs/*/telemetry-*/stdout | grep -c GPU-) -ge 10 ]; do sleep 0.2; done
   echo total images/sec: 400; :)");
   const support::Options gpus{{support::path_with_fake_gpus(), {"FAKE_GPUS", folder() / "gpus"}}};
   const auto outcome = sweep({file, "-o", "out"}, gpus);

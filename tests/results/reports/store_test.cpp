@@ -79,6 +79,7 @@ TEST(Journal, KeepsEveryFieldOfEveryRecord) {
                        {"w"},
                        {},
                        Failure{"s", "r", 0, "e", {"l"}},
+                       {},
                        {{-9, 1.5, std::nullopt}},
                        {{1, 2}},
                        {{"h1", {{"gpu_power_w", 7}}}}};
