@@ -4,15 +4,19 @@
 #include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <cstdlib>
 #include <random>
 
 namespace {
 
-#ifdef __SANITIZE_ADDRESS__
-constexpr int stride = 23;  // the plain build runs every schedule
-#else
-constexpr int stride = 1;
-#endif
+// Of so many schedules, one is run. scripts/test --full runs them all.
+int chosen_stride() noexcept {
+  const char* const asked = std::getenv("SWEEP_SIMULATION_STRIDE");
+  return asked == nullptr ? 5 : std::max(1, static_cast<int>(std::strtol(asked, nullptr, 10)));
+}
+
+const int stride = chosen_stride();
 
 ::testing::AssertionResult keeps_its_promises(std::uint32_t seed,
                                               const std::vector<simulation::Injection>& faults) {
