@@ -10,6 +10,8 @@ namespace {
 
 constexpr int fewest_clock_answers = 12;
 constexpr double longest_clock_probe = 3;
+// Whole seconds come from the kernel's coarse clock, which lags by up to two ticks of 10 ms.
+constexpr double coarsest_clock_step = 1.02;
 
 }  // namespace
 
@@ -28,7 +30,7 @@ void ClockProbe::take(const std::string& answer, double asked, double answered) 
   if (awaits_end_of_ != time) awaits_end_of_.reset();
 
   const double least = time - answered;
-  const double most = time + (is_exact ? 0 : 1) - asked;
+  const double most = time + (is_exact ? 0 : coarsest_clock_step) - asked;
   const bool was_set_meanwhile = least > most_ || most < least_;
   least_ = was_set_meanwhile ? least : std::max(least_, least);
   most_ = was_set_meanwhile ? most : std::min(most_, most);
