@@ -143,7 +143,10 @@ std::map<const Attempt*, std::vector<std::string>> overlaps(const Summary& summa
 
 std::map<const Attempt*, std::vector<std::string>> host_sharers(const Summary& summary) {
   const auto has_share = [](const Attempt& attempt) {
-    return !attempt.start.share.gpus.empty() && !attempt.start.hosts.empty();
+    const auto& start = attempt.start;
+    // A cluster's own scheduler divides its machines without telling.
+    if (start.queued_seconds) return attempt.end.has_value() && start.hosts.size() == 1;
+    return !start.share.gpus.empty() && !start.hosts.empty();
   };
   if (std::ranges::none_of(summary.run->attempts(), has_share)) return {};
   std::map<std::string, std::vector<TimedAttempt>> by_host;

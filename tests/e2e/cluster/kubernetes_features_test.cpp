@@ -126,6 +126,24 @@ command: |
   EXPECT_THAT(pods, Each(pods[0]));
 }
 
+TEST_F(FeaturesOnKubernetes, PackedTrialsRunAtOnceAndTheReportSaysWhichSharedANode) {
+  const auto outcome = sweep(experiment(R"(
+kubernetes: {nodes: [h2]}
+image: sweep-test:1
+mounts: [/mnt:/mnt]
+pack: gpus
+gpus_per_node: 2
+parameters: {x: [1, 2]}
+command: |
+  touch /mnt/t/{{x}}
+  until [ -e /mnt/t/1 ] && [ -e /mnt/t/2 ]; do sleep 0.1; done
+  sleep 0.5; echo total images/sec: {{x}}
+timeout: 2m)"));
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  ASSERT_EQ(trials().size(), 2);
+  for (const auto& trial : trials()) EXPECT_EQ(trial.at("shared_host"), true) << trial;
+}
+
 TEST_F(FeaturesOnKubernetes, AKeptServiceStartsOnceForTheTrialsThatShareIt) {
   const auto outcome = run_in_pods(R"(
 cpu: true
@@ -147,14 +165,15 @@ roles:
 TEST_F(FeaturesOnKubernetes, QualifyPinsItsPodsAndNamesTheSlowNode) {
   on("h3", "echo 600 >/run/fake-gpus/clocks.sm");
   const auto file = experiment(R"yaml(
-kubernetes: {nodes: [h1, h2, h3, h4]}
+kubernetes: {nodes: [h2, h3, h4]}
 image: sweep-test:1
 gpus_per_node: 1
+reuse: true
 command: 'echo "total images/sec: $(nvidia-smi --query-gpu=clocks.sm --format=csv,noheader,nounits)"')yaml");
   const auto outcome = sweep({"qualify", file[0], "-o", "out"});
   EXPECT_EQ(outcome.status, 1) << outcome;
   EXPECT_THAT(outcome.out, AllOf(HasSubstr("slow node h3\n    alone: 0.39 of the median"),
-                                 HasSubstr("Found 1 bad node among 4 hosts.")));
+                                 HasSubstr("Found 1 bad node among 3 hosts.")));
 }
 
 }  // namespace

@@ -144,11 +144,24 @@ class FrameworksOnKubernetes : public Frameworks {
   }
 };
 
-TEST_F(FrameworksOnKubernetes, PyTorchTrainsOnTwoNodes) {
-  const auto trial = run_on_two_nodes(
-      "torchrun", {"-b", "32", "-g", "1", "--env", "PET_REDIRECTS=9:1", "--env", "PET_TEE=9:1"});
+TEST_F(FrameworksOnKubernetes, PyTorchTrainsOnTwoNodesAndIsProfiled) {
+  const auto trial =
+      run_on_two_nodes("torchrun", {"-b", "32", "-g", "1", "--profile", "--reuse", "--env",
+                                    "PET_REDIRECTS=9:1", "--env", "PET_TEE=9:1"});
   EXPECT_EQ(trial.at("metrics").at("ranks"), 2);
-  expect_highest_total(trial.at("metrics").at("throughput"), printed(), 1);
+  const auto log =
+      folder() / "run/trials" / trial.at("id").get<std::string>() / "attempt-1/worker-0.stdout";
+  expect_highest_total(trial.at("metrics").at("throughput"), support::read_file(log), 1);
+
+  const auto report = json::parse(sweep({"report", "run", "--format", "json"}).out);
+  const auto& profiled = report.at("trials").at(1);
+  EXPECT_EQ(profiled.at("warnings"), json::array());
+  EXPECT_EQ(profiled.at("profile_files").size(), 2);
+  for (const std::string node : profiled.at("hosts")) {
+    EXPECT_NEAR(profiled.at("clocks").at(node).at("offset"), 0,
+                profiled["clocks"][node].at("error"));
+  }
+  EXPECT_EQ(report.at("points").at(0).at("profile").at("ranks").size(), 2);
 }
 
 TEST_F(FrameworksOnKubernetes, OpenMpiSpansTwoNodes) {
