@@ -111,7 +111,7 @@ std::string Kubectl::follow(const Words& words, const std::function<void(std::st
 }
 
 std::unique_ptr<Connection> Kubectl::connect(const std::string& pod, const std::string& container,
-                                             std::function<void()> check) const {
+                                             std::function<void(bool)> check) const {
   const auto relay = compact_script("kubernetes/client.sh") + R"(relay "$@")";
   const auto complaint = [](const ScriptResult& result) {
     return "kubectl exec failed: " + result.complaint();

@@ -34,9 +34,9 @@ struct Kubectl {
   // each line, and an empty one about once a second.
   std::string follow(const Words& words, const std::function<void(std::string_view)>& take,
                      const std::stop_token& stop) const;
-  // Each channel is a `kubectl exec`. `check` throws once waiting for the pod is of no use.
+  // Each channel is a `kubectl exec`. `check` is as that of a Relay.
   std::unique_ptr<Connection> connect(const std::string& pod, const std::string& container,
-                                      std::function<void()> check) const;
+                                      std::function<void(bool)> check) const;
 
   Words command(const Words& words) const;
 

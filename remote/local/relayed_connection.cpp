@@ -91,13 +91,14 @@ class RelayedConnection final : public Connection {
             fmt::format("no {} started within {} s", relay_.noun, patience.count()));
       }
       throw_after_last_moment();
-      wait(-1, last_moment_check_interval);
+      relay_.check(true);
+      local_->wait(-1, last_moment_check_interval);
     }
     return channel;
   }
 
   void wait(int wake_fd, std::chrono::milliseconds at_most) override {
-    relay_.check();
+    relay_.check(false);
     local_->wait(wake_fd, at_most);
   }
 

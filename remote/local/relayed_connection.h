@@ -17,7 +17,9 @@ struct Relay {
   std::vector<std::string> words;  // all but the marker and the command
   std::string noun;                // what the client starts, for messages
   std::function<std::string(const ScriptResult&)> complaint;  // tells of the client's own failure
-  std::function<void()> check;  // throws ConnectionError once waiting is of no use
+  // Throws ConnectionError once waiting is of no use. It is told whether a command has yet to
+  // start.
+  std::function<void(bool)> check;
 };
 
 std::unique_ptr<Connection> connect_through(Relay relay);

@@ -19,7 +19,7 @@ std::string complaint_of_step(ScriptResult srun) {
 
 std::unique_ptr<Connection> connect_through_steps(std::vector<std::string> relay,
                                                   const std::atomic<bool>& abandoned) {
-  const auto check = [&abandoned] {
+  const auto check = [&abandoned](bool /*is_starting*/) {
     if (abandoned) throw ConnectionError("the job is no longer wanted");
   };
   return connect_through({std::move(relay), "job step", complaint_of_step, check});

@@ -74,7 +74,8 @@ ReportJson trial_json(const Summary& summary, const TrialResult& trial,
   for (const auto& [host, gpus] : gpus_by_host(start)) json["gpus"][host] = gpus;
   if (!end.notes.empty()) json["corrections"] = end.notes;
   if (!end.nccl_network.empty()) json["nccl_network"] = end.nccl_network;
-  if (!start.allocation.empty()) json["slurm_job"] = start.allocation;
+  if (!start.allocation.empty())  // Slurm's are numbers
+    json[start.allocation.front() <= '9' ? "slurm_job" : "job"] = start.allocation;
   if (start.queued_seconds) json["queued_seconds"] = *start.queued_seconds;
   if (trial.outcome == outcome_running) json["running"] = true;
   if (end.failure) json["failure"] = failure_json(*end.failure, start);

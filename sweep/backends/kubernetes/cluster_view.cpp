@@ -30,9 +30,13 @@ ClusterNode read_cluster_node(const KubeObject& node, const KubernetesSettings& 
   const auto gpus = has.is_object() ? has.value(settings.gpu_resource, "0") : "0";
   const auto& taints = value_at(node, "/spec/taints");
   const auto is_harmless = [&](const KubeObject& taint) { return is_tolerated(taint, settings); };
+  const auto is_passing = [](const KubeObject& taint) {
+    return text_at(taint, "/key").starts_with("node.");
+  };
   return {text_at(node, "/metadata/name"),
           static_cast<int>(remote::parse_quantity(gpus).value_or(0)),
-          std::all_of(taints.begin(), taints.end(), is_harmless)};
+          std::all_of(taints.begin(), taints.end(), is_harmless),
+          std::any_of(taints.begin(), taints.end(), is_passing)};
 }
 
 void delete_named(const remote::Kubectl& kubectl, remote::Kubectl::Words words,

@@ -17,6 +17,7 @@ struct ClusterNode {
   std::string name;
   int gpus = 0;
   bool is_open = false;  // it is ready and not cordoned, and the pods tolerate its taints
+  bool is_away = false;  // it is cordoned or unwell, and may come back with more GPUs than it shows
 };
 
 // Returns the nodes that the experiment's settings allow, or nothing if the user may not list them.

@@ -27,11 +27,13 @@ class ThroughExec : public Connector {
 
   std::unique_ptr<remote::Connection> connect(const Server& server,
                                               const std::atomic<bool>& /*cancelled*/) override {
-    const auto check = [this, pod = server.host] {
+    // While a pod answers, it does not matter what the control plane thinks of its node.
+    const auto check = [this, pod = server.host](bool is_starting) {
       if (stop_.stop_requested()) throw remote::HostGone("the pod is no longer wanted");
-      if (const auto ending = watch_.ending_of_pod(pod)) throw remote::HostGone(ending->text);
+      if (const auto ending = watch_.ending_of_pod(pod, is_starting))
+        throw remote::HostGone(ending->text);
     };
-    check();
+    check(true);
     return kubectl_.connect(server.host, main_container, check);
   }
 

@@ -58,9 +58,10 @@ std::optional<std::vector<PodStatus>> PodWait::finish() {
     const auto earlier = std::exchange(obstacle_, find_obstacle(pods));
     if (earlier.kind != obstacle_.kind) obstacle_since_ = Clock::now();
     const Seconds lasted = Clock::now() - obstacle_since_;
-    if (obstacle_.kind == PodObstacle::Kind::no_node && lasted >= time_to_recover)
-      ask_cluster(pods);
-    obstacle_ = find_obstacle(pods);
+    if (obstacle_.kind == PodObstacle::Kind::no_node && lasted >= time_to_recover) {
+      ask_cluster(pods);  // an autoscaler may have answered since the last question
+      obstacle_ = find_obstacle(pods);
+    }
     fail_if_hopeless(lasted);
     const bool is_news = obstacle_.kind != PodObstacle::Kind::none && obstacle_.text != told;
     if (is_news && lasted >= (told.empty() ? usual_wait : Seconds(1)))
@@ -96,7 +97,7 @@ void PodWait::ask_cluster(const std::vector<PodStatus>& pods) {
     if (lacks_pods || !pod->node.empty() || has_too_few_nodes_.has_value()) return;
     const auto nodes = list_nodes(experiment_, stop_);
     const auto is_large_enough = [&](const ClusterNode& node) {
-      return node.gpus >= gpus_of_pod(experiment_, trial_) || !node.is_open;
+      return node.gpus >= gpus_of_pod(experiment_, trial_) || node.is_away;
     };
     has_too_few_nodes_ = nodes && std::ranges::count_if(*nodes, is_large_enough) < wanted_.nodes;
   } catch (const remote::HostGone&) {

@@ -111,10 +111,12 @@ std::optional<PodEnding> PodWatch::ending_of(const Known& pod) {
                    fmt::format("the node {} was lost (NodeNotReady)", status.node), "node_failed"};
 }
 
-std::optional<PodEnding> PodWatch::ending_of_pod(const std::string& name) const {
+std::optional<PodEnding> PodWatch::ending_of_pod(const std::string& name,
+                                                 bool is_out_of_reach) const {
   const std::lock_guard lock(mutex_);
   const auto found = pods_.find(name);
-  return found == pods_.end() ? std::nullopt : ending_of(found->second);
+  if (found == pods_.end()) return std::nullopt;
+  return is_out_of_reach ? ending_of(found->second) : found->second.status.ending;
 }
 
 std::optional<PodEnding> PodWatch::ending_of_job(const std::string& job) const {

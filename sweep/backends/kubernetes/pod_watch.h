@@ -29,8 +29,8 @@ class PodWatch {
 
   // They are sorted by name.
   std::vector<PodStatus> pods_of(const std::string& job) const;
-  // These two also take a node for lost that has been silent for a while.
-  std::optional<PodEnding> ending_of_pod(const std::string& name) const;
+  // A pod that is out of reach has also ended once its node has been silent for a while.
+  std::optional<PodEnding> ending_of_pod(const std::string& name, bool is_out_of_reach) const;
   std::optional<PodEnding> ending_of_job(const std::string& job) const;
   // Whether the run has had pods of another Job than this.
   bool has_seen_others(const std::string& job) const;

@@ -65,10 +65,11 @@ std::vector<std::size_t> TrialPods::join(Fleet& fleet, HostExecutor& executor) {
   return links_->nodes();
 }
 
+std::string TrialPods::spec_for(const results::Trial& trial) const {
+  return object_text(trial_job(shared_.experiment, trial, shared_.run_id, "any")["spec"]);
+}
+
 bool TrialPods::can_serve(const results::Trial& trial) const {
-  const auto spec_for = [&](const results::Trial& of) {
-    return trial_job(shared_.experiment, of, shared_.run_id, job_)["spec"];
-  };
   return trial.num_nodes == trial_.num_nodes && !shared_.watch.ending_of_job(job_) &&
          spec_for(trial) == spec_for(trial_);
 }
@@ -88,6 +89,8 @@ void TrialPods::run() {
     prepare(get_pods());
     post(PodNews::granted, "");
   } catch (const remote::KubeRefusal& error) {
+    const std::lock_guard lock(shared_.mutex);
+    shared_.refusals.try_emplace(spec_for(trial_), error.what(), std::chrono::steady_clock::now());
     post(PodNews::rejected, error.what());
   } catch (const remote::ConnectionError& error) {
     post(PodNews::ended, error.what());
@@ -98,10 +101,19 @@ void TrialPods::run() {
   leave_line();
   while (pause(Seconds(3600))) {
   }
+  delete_job();
   links_.reset();
   cluster_.reset();
-  delete_job();
   is_over_ = true;
+}
+
+void TrialPods::repeat_recent_refusal() {
+  const std::lock_guard lock(shared_.mutex);
+  std::erase_if(shared_.refusals, [](const auto& entry) {
+    return std::chrono::steady_clock::now() - entry.second.second > std::chrono::minutes(5);
+  });
+  const auto found = shared_.refusals.find(spec_for(trial_));
+  if (found != shared_.refusals.end()) throw remote::KubeRefusal(found->second.first);
 }
 
 void TrialPods::join_line() {
@@ -122,6 +134,7 @@ std::vector<PodStatus> TrialPods::get_pods() {
   const auto asked = std::chrono::steady_clock::now();
   for (int round = 1;; ++round) {
     join_line();
+    repeat_recent_refusal();
     create_job(round == 1 ? "sweep-" + token_ : fmt::format("sweep-{}-{}", token_, round));
     if (auto pods = await_pods()) {
       leave_line();

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
+#include <map>
 #include <mutex>
 #include <set>
 #include <stop_token>
@@ -37,6 +39,8 @@ class TrialPods {
     std::set<int> line;
     std::set<std::string> told;
     bool is_closing = false;
+    // By the Job's spec. Finding one out takes a while, and a grid may have many such trials.
+    std::map<std::string, std::pair<std::string, std::chrono::steady_clock::time_point>> refusals;
     PodWatch watch;
   };
 
@@ -57,6 +61,8 @@ class TrialPods {
 
  private:
   void run();
+  std::string spec_for(const results::Trial& trial) const;
+  void repeat_recent_refusal();
   std::vector<PodStatus> get_pods();
   std::optional<std::vector<PodStatus>> await_pods();
   void create_job(const std::string& name);
