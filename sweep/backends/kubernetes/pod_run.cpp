@@ -7,7 +7,6 @@
 
 #include "remote/last_moment.h"
 #include "remote/shell.h"
-#include "results/cause_names.h"
 #include "sweep/backends/kubernetes/cluster_check.h"
 #include "sweep/backends/kubernetes/cluster_view.h"
 #include "sweep/backends/kubernetes/labels.h"
@@ -119,7 +118,7 @@ class PodRun : public BackendRun, Allocator {
     const auto ending = shared_->watch.ending_of_job(job);
     if (!ending) return std::nullopt;
     if (ending->kind == PodEnding::Kind::out_of_memory) {
-      return AllocationEnd{results::Status::failed, results::causes::host_oom, ending->text,
+      return AllocationEnd{results::Status::failed, ending->cause, ending->text,
                            "lower the batch size, or raise the memory limit in `pod`"};
     }
     return AllocationEnd{.cause = ending->cause, .text = ending->text};

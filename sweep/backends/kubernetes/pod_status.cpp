@@ -51,7 +51,7 @@ bool read_pod_container(PodStatus& pod, const KubeObject& container, bool is_del
   if (ended.is_null() || is_deleted) return !value_at(container, "/state/running").is_null();
   const auto reason = text_at(ended, "/reason");
   if (reason == "OOMKilled") {
-    note_ending(pod, out_of_memory, "ran out of memory (OOMKilled)");
+    note_ending(pod, out_of_memory, "ran out of memory (OOMKilled)", results::causes::host_oom);
   } else if (reason == "StartError" || reason == "ContainerCannotRun") {
     note_ending(pod, cannot_start, fmt::format("could not start ({})", reason_and_message(ended)));
   } else {

@@ -148,9 +148,9 @@ std::vector<PodStatus> TrialPods::get_pods() {
     const auto time = patience_with_part(shared_.experiment) * (0.5 + chance);
     post(
         round == 1 ? PodNews::note : PodNews::queued,
-        fmt::format("only a part of {} found nodes ({}); giving those back, and asking again in {}",
-                    describe_pods(shared_.experiment, trial_), reason_,
-                    results::format_duration(time.count())));
+        fmt::format(
+            "only some pods of job {} found a node ({}); giving those back, and asking again in {}",
+            job_, reason_, results::format_duration(time.count())));
     pause(time);
   }
 }

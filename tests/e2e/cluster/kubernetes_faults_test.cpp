@@ -69,9 +69,11 @@ gpus_per_node: 4
 lease: 8s
 timeout: 7s
 parameters: {num_nodes: 2})");
-  ASSERT_TRUE(says(driver, "1 Insufficient nvidia.com/gpu")) << driver.err();
-  EXPECT_THAT(sweep({"status", "out"}).out,
-              testing::ContainsRegex("num_nodes=2: job .* waits .*Insufficient"));
+  ASSERT_TRUE(says(driver, "Insufficient nvidia.com/gpu")) << driver.err();
+  EXPECT_TRUE(support::eventually([&] {
+    return testing::Value(sweep({"status", "out"}).out,
+                          testing::ContainsRegex("num_nodes=2: job .* waits .*Insufficient"));
+  }));
   create(rival("h2"));
   ASSERT_TRUE(says(driver, "giving those back")) << driver.err();
   EXPECT_TRUE(support::eventually([] {

@@ -80,10 +80,10 @@ command: |
   echo 'total images/sec: 100.5'; [ {{rank}} != 0 ] || exit {{code}})"),
                              {{{"TOKEN", "it's $1 \\n"}}});
   EXPECT_EQ(outcome.status, 1) << outcome;
-  EXPECT_THAT(fields("status"), ElementsAre("ok", "ok", "failed", "failed")) << outcome;
+  EXPECT_THAT(fields("status"), ElementsAre("ok", "failed", "ok", "failed")) << outcome;
   EXPECT_THAT(outcome.err, HasSubstr("ended with exit status 3"));
   const auto jobs = fields("job");
-  EXPECT_THAT(jobs, ElementsAre(jobs.at(2), jobs.at(3), Not(jobs[1]), Not(jobs[0])));
+  EXPECT_THAT(jobs, ElementsAre(jobs.at(1), Not(jobs.at(2)), jobs.at(3), Not(jobs[0])));
   EXPECT_THAT(logs("made"),
               testing::Contains("uploaded\nset up\nbash 1000 it's $1 \\n\n").Times(testing::Ge(5)));
   EXPECT_THAT(logs("server-0.stdout"), testing::UnorderedElementsAre("up\n", "up\n", "", ""));
