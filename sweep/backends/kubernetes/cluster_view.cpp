@@ -44,7 +44,7 @@ void delete_named(const remote::Kubectl& kubectl, remote::Kubectl::Words words,
   if (names.empty()) return;
   words.insert(words.end(), {"--ignore-not-found", "--wait=false"});
   words.insert(words.end(), names.begin(), names.end());
-  kubectl.ask(words);
+  kubectl.ask(words, "y\n");  // a kuberc may make it ask
 }
 
 }  // namespace
@@ -96,6 +96,10 @@ RunObjects list_run_objects(const remote::Kubectl& kubectl, const std::string& r
 
 void delete_jobs(const remote::Kubectl& kubectl, const std::vector<std::string>& names) {
   delete_named(kubectl, {"delete", "jobs"}, names);
+}
+
+void delete_run_objects(const remote::Kubectl& kubectl, const std::string& run_id) {
+  delete_named(kubectl, {"delete", "jobs,pods"}, {selector_of_run(run_id)});
 }
 
 void delete_pods_at_once(const remote::Kubectl& kubectl, const std::vector<std::string>& names) {

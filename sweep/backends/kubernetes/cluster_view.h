@@ -36,6 +36,8 @@ RunObjects list_run_objects(const remote::Kubectl& kubectl, const std::string& r
 
 // Pods go with their Jobs, a moment later.
 void delete_jobs(const remote::Kubectl& kubectl, const std::vector<std::string>& names);
+// It names the pods too, which saves that moment.
+void delete_run_objects(const remote::Kubectl& kubectl, const std::string& run_id);
 // For pods whose node cannot confirm that they are gone. If they still run, their lease ends them.
 void delete_pods_at_once(const remote::Kubectl& kubectl, const std::vector<std::string>& names);
 

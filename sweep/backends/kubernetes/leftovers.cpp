@@ -127,11 +127,10 @@ std::set<std::string> remove_run_objects(const Experiment& experiment,
       if (pod.has_silent_node) stranded.push_back(pod.name);
     }
     if (request.dry_run || lines.empty()) return lines;
-    const auto selector = selector_of_run(request.run_id);
-    kubectl.ask({"delete", "jobs,pods", selector, "--wait=false"});
+    delete_run_objects(kubectl, request.run_id);
     delete_pods_at_once(kubectl, stranded);
     // They are on their way out, whether or not this sees them go.
-    kubectl.run({"wait", "pods", selector, "--for=delete", "--timeout=20s"});
+    kubectl.run({"wait", "pods", selector_of_run(request.run_id), "--for=delete", "--timeout=20s"});
     return lines;
   });
 }

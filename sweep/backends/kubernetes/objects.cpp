@@ -212,6 +212,18 @@ class PodBuilder {
   KubeObject spec_;
 };
 
+KubeObject pod_spec(const Experiment& experiment, const results::Trial& trial,
+                    const std::string& run_id, const std::string& job) {
+  try {
+    return PodBuilder(experiment, trial).build(run_id, job);
+  } catch (const KubeObject::exception& error) {
+    throw UsageError(
+        fmt::format("`pod` under `kubernetes` has a value of the wrong kind ({}); see `kubectl "
+                    "explain pod.spec`",
+                    error.what()));
+  }
+}
+
 }  // namespace
 
 int gpus_of_pod(const Experiment& experiment, const results::Trial& trial) {
@@ -254,7 +266,7 @@ KubeObject trial_job(const Experiment& experiment, const results::Trial& trial,
                  {"backoffLimit", 0},
                  {"ttlSecondsAfterFinished", 0}};
   job["spec"]["template"] = {{"metadata", {{"labels", labels}, {"annotations", annotations}}},
-                             {"spec", PodBuilder(experiment, trial).build(run_id, name)}};
+                             {"spec", pod_spec(experiment, trial, run_id, name)}};
   return job;
 }
 

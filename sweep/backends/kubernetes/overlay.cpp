@@ -98,7 +98,8 @@ void merge_overlay(KubeObject& base, const KubeObject& over) {
   if (!base.is_object()) base = KubeObject::object();
   for (const auto& [key, value] : over.items()) {
     if (value.is_null() || (value.is_array() && value.empty())) {
-      base.erase(key);
+      // The pod cannot do without its own items of these.
+      if (key != "volumes" && key != "volumeMounts" && key != "env") base.erase(key);
     } else {
       merge_overlay(base[key], value);
     }

@@ -14,8 +14,8 @@ void check_overlay(const Yaml& pod);
 // A container without a name or an image of its own is named as the main one.
 KubeObject overlay_as_json(const Yaml& pod);
 
-// Maps are merged, and null or an empty list removes a value. A list's items are appended, unless
-// one has the name or the mount path of an earlier one, and is merged over it.
+// Maps are merged, and null or an empty list removes an optional value. A list's items are
+// appended, unless one has the name or the mount path of an earlier one, and is merged over it.
 void merge_overlay(KubeObject& base, const KubeObject& over);
 
 }  // namespace sweep

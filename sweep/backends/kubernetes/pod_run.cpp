@@ -9,7 +9,6 @@
 #include "remote/shell.h"
 #include "sweep/backends/kubernetes/cluster_check.h"
 #include "sweep/backends/kubernetes/cluster_view.h"
-#include "sweep/backends/kubernetes/labels.h"
 #include "sweep/backends/kubernetes/leftovers.h"
 #include "sweep/backends/kubernetes/settings.h"
 #include "sweep/backends/kubernetes/trial_pods.h"
@@ -126,8 +125,7 @@ class PodRun : public BackendRun, Allocator {
 
   void remove_objects() {
     const auto& kubectl = shared_->kubectl;
-    // Naming the pods too saves the wait for the garbage collector.
-    kubectl.ask({"delete", "jobs,pods", selector_of_run(call_.run_id), "--wait=false"});
+    delete_run_objects(kubectl, call_.run_id);
     std::vector<std::string> stranded;
     for (const auto& pod : shared_->watch.await_removal(Seconds(20))) {
       if (pod.has_silent_node) stranded.push_back(pod.name);

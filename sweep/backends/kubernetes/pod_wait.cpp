@@ -140,8 +140,9 @@ void PodWait::fail_if_hopeless(Seconds lasted) const {
     throw remote::KubeRefusal(
         say("the cluster refuses", "change `pod` under `kubernetes`, or `mounts`"));
   if (kind == no_node && lasted >= time_to_recover) {
-    const auto text = say("no nodes can ever take",
-                          "ask for fewer nodes or GPUs, or change `node_selector` or `pod`");
+    const auto text =
+        say("no nodes can ever take",
+            "ask for fewer nodes or GPUs, or change `node_selector`, `spread` or `pod`");
     // That is a finding about those nodes, and the run goes on with others.
     if (wanted_.is_pinned) throw remote::HostGone(text);
     throw remote::KubeRefusal(text);

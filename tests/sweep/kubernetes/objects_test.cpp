@@ -57,6 +57,7 @@ parameters: {num_nodes: 3, set: [small]})");
 TEST(KubernetesObjects, TheOverlayIsMergedAndPinningNarrowsIt) {
   const auto job = job_of_file(R"(
 gpus_per_node: 2
+launcher: each
 roles: {load_gen: {image: 'client:1', gpus: 0, replicas: 1, command: load}}
 kubernetes:
   pod:
@@ -93,11 +94,12 @@ image: trainer:1
 command: train
 kubernetes:
   labels: {kueue.x-k8s.io/queue-name: main, team: "7"}
-  pod: {priority: 5, hostname: "5", enableServiceLinks: null, tolerations: []})");
+  pod: {priority: 5, hostname: "5", enableServiceLinks: null, tolerations: [], volumes: []})");
   const auto stored = loading::from_file(sweep::to_yaml(written));
   const auto trial = sweep::expand_grid(stored, 1).front();
   const auto job = sweep::trial_job(stored, trial, "0123abcd", "job");
   EXPECT_EQ(job, sweep::trial_job(written, trial, "0123abcd", "job"));
+  expect_in_pod(job, "/volumes/0/name", R"("sweep")");
   EXPECT_EQ(job["metadata"]["labels"]["kueue.x-k8s.io/queue-name"], "main");
   const auto lease = sweep::lease_job(stored, trial, "0123abcd", "lease", 310);
   EXPECT_THAT(lease.dump(), testing::Not(testing::HasSubstr("kueue")));
@@ -114,7 +116,8 @@ TEST(KubernetesObjects, WhatCannotWorkInAPodIsRefusedAtItsPlace) {
       {on + "container_options: [--shm-size=8g, --privileged]", ":4:.*--privileged.* is an option"},
       {on + "mounts: ['/scratch/{{host}}:/s']", ":4:.*not known until the pods run"},
       {on + "mounts: ['/data:/sweep/work/data']", ":4:.*lies in /sweep"},
-      {on + "roles: {b: {image: 'b:1', command: x}}", ":2:.*only one container of a pod"},
+      {on + "roles: {a: {command: x}, b: {image: 'b:1', command: x}}",
+       ":2:.*only one container of a pod"},
       {on + "roles: {b: {servers: [h1], command: x}}", ":4:.*Kubernetes chooses the nodes"},
       {"kubernetes: {namespace: --all}", ":2:.*is no name in Kubernetes"},
       {"kubernetes: {labels: {sweep/run: x}}", ":2:.*choose another"},
@@ -125,6 +128,8 @@ TEST(KubernetesObjects, WhatCannotWorkInAPodIsRefusedAtItsPlace) {
     EXPECT_THAT(loading::refusal([&] { loading::from_file("command: x\n" + each.first); }),
                 testing::ContainsRegex(each.second));
   }
+  EXPECT_THAT(loading::refusal([] { job_of_file("kubernetes: {nodes: n1, pod: {affinity: 5}}"); }),
+              testing::HasSubstr("a value of the wrong kind"));
 }
 
 }  // namespace

@@ -47,8 +47,8 @@ TEST(KubernetesStatuses, ABusyClusterIsToldFromOneThatCanNeverTakeThePods) {
   EXPECT_EQ(obstacle("no such label", 1).kind, Kind::no_node);
   EXPECT_EQ(obstacle("a pod on each of four nodes", 5).kind, Kind::no_node);
   EXPECT_EQ(obstacle("a pod on each of four nodes", 4).kind, Kind::busy);
-  EXPECT_EQ(obstacle("its one node is full", 1).kind, Kind::busy);
-  EXPECT_EQ(obstacle("its one node is full", 2).kind, Kind::no_node);
+  EXPECT_EQ(obstacle("its one node is full and another cordoned", 2).kind, Kind::busy);
+  EXPECT_EQ(obstacle("its one node is full and another cordoned", 3).kind, Kind::no_node);
   EXPECT_EQ(obstacle("its one node is cordoned", 1).kind, Kind::busy);
   EXPECT_EQ(obstacle("its one node is cordoned", 1, true).kind, Kind::no_node);
   EXPECT_EQ(obstacle("the registry is away", 1).kind, Kind::image);
