@@ -31,7 +31,11 @@ void add_to_survey(Survey& survey, const Trial& trial, const Team& team, const A
   const AttemptEnd& end = *attempt.end;
   if (end.cause == causes::lease_expired) return;  // the driver was away, which is no host's fault
   if (end.status == Status::lost || end.status == Status::skipped) {
-    const auto host = survey.index_by_name.find(host_put_out_of_use(attempt));
+    // A scheduler was asked for just this host, and could not give it in working order.
+    const bool was_not_granted = end.status == Status::skipped && end.failure &&
+                                 end.cause == causes::allocation_ended && team.size() == 1;
+    const auto host = survey.index_by_name.find(was_not_granted ? trial.hosts.front()
+                                                                : host_put_out_of_use(attempt));
     if (host == survey.index_by_name.end()) return;
     std::string& problem = survey.hosts[host->second].problem;
     if (problem.empty()) problem = end.failure->summary;

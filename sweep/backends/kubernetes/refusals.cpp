@@ -82,6 +82,12 @@ void refuse_what_pods_cannot_do(const Yaml& own, Loading& loading) {
   check_pod_images(own, loading);
   check_pod_options(loading);
   check_pod_mounts(loading);
+  if (loading.experiment.rotate_placement) {
+    loading.settings.require("placement")
+        .fail(
+            "the scheduler chooses the nodes; leave this out, and compare nodes with `sweep "
+            "qualify`");
+  }
 }
 
 }  // namespace sweep

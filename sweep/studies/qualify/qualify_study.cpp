@@ -15,6 +15,7 @@
 #include "results/text.h"
 #include "results/views/qualify/qualification_view.h"
 #include "sweep/cli/errors.h"
+#include "sweep/experiment/host_list.h"
 #include "sweep/plan/grid.h"
 #include "sweep/studies/qualify/good_hosts.h"
 
@@ -126,7 +127,9 @@ int QualifyStudy::conclude(const results::RunFolder& folder, const results::Run&
   const auto file = folder.root() / "good-hosts.txt";
   if (is_over && !qualification.good_hosts().empty()) {
     results::store_file(folder.root(), file, {good_hostfile(experiment_.servers, qualification)});
-    observer.note("good hosts: --hostfile " + remote::quote(file.string()));
+    observer.note("good hosts: " + (experiment_.can.nodes_are_containers
+                                        ? fold_hosts(qualification.good_hosts())
+                                        : "--hostfile " + remote::quote(file.string())));
   } else if (exists(file)) {
     results::set_aside(folder.root(), {file});
   }

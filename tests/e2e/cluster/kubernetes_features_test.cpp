@@ -144,6 +144,12 @@ timeout: 2m)"));
   for (const auto& trial : trials()) EXPECT_EQ(trial.at("shared_host"), true) << trial;
 }
 
+TEST_F(FeaturesOnKubernetes, RotatingTheNodesIsRefused) {
+  const auto outcome = run_in_pods("command: x\nplacement: rotate");
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("experiment.yaml:4:"), HasSubstr("sweep qualify")));
+}
+
 TEST_F(FeaturesOnKubernetes, AKeptServiceStartsOnceForTheTrialsThatShareIt) {
   const auto outcome = run_in_pods(R"(
 cpu: true
@@ -162,10 +168,12 @@ roles:
   EXPECT_THAT(noted("starts"), testing::AnyOf("a\nb\n", "b\na\n"));
 }
 
-TEST_F(FeaturesOnKubernetes, QualifyPinsItsPodsAndNamesTheSlowNode) {
+TEST_F(FeaturesOnKubernetes, QualifyPinsItsPodsAndNamesTheSlowAndTheBrokenNode) {
+  on("h1", "echo 0 >/run/fake-gpus/lost");
   on("h3", "echo 600 >/run/fake-gpus/clocks.sm");
   const auto file = experiment(R"yaml(
-kubernetes: {nodes: [h2, h3, h4]}
+kubernetes: {nodes: [h1, h2, h3, h4]}
+retries: 0
 image: sweep-test:1
 gpus_per_node: 1
 reuse: true
@@ -173,7 +181,9 @@ command: 'echo "total images/sec: $(nvidia-smi --query-gpu=clocks.sm --format=cs
   const auto outcome = sweep({"qualify", file[0], "-o", "out"});
   EXPECT_EQ(outcome.status, 1) << outcome;
   EXPECT_THAT(outcome.out, AllOf(HasSubstr("slow node h3\n    alone: 0.39 of the median"),
-                                 HasSubstr("Found 1 bad node among 3 hosts.")));
+                                 HasSubstr("unusable node h1\n"),
+                                 HasSubstr("Found 2 bad nodes among 4 hosts.")));
+  EXPECT_THAT(outcome.err, HasSubstr("good hosts: h[2,4]\n"));
 }
 
 }  // namespace
