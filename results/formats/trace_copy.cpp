@@ -10,6 +10,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <tuple>
+#include <vector>
 
 #include "results/profile/trace_reader.h"
 
@@ -47,6 +48,11 @@ class TraceCopier {
     text_.clear();
     fmt::format_to(std::back_inserter(text_), R"({{"pid":{},"tid":{},"ts":{}.{:03})", track_, lane,
                    time / 1000, time % 1000);
+    if (event.phase == "X") {
+      const std::int64_t duration = nested_duration(lane, *event.start, *event.duration);
+      fmt::format_to(std::back_inserter(text_), R"(,"dur":{}.{:03})", duration / 1000,
+                     duration % 1000);
+    }
     for (const auto& [key, json] : event.members) add_member(event, key, json);
     text_ += '}';
     file_.add(text_);
@@ -97,6 +103,21 @@ class TraceCopier {
     return lanes_[std::move(key)] = file_.new_id();
   }
 
+  // Where times are whole microseconds, a call may seem to outlast its caller by one. Perfetto
+  // would drop it.
+  std::int64_t nested_duration(int lane, std::int64_t start, std::int64_t duration) {
+    constexpr std::int64_t rounding = 1000;
+    constexpr std::size_t deepest = 256;
+    auto& open = open_slices_[lane];
+    while (!open.empty() && (start < open.back().first || start >= open.back().second))
+      open.pop_back();
+    std::int64_t end = start + duration;
+    if (!open.empty() && end - rounding <= open.back().second)
+      end = std::min(end, open.back().second);
+    if (open.size() < deepest) open.emplace_back(start, end);
+    return end - start;
+  }
+
   // The track's number lies above the id's own bits.
   std::uint64_t own_id(std::string_view json) const {
     constexpr std::uint64_t hashed = std::uint64_t{1} << 32;
@@ -109,7 +130,7 @@ class TraceCopier {
   }
 
   void add_member(const TraceEvent& event, std::string_view key, std::string_view json) {
-    if (key == "pid" || key == "tid" || key == "ts") return;
+    if (key == "pid" || key == "tid" || key == "ts" || key == "dur") return;
     // py-spy names the ends of nested calls in the wrong order. Without a name, each ends the
     // innermost.
     if (event.phase == "E" && event.category == "py-spy" && key != "ph") return;
@@ -155,6 +176,7 @@ class TraceCopier {
   TraceFile& file_;
   std::map<LaneKey, int> lanes_;
   std::map<std::pair<std::string, std::string>, std::string> names_;
+  std::map<int, std::vector<std::pair<std::int64_t, std::int64_t>>> open_slices_;  // by lane
   std::string text_;
   std::uint64_t left_out_ = 0;
 };

@@ -163,8 +163,8 @@ class TraceMerger {
     if (is_placed && profile.tool == "py-spy") {
       alignment += ", start approximate";
       add_once(remarks_,
-               "py-spy's files have no time of day, so their tracks lie early by the time that it "
-               "took to attach");
+               "py-spy's files have no time of day, so their tracks have a further error: the time "
+               "that it took to attach");
     }
     const int track = file_.new_track(fmt::format("{} ({})", name, alignment));
     about["pid"] = track;

@@ -16,10 +16,13 @@ launcher: each
 parameters: {num_nodes: [2]}
 metrics: [{name: rate, unit: images/s, regex: 'rate %{NUMBER}', over_time: mean, steps: true}]
 command: |
+  PATH=$PATH:/usr/sbin:/sbin
   samples() { cat "$SWEEP_PROCESS"../telemetry-*/stdout | grep -c '^cpu'; }
   if [ {{rank}} = 1 ]; then exec busybox nc -l -p 7013 -e dd of=/dev/null; fi
   until busybox nc h2 7013 </dev/zero; do sleep 0.1; done &
-  until [ "$(samples)" -ge 6 ]; do echo rate 10; sleep 0.2; done
+  until tc -s qdisc show dev eth0 | grep -q 'Sent [0-9]\{7\}'; do sleep 0.1; done
+  last=$(($(samples) + 4))
+  until [ "$(samples)" -ge $last ]; do echo rate 10; sleep 0.2; done
   kill $!)yaml"));
   as_root("h1", "tc qdisc del dev eth0 root");
   ASSERT_EQ(outcome.status, 0) << outcome;

@@ -136,18 +136,30 @@ TEST_F(Profiling, ASlowLinkIsBlamedOnCommunicationAlthoughAClockIsSecondsOff) {
     EXPECT_LT(clock.at("error"), 0.1);
   }
 
-  // Both ranks leave their last all-reduce at about the same time.
-  const auto timeline = sweep({"report", "run", "--format", "trace"}).out;
-  EXPECT_THAT(timeline, testing::Not(HasSubstr("not aligned")));
-  const auto events = json::parse(timeline).at("traceEvents");
-  std::map<int, double> last_end;
-  for (const auto& event : events) {
+  // No rank can finish a collective before the other has begun it.
+  EXPECT_THAT(printed(), HasSubstr("sweep report run -f trace -o timeline.json"));
+  const auto merged = sweep({"report", "run", "-f", "trace"});
+  EXPECT_THAT(merged.err, testing::StartsWith("note: the hosts' clocks are corrected"));
+  const json timeline = json::parse(merged.out);
+  std::map<int, std::map<double, double>> calls;
+  for (const auto& event : timeline.at("traceEvents")) {
     if (event.value("name", "") != "gloo:all_reduce") continue;
-    auto& end = last_end[event.at("pid").get<int>()];
-    end = std::max(end, 1e-6 * (event.at("ts").get<double>() + event.at("dur").get<double>()));
+    const double start = event.at("ts");
+    calls[event.at("pid")][start] = start + event.at("dur").get<double>();
   }
-  ASSERT_EQ(last_end.size(), 2);
-  EXPECT_NEAR(last_end.begin()->second, last_end.rbegin()->second, 1);
+  ASSERT_EQ(calls.size(), 2);
+  const auto& first = calls.begin()->second;
+  const auto& second = calls.rbegin()->second;
+  ASSERT_EQ(first.size(), second.size());
+  double error = 0;
+  for (const auto& track : timeline.at("metadata").at("tracks"))
+    error += 1e6 * track.at("clock_error").get<double>();
+  for (auto a = first.begin(), b = second.begin(); a != first.end(); ++a, ++b)
+    EXPECT_LT(std::max(a->first, b->first), std::min(a->second, b->second) + error);
+
+  // Both ranks leave their last all-reduce at about the same time.
+  EXPECT_THAT(merged.out, testing::Not(HasSubstr("not aligned")));
+  EXPECT_NEAR(first.rbegin()->second, second.rbegin()->second, 1e6);
 }
 
 TEST_F(Profiling, TwoOptimizersMakeOneStepAndOnlyTheChosenRankRecords) {
@@ -232,6 +244,8 @@ profile: {{tool: py-spy, after: 0.5s, duration: 1s}})",
   ASSERT_THAT(files_of(trial), ElementsAre("py-spy 0 h1", "py-spy 1 h1", "py-spy 2 h2",
                                            "py-spy 3 h2", "horovod null h1"));
   EXPECT_THAT(content_of(trial, 3), HasSubstr("wait_for_data"));
+  EXPECT_THAT(sweep({"report", "run", "-f", "trace"}).out,
+              HasSubstr("h2 rank 3 py-spy (clock +/-"));
 }
 
 TEST_F(Profiling, AKeptContainerOfAnotherUserAndABusyBoxClockWillDo) {

@@ -125,9 +125,14 @@ TEST_F(MergedTimeline, PlacesTheRelativeTimesOfHorovodPySpyAndAnOldPyTorch) {
       R"([{"cat":"py-spy","name":"step","ph":"B","pid":4,"tid":140234,"ts":10},
           {"cat":"py-spy","name":"main","ph":"E","pid":4,"tid":140234,"ts":30}])");
   add({.tool = "torch", .rank = 0, .host = "h1", .started = began + 5},
-      R"([{"name": "add", "ph": "X", "ts": 130, "dur": 4, "tid": 1, "pid": "CPU functions"}])");
+      R"([{"name": "add", "ph": "X", "ts": 130, "dur": 4, "tid": 1, "pid": "CPU functions"},
+          {"name": "copy", "ph": "X", "ts": 132, "dur": 3, "tid": 1, "pid": "CPU functions"}])");
   merge();
   EXPECT_EQ(events_with("name", "add").at(0)["ts"], 5'000'130);
+  EXPECT_EQ(events_with("name", "add").at(0)["dur"], 4);
+  EXPECT_EQ(events_with("name", "copy").at(0)["dur"], 2);
+  EXPECT_THAT(names_of("process_name"),
+              Contains("h2 rank 1 py-spy (clock +/-0.4 ms, start approximate)"));
   EXPECT_NEAR(events_with("name", "ALLREDUCE").at(0)["ts"], 2'001'500, 1);
   EXPECT_THAT(names_of("thread_name"), Contains("grad.0"));
   EXPECT_EQ(events_with("name", "step").at(0)["ts"], 4'000'010);
