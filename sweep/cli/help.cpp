@@ -62,7 +62,7 @@ std::string overview_text(const std::vector<Command>& commands) {
                                  usual.name, usual.synopsis);
   for (const auto& command : commands)
     text += fmt::format("  {:<9}{}\n", command.name, command.summary);
-  auto flags = usual.flags_with_help();
+  auto flags = usual.flags;  // the first line names --help
   for (auto& flag : program_flags()) flags.push_back(std::move(flag));
   return text + "\nflags:\n" + flags_and_example(flags, usual);
 }
