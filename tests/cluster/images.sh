@@ -38,7 +38,6 @@ add_image() {
   rm -rf "$root"
   on h1 docker save "$1" >"$root.tar"
   on_each_host load_image "$1"
-  ! is_running control-plane || on_each_host load_node_image "$1"
 }
 
 load_image() { [[ $1 == h1 ]] || on "$1" docker load --quiet <"$state/images/$2.tar" >/dev/null; }

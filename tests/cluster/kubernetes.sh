@@ -63,7 +63,7 @@ make_pause_image() {
   on h1 docker rmi pause >/dev/null
 }
 
-# Also with the tag 1, since Kubernetes by default pulls an image whose tag is "latest".
+# It gets the tag 1, since Kubernetes by default pulls an image whose tag is "latest".
 load_node_image() {
   on "$1" /etc/kubernetes/node images import - <"$state/images/$2.tar"
   on "$1" /etc/kubernetes/node images tag --force "docker.io/library/$2":{latest,1}
@@ -92,7 +92,7 @@ set_up_kubernetes_node() {
   local image
   install_kubernetes_settings on "$1"
   start_kubernetes_node "$1"
-  for image in "$state"/images/*.tar; do load_node_image "$1" "$(basename "$image" .tar)"; done
+  for image in pause sweep-test sweep-test-bash; do load_node_image "$1" $image; done
 }
 
 nodes_are_ready() {
