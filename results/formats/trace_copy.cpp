@@ -68,7 +68,7 @@ class TraceCopier {
         return found != names_.end() ? found->second : fallback;
       };
       std::string name = name_of("process_labels", pid, name_of("process_name", pid, pid));
-      const std::string thread = name_of("thread_name", pid + " " + tid, tid);
+      const std::string thread = name_of("thread_name", fmt::format("{} {}", pid, tid), tid);
       if (!thread.empty()) name += (name.empty() ? "" : ": ") + thread;
       if (name.empty()) name = "marks";
       file_.name_lane(track_, lane, is_annotation ? name + " (annotations)" : name);
