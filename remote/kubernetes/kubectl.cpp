@@ -59,8 +59,11 @@ ProgramOutput Kubectl::run(const Words& words, std::string_view input,
       return output;
     }
     if (stop.stop_requested()) throw ConnectionError("kubectl was stopped");
-    if (std::chrono::steady_clock::now() > deadline)
-      throw ConnectionError(fmt::format("kubectl got no answer in {} s", patience.count()));
+    if (std::chrono::steady_clock::now() > deadline) {
+      // A login plugin may be waiting for the user.
+      const auto said = output.err.empty() ? "" : ", and said: " + one_line(output.err);
+      throw ConnectionError(fmt::format("kubectl got no answer in {} s{}", patience.count(), said));
+    }
     throw_after_last_moment();
     local->wait(-1, last_moment_check_interval);
   }

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 
 #include "remote/spool.h"
+#include "remote/text.h"
 #include "sweep/backends/kubernetes/cluster_view.h"
 #include "sweep/backends/kubernetes/labels.h"
 #include "sweep/backends/kubernetes/obstacles.h"
@@ -43,11 +46,31 @@ std::vector<PodStatus> pods_of_job(const RunObjects& objects, const std::string&
   return pods;
 }
 
-void refuse_live_driver(const RunObjects& objects) {
+// The only sign of life of a driver on another machine.
+bool is_being_renewed(const Experiment& experiment, const KubeObject& lease) {
+  constexpr const char* deadline = "/spec/activeDeadlineSeconds";
+  const auto until = std::chrono::steady_clock::now() + renewal_interval(experiment) + Seconds(3);
+  for (bool is_last = false; !is_last;) {
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+    is_last = std::chrono::steady_clock::now() > until;
+    const auto text =
+        kubectl_for(experiment)
+            .ask({"get", "job", name_of_object(lease), "--ignore-not-found", "--output=json"});
+    if (text.empty()) return false;
+    if (value_at(parse_answer(text), deadline) != value_at(lease, deadline)) return true;
+  }
+  return false;
+}
+
+void refuse_live_driver(const Experiment& experiment, const RunObjects& objects) {
   for (const auto& job : objects.jobs) {
-    if (annotation_of(job, owner_annotation) == remote::this_owner() &&
-        remote::driver_is_alive(annotation_of(job, driver_annotation))) {
-      throw UsageError("this run has a live driver in another copy of its folder; wait for it");
+    const auto owner = annotation_of(job, owner_annotation);
+    if (owner.empty()) continue;
+    if (owner == remote::this_owner()
+            ? remote::driver_is_alive(annotation_of(job, driver_annotation))
+            : is_being_renewed(experiment, job)) {
+      throw UsageError(fmt::format(
+          "this run has a live driver in another copy of its folder ({}); wait for it", owner));
     }
   }
 }
@@ -59,7 +82,7 @@ std::set<std::string> take_over_jobs(const Experiment& experiment, const results
   return with_cluster([&] {
     const auto kubectl = kubectl_for(experiment);
     const auto objects = list_run_objects(kubectl, earlier.start().run_id);
-    refuse_live_driver(objects);
+    refuse_live_driver(experiment, objects);
     std::set<std::string> taken;
     for (const auto* attempt : open_attempts(earlier)) {
       const auto pods = pods_of_job(objects, attempt->allocation);
@@ -72,7 +95,7 @@ std::set<std::string> take_over_jobs(const Experiment& experiment, const results
             {"patch", "job", attempt->allocation, "--type=merge", "--patch=" + patch.dump()});
         taken.insert(attempt->allocation);
       } catch (const remote::KubeRefusal& error) {
-        if (!std::string_view(error.what()).starts_with("Error from server (NotFound)")) throw;
+        if (!remote::mentions_any(error.what(), {"(NotFound)"})) throw;
       }
     }
     std::vector<std::string> others;
@@ -115,7 +138,7 @@ std::set<std::string> remove_run_objects(const Experiment& experiment,
   return with_cluster([&] {
     const auto kubectl = kubectl_for(experiment);
     const auto objects = list_run_objects(kubectl, request.run_id);
-    refuse_live_driver(objects);
+    refuse_live_driver(experiment, objects);
     const std::string verb = request.dry_run ? "would delete" : "deleted";
     std::set<std::string> lines;
     for (const auto& job : objects.jobs)

@@ -35,7 +35,7 @@ std::string container_of_role(const Role& role) {
   for (const unsigned char c : role.name) {
     name += std::isalnum(c) != 0 ? static_cast<char>(std::tolower(c)) : '-';
   }
-  return name;
+  return name.substr(0, name.find_last_not_of('-') + 1);
 }
 
 class PodBuilder {

@@ -1,34 +1,49 @@
 #include "sweep/backends/kubernetes/overlay.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
+#include <set>
 
 #include "sweep/backends/kubernetes/labels.h"
 
 namespace sweep {
 namespace {
 
+// Kubernetes wants text in these fields, and in all that lies below them.
+bool is_field_of_texts(const std::string& key) {
+  static const std::set<std::string> fields{
+      "name",        "value",   "values",    "args",       "command",  "nodeSelector",
+      "matchLabels", "subPath", "claimName", "secretName", "nodeName", "volumeAttributes"};
+  return fields.contains(key);
+}
+
 KubeObject scalar_as_json(const Yaml& node) {
+  static const RE2 yes("(?i)true|yes|on");
+  static const RE2 no("(?i)false|no|off");
   const auto& text = node.text();
-  if (!node.is_plain()) return text;
+  if (RE2::FullMatch(text, yes)) return true;
+  if (RE2::FullMatch(text, no)) return false;
   // As in a volume's `defaultMode: 0644`.
   if (text.size() > 1 && text.size() < 6 && text.starts_with('0') &&
       text.find_first_not_of("01234567") == std::string::npos) {
     return std::stoi(text, nullptr, 8);
   }
   auto value = KubeObject::parse(text, nullptr, false);
-  return value.is_number() || value.is_boolean() ? value : KubeObject(text);
+  return value.is_number() ? value : KubeObject(text);
 }
 
-KubeObject yaml_as_json(const Yaml& node) {
+KubeObject yaml_as_json(const Yaml& node, bool is_text = false) {
   if (node.is_null()) return nullptr;
-  if (node.is_scalar()) return scalar_as_json(node);
+  if (node.is_scalar())
+    return is_text || !node.is_plain() ? KubeObject(node.text()) : scalar_as_json(node);
   auto json = node.is_list() ? KubeObject::array() : KubeObject::object();
   if (node.is_list()) {
-    for (const auto& item : node.items()) json.push_back(yaml_as_json(item));
+    for (const auto& item : node.items()) json.push_back(yaml_as_json(item, is_text));
   } else {
-    for (const auto& [key, value] : node.entries()) json[key.text()] = yaml_as_json(value);
+    for (const auto& [key, value] : node.entries())
+      json[key.text()] = yaml_as_json(value, is_text || is_field_of_texts(key.text()));
   }
   return json;
 }

@@ -58,6 +58,9 @@ class PodRun : public BackendRun, Allocator {
   Parts open(EventSink& events, results::RunWriter& writer) override {
     writer_ = &writer;
     shared_.emplace(call_, *lease_, events);
+    lease_->warn_through([&events](const std::string& text) {
+      events.post(AllocationEvent{.kind = AllocationEvent::Kind::warning, .text = text});
+    });
     return {*this, executor_};
   }
 

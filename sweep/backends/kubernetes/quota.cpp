@@ -72,8 +72,8 @@ void check_quotas(const KubeObject& quotas, const KubeObject& job, const std::st
             fmt::format("{}, which is too little for {}; ask for less, or for a larger quota",
                         limit, pods));
       } else if (need->second + used[resource] > most * rounding) {
-        findings.warn("", fmt::format("{}, of which {} are in use, so {} would have to wait", limit,
-                                      quota["status"]["used"].value(resource, ""), pods));
+        findings.warn("", fmt::format("{}, of which {} are in use, so there is no room now for {}",
+                                      limit, quota["status"]["used"].value(resource, ""), pods));
       }
     }
   }

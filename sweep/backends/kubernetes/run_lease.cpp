@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "remote/text.h"
+#include "results/text.h"
 #include "sweep/backends/kubernetes/objects.h"
 #include "sweep/backends/kubernetes/pod_status.h"
 #include "sweep/backends/kubernetes/settings.h"
@@ -30,6 +31,10 @@ bool has_run_out(const KubeObject& job) {
 }
 
 }  // namespace
+
+Seconds renewal_interval(const Experiment& experiment) {
+  return std::clamp<Seconds>(experiment.lease / 4, Seconds(1), Seconds(30));
+}
 
 RunLease::RunLease(const Experiment& experiment, std::string run_id)
     : experiment_(experiment),
@@ -84,8 +89,25 @@ void RunLease::renew(const std::stop_token& stop) {
   job_ = has_run_out(job) ? KubeObject() : job;
 }
 
+void RunLease::warn_through(Warn warn) {
+  const std::lock_guard lock(mutex_);
+  warn_ = std::move(warn);
+}
+
+// When a login expires, the watch and the trials go on, and nothing else would tell of it.
+void RunLease::warn_of(const std::string& complaint, double seconds_left) {
+  const std::lock_guard lock(mutex_);
+  if (!warn_) return;
+  warn_(
+      fmt::format("cannot renew the run's lease ({}); see that `kubectl get jobs` works, or "
+                  "Kubernetes removes the run's pods in {}",
+                  complaint, results::format_duration(std::max(0.0, seconds_left))));
+}
+
 void RunLease::keep_renewing(const std::stop_token& stop) {
-  const Seconds usual = std::clamp<Seconds>(experiment_.lease / 4, Seconds(1), Seconds(30));
+  const Seconds usual = renewal_interval(experiment_);
+  double renewed = seconds_since_boot();
+  int failures = 0;
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any sleep;
@@ -93,9 +115,13 @@ void RunLease::keep_renewing(const std::stop_token& stop) {
        !sleep.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); });) {
     try {
       renew(stop);
+      renewed = seconds_since_boot();
+      failures = 0;
       pause = usual;
-    } catch (const std::exception&) {
-      pause = std::min(usual, Seconds(2));  // the watch tells of an API server that is away
+    } catch (const std::exception& error) {
+      if (++failures == 2 && !stop.stop_requested())
+        warn_of(error.what(), renewed + experiment_.lease.count() - seconds_since_boot());
+      pause = std::min(usual, Seconds(2));
     }
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -11,12 +12,19 @@
 
 namespace sweep {
 
+Seconds renewal_interval(const Experiment& experiment);
+
 // A Job without pods that owns the run's other Jobs, and whose deadline this driver keeps putting
 // off. Once that stops, Kubernetes removes them all, also those that have yet to start a pod.
 // Each driver has its own, so that no clocks are compared. Threads share it.
 class RunLease {
  public:
+  using Warn = std::function<void(const std::string&)>;
+
   RunLease(const Experiment& experiment, std::string run_id);
+
+  // It is told once each time that renewals begin to fail.
+  void warn_through(Warn warn);
 
   // Returns the `ownerReferences` for a trial's Job, and creates the owner if there is none.
   // Throws as Kubectl::ask does.
@@ -27,6 +35,7 @@ class RunLease {
  private:
   void keep_renewing(const std::stop_token& stop);
   void renew(const std::stop_token& stop);
+  void warn_of(const std::string& complaint, double seconds_left);
   long deadline_from(double created) const;
 
   const Experiment& experiment_;
@@ -35,6 +44,7 @@ class RunLease {
   std::mutex mutex_;
   KubeObject job_;  // null while there is none
   double created_ = 0;
+  Warn warn_;
   std::jthread thread_;
 };
 

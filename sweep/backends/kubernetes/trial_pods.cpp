@@ -180,7 +180,13 @@ void TrialPods::create_job(const std::string& name) {
       break;
     } catch (const remote::KubeRefusal& error) {
       if (may_exist && remote::mentions_any(error.what(), {"(AlreadyExists)"})) break;
-      if (++refusals == 3) {
+      // Giving up would cost all of the trials that are left.
+      const bool may_pass =
+          shared_.watch.has_seen_others(job_) &&
+          remote::mentions_any(error.what(), {"exceeded quota", "cannot create resource"});
+      if (may_pass) {
+        post(PodNews::queued, fmt::format("job {} waits ({})", job_, error.what()));
+      } else if (++refusals == 3) {
         throw remote::KubeRefusal(fmt::format("Kubernetes refuses {} ({}); see `sweep check`",
                                               describe_pods(shared_.experiment, trial_),
                                               error.what()));

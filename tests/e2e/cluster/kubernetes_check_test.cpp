@@ -60,7 +60,8 @@ TEST_F(CheckOnKubernetes, ItTellsWhichTrialsTheQuotaAndTheServerWouldRefuse) {
       outcome.err,
       AllOf(HasSubstr("error: the quota team allows 8 requests.nvidia.com/gpu, which is too little "
                       "for 3 pods"),
-            HasSubstr("warning: the quota team allows 2 pods, of which 1 are in use, so 2 pods")));
+            HasSubstr("warning: the quota team allows 2 pods, of which 1 are in use, so there is "
+                      "no room now for 2 pods")));
 
   const auto invalid = check("{pod: {dnsPolicy: Sometimes}}");
   EXPECT_EQ(invalid.status, 2);

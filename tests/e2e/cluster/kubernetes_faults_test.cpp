@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <thread>
 
@@ -180,6 +181,40 @@ TEST_F(FaultsOnKubernetes, CtrlCRemovesOneRunAndTheLeaseAllThatADeadDriverLeft) 
 }
 
 using DISABLED_LongFaultsOnKubernetes = FaultsOnKubernetes;
+
+TEST_F(DISABLED_LongFaultsOnKubernetes, ARunOutlastsAnExpiredLoginAQuotaOfJobsAndACopyOfItsFolder) {
+  const auto client = folder().write("bin/kubectl", R"(#!/bin/sh
+echo 'plugin: using the cached token' >&2
+if [ -e expired ]; then echo 'error: You must be logged in to the server (Unauthorized)' >&2; exit 1; fi
+PATH=${PATH#*:} exec kubectl "$@"
+)");
+  std::filesystem::permissions(client, std::filesystem::perms::owner_all);
+  kubectl({"create", "quota", "jobs", "--hard=count/jobs.batch=2"});
+  const auto file = folder().write(
+      "packed.yaml", std::string(until_gate) +
+                         "kubernetes: true\ncpu: true\npack: true\nrepeats: 2\nlease: 20s\n");
+  auto driver = start_on_driver(
+      {"sh", "-c", R"(PATH=$PWD/bin:$PATH exec "$0" "$1" -o out)", support::sweep_program(), file});
+  ASSERT_TRUE(has_attempts_at_gate(1)) << driver.err();
+  ASSERT_TRUE(says(driver, "exceeded quota: jobs")) << driver.err();
+
+  // As on a colleague's machine.
+  const auto before = our_objects();
+  kubectl({"annotate", "jobs", "-l", "sweep/run", "--overwrite", "--field-selector",
+           "metadata.name!=sweep-" + support::report_of(out())["run_id"].get<std::string>() + "-1",
+           "sweep/owner=ada@elsewhere"});
+  std::filesystem::copy(out(), folder() / "copy", std::filesystem::copy_options::recursive);
+  EXPECT_THAT(sweep({"clean", "copy"}).err, testing::ContainsRegex("live driver .*ada@elsewhere"));
+  EXPECT_EQ(our_objects(), before);
+
+  folder().write("expired", "");
+  ASSERT_TRUE(says(driver, "cannot renew the run's lease")) << driver.err();
+  std::filesystem::remove(folder() / "expired");
+  open_gate();
+  EXPECT_EQ(driver.wait().status, 0) << driver.err();
+  EXPECT_THAT(fields("status"), ElementsAre("ok", "ok"));
+  EXPECT_THAT(logs("worker-0.stdout"), testing::SizeIs(2));
+}
 
 TEST_F(DISABLED_LongFaultsOnKubernetes, ALostNodeCostsOneAttemptAndLeavesNoPod) {
   auto driver = start_run(

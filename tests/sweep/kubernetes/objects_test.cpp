@@ -88,6 +88,22 @@ kubernetes:
                     "matchFields": [{"key": "metadata.name", "operator": "In", "values": ["n2"]}]})");
 }
 
+TEST(KubernetesObjects, TheOverlaysValuesGetTheTypesThatKubernetesWants) {
+  const auto job = job_of_file(R"(
+kubernetes:
+  pod:
+    hostIPC: True
+    nodeSelector: {ib: yes, cuda: 12.10}
+    tolerations: [{key: reserved, value: true, tolerationSeconds: 5}]
+    containers: [{env: [{name: NCCL_IB_GID_INDEX, value: 03}], securityContext: {privileged: no}}])");
+  expect_in_pod(job, "/hostIPC", "true");
+  expect_in_pod(job, "/nodeSelector", R"({"ib": "yes", "cuda": "12.10"})");
+  expect_in_pod(job, "/tolerations/0",
+                R"({"key": "reserved", "value": "true", "tolerationSeconds": 5})");
+  expect_in_pod(job, "/containers/0/env/1/value", R"("03")");
+  expect_in_pod(job, "/containers/0/securityContext/privileged", "false");
+}
+
 TEST(KubernetesObjects, OnlyTheTrialsJobsGoThroughTheQueueAlsoInAStoredRun) {
   const auto written = loading::from_file(R"(
 image: trainer:1
