@@ -17,7 +17,8 @@ struct Selection {
 
 // Where a file switches several backends on, a flag chooses among them.
 std::optional<Selection> only_selection(const KeyTable& keys, Key::Selects kind,
-                                        const Arguments& arguments, const Yaml& settings) {
+                                        const Arguments& arguments, const Yaml& settings,
+                                        bool flag_names_hosts = false) {
   const bool is_switch = kind == Key::Selects::by_being_on;
   std::vector<Selection> given;
   std::vector<std::string> names;
@@ -31,14 +32,17 @@ std::optional<Selection> only_selection(const KeyTable& keys, Key::Selects kind,
     }
   }
   const auto has_flag = [&](const Selection& each) { return arguments.has(each.key); };
-  if (is_switch && std::ranges::any_of(given, has_flag))
+  if (is_switch && (flag_names_hosts || std::ranges::any_of(given, has_flag)))
     std::erase_if(given, std::not_fn(has_flag));
   if (given.empty()) return std::nullopt;
   if (given.size() == 1) return given.front();
   const std::string dashes = is_from_flag(given.back().value) ? "--" : "";
+  const auto choice = is_switch && dashes.empty() ? fmt::format(", or choose with --{} or --{}",
+                                                                given.front().key, given.back().key)
+                                                  : "";
   given.back().value.fail(
-      fmt::format("{0}{1} and {0}{2} each name all the nodes; give only one", dashes,
-                  fmt::join(names.begin(), names.end() - 1, ", " + dashes), names.back()));
+      fmt::format("{0}{1} and {0}{2} each name all the nodes; give only one{3}", dashes,
+                  fmt::join(names.begin(), names.end() - 1, ", " + dashes), names.back(), choice));
 }
 
 void read_backend_keys(const KeyTable::Section& section, Loading& loading) {
@@ -72,15 +76,13 @@ std::vector<Server> stand_ins(std::size_t count) {
 const BackendKeys& load_site(const KeyTable& keys, const Arguments& arguments, Loading& loading) {
   const Yaml& settings = loading.settings;
   const auto hosts = only_selection(keys, Key::Selects::by_naming_hosts, arguments, settings);
-  auto switched = only_selection(keys, Key::Selects::by_being_on, arguments, settings);
   // One file serves with and without such a backend, and what the flags say decides.
-  if (switched && hosts && is_from_flag(hosts->value)) {
-    if (arguments.has(switched->key)) {
-      loading.warnings.push_back(switched->section->backend->name() +
-                                 " chooses the nodes, so the hosts that are named go unused");
-    } else {
-      switched.reset();
-    }
+  const bool flag_names_hosts = hosts && is_from_flag(hosts->value);
+  const auto switched =
+      only_selection(keys, Key::Selects::by_being_on, arguments, settings, flag_names_hosts);
+  if (switched && flag_names_hosts) {
+    loading.warnings.push_back(switched->section->backend->name() +
+                               " chooses the nodes, so the hosts that are named go unused");
   }
   const auto& sections = keys.sections();
   const auto* chosen = &*std::ranges::find_if(sections, &KeyTable::Section::backend);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "results/secrets.h"
 #include "sweep/backends/kubernetes/labels.h"
 
 namespace sweep {
@@ -54,6 +55,21 @@ bool means_main_container(const Yaml& container) {
   return !name || name->text() == main_container || !container.find("image");
 }
 
+// It would also be in the plan and in the reports.
+void refuse_plain_secrets(const Yaml& container) {
+  for (const auto& variable : container.find("env").value_or(Yaml()).items()) {
+    const auto name = variable.find("name");
+    const auto value = variable.find("value");
+    if (!name || !value || value->is_null() || value->text().find("$(") != std::string::npos)
+      continue;
+    if (!results::is_secret_setting(name->text(), value->text())) continue;
+    name->fail(
+        fmt::format("{} looks like a secret, which all who may list the pods could read; give it "
+                    "in the experiment's `env`, or here by `valueFrom`",
+                    name->text()));
+  }
+}
+
 void merge_overlay_list(KubeObject& base, const KubeObject& over) {
   for (const auto& item : over) {
     const char* key = item.contains("mountPath") ? "mountPath" : "name";
@@ -79,6 +95,9 @@ void check_overlay(const Yaml& pod) {
           "`pod`");
     }
     if (name == "restartPolicy") key.fail("`retries` says how often a trial is tried; remove this");
+    if (value.is_list() && (name == "containers" || name == "initContainers")) {
+      for (const auto& container : value.items()) refuse_plain_secrets(container);
+    }
     if (name != "containers") continue;
     if (!value.is_list() || value.items().empty())
       value.fail("this is a list of containers; write it as in [{resources: {}}]");

@@ -124,6 +124,13 @@ kubernetes:
   EXPECT_EQ(lease["spec"]["activeDeadlineSeconds"], 310);
 }
 
+TEST(KubernetesObjects, AFlagChoosesAmongTheBackendsOfAFile) {
+  const std::string file = "command: x\nimage: a:1\nslurm: true\nkubernetes: true";
+  EXPECT_EQ(loading::from_file(file, {"--kubernetes"}).backend, "Kubernetes");
+  EXPECT_EQ(loading::from_file(file, {"--no-kubernetes"}).backend, "Slurm");
+  EXPECT_EQ(loading::from_file(file, {"--servers", "h1"}).servers.at(0).name, "h1");
+}
+
 TEST(KubernetesObjects, WhatCannotWorkInAPodIsRefusedAtItsPlace) {
   const std::string on = "kubernetes: true\nimage: a:1\n";
   const std::vector<std::pair<std::string, std::string>> cases{
@@ -139,6 +146,9 @@ TEST(KubernetesObjects, WhatCannotWorkInAPodIsRefusedAtItsPlace) {
       {"kubernetes: {labels: {sweep/run: x}}", ":2:.*choose another"},
       {"kubernetes: {pod: {spec: {}}}", ":2:.*is the spec itself"},
       {"kubernetes: {pod: {containers: [{command: [x]}]}}", ":2:.*the main container's command"},
+      {"kubernetes: {pod: {initContainers: [{env: [{name: HF_TOKEN, value: hf_abc123}]}]}}",
+       ":2:.*HF_TOKEN looks like a secret"},
+      {on + "slurm: true", ":2:.*give only one, or choose with --slurm or --kubernetes"},
       {"kubernetes: {nodes: n1}\nparameters: {num_nodes: 2}", ":3:.*names 1; name more"}};
   for (const auto& each : cases) {
     EXPECT_THAT(loading::refusal([&] { loading::from_file("command: x\n" + each.first); }),
