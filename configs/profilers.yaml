@@ -2,6 +2,7 @@
 #
 #   suffix   the end of its file's name
 #   remedy   what to do where it is missing
+#   stores   what its file has that may be secret
 #   module   the Python module whose own profiler it is; remote/profile/sweep_tools.py works those
 #   program  what has to be in PATH for the shell commands below, which write to $file
 #   record   attaches to the process $pid, prints a line, and records until it gets SIGINT
@@ -25,4 +26,5 @@ nsys:
   start: nsys start --session="$SWEEP_PROFILE_SESSION" --output="$file"
   stop: nsys stop --session="$SWEEP_PROFILE_SESSION"
   suffix: .nsys-rep
+  stores: the whole environment
   remedy: install Nsight Systems where the program runs, or mount it and add its folder to PATH

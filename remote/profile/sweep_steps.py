@@ -42,7 +42,12 @@ class StepCounter:
 
     # PyTorch 1 has no hook for all optimizers, and that of PyTorch 2 runs inside a traced range.
     def patch_torch(self, module: ModuleType) -> None:
-        initialize = module.Optimizer.__init__
+        # An optimizer that is unpickled, as from a checkpoint, passes only through the second.
+        for name in ("__init__", "__setstate__"):
+            self.count_steps_after(module.Optimizer, name)
+
+    def count_steps_after(self, base: type, name: str) -> None:
+        initialize = getattr(base, name)
 
         def count(optimizer: object) -> None:  # _disable_dynamo takes no method
             self.count(optimizer)
@@ -53,7 +58,7 @@ class StepCounter:
             not_compiled = getattr(sys.modules["torch"], "_disable_dynamo", lambda call: call)
             self.count_calls(type(optimizer), "step", not_compiled(count))
 
-        module.Optimizer.__init__ = initialize_and_count
+        setattr(base, name, initialize_and_count)
 
     def count_calls(self, owner: type, name: str, count: Callable[[object], None]) -> None:
         method = getattr(owner, name, None)

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <re2/re2.h>
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <set>
@@ -68,6 +69,15 @@ remote::ProfileSettings window_settings(const Profile& profile) {
   return settings;
 }
 
+// A command's own PYTHONPATH=... would otherwise take the profiler out of the path. No single
+// quotes are added, since a launcher may have put the command in those.
+void keep_hook_in_python_path(std::string& command) {
+  static const RE2 assignment(R"(((?:^|[\s;&|('"])PYTHONPATH=))", RE2::Latin1);
+  static const RE2 empty_rest(R"((PYTHONPATH="\$SWEEP_PROFILE_HOOK"):([\s;&|)]))", RE2::Latin1);
+  RE2::GlobalReplace(&command, assignment, R"(\1"$SWEEP_PROFILE_HOOK":)");
+  RE2::GlobalReplace(&command, empty_rest, R"(\1\2)");  // it would mean the current folder
+}
+
 }  // namespace
 
 std::vector<results::Trial> profiled_trials_of(const Experiment& experiment,
@@ -100,7 +110,7 @@ std::string describe_profile(const Profile& profile) {
 void add_profilers(JobPlan& plan, const Profile& profile, const std::vector<Node>& nodes) {
   auto settings = window_settings(profile);
   for (const auto& [key, value] : profiler_named(profile.tool)) {
-    if (key != "remedy") settings[boost::to_upper_copy(key)] = value;
+    if (key != "remedy" && key != "stores") settings[boost::to_upper_copy(key)] = value;
   }
   // This numbers the processes that no launcher gives a rank.
   int rank = 0;
@@ -108,6 +118,7 @@ void add_profilers(JobPlan& plan, const Profile& profile, const std::vector<Node
     for (auto& process : plan) {
       if (process.kind != kind) continue;
       process.spec.collect.clear();
+      keep_hook_in_python_path(process.spec.command);
       if (process.relay) continue;  // its ranks are started by the processes that it relays to
       settings["RANK"] = std::to_string(rank++);
       remote::add_profiler(process.spec, nodes[process.node].workspace->trial_folder(process.spec),

@@ -13,6 +13,7 @@
 #include "results/text.h"
 #include "sweep/experiment/metrics/metric_loader.h"
 #include "sweep/session/profile_notes.h"
+#include "sweep/session/stream_mask.h"
 
 namespace sweep {
 
@@ -171,6 +172,15 @@ std::optional<LogDigest::Process> FolderRecorder::read_log_up_to(
 void FolderRecorder::read_profiles(const results::AttemptStart& attempt, results::AttemptEnd& end) {
   enter_profile_files(profile_, writer_.folder(), attempt, end);
   end.breakdown = results::break_down_files(writer_.folder().root(), end.profile_files);
+  // A tool's error and a trace's names have not passed through a log's mask.
+  const auto hide = [this](std::string& text) {
+    StreamMask mask(secrets_);
+    text = mask.feed(text);
+    text += mask.finish();
+  };
+  for (auto& warning : end.warnings) hide(warning);
+  if (!end.breakdown) return;
+  for (auto& kernel : end.breakdown->kernels) hide(kernel.name);
 }
 
 std::filesystem::path FolderRecorder::collected_folder(const results::AttemptStart& attempt) const {

@@ -104,13 +104,12 @@ std::string why_no_rank(const Profile& profile, const std::vector<ProcessNotes>&
   }
   if (std::ranges::none_of(all, &ProcessNotes::has_python))
     return "the window was never reached, since no Python loaded the profiler; start Python "
-           "without "
-           "-E, -I and -S, and set PYTHONPATH under `env` instead of in the command; for other "
+           "without -E, -I and -S, and let a script that sets PYTHONPATH keep $PYTHONPATH in it; "
+           "for other "
            "programs, use `{tool: nsys, after: 60s, duration: 10s}`";
   if (!profile.after_time)
     return "the window was never reached, since no PyTorch optimizer and no Keras model made a "
-           "step; "
-           "choose it by time, as in `{after: 60s, duration: 10s}`";
+           "step; choose it by time, as in `{after: 60s, duration: 10s}`";
   const auto& profiler = profiler_named(profile.tool);
   return "the window was never reached; lower `after`, or let the program run longer" +
          (profiler.contains("module")
@@ -160,6 +159,7 @@ bool profile_is_complete(const results::RunFolder& folder, const results::Attemp
     bool is_pending = false;
   };
   std::map<std::string, Tally> by_role;
+  std::set<int> numbers;  // several roles may form one process group
   for (const auto& process : attempt.processes) {
     if (!may_be_profiled(process)) continue;
     const auto& notes = by_folder[remote::profile_folder(spec_name_of(process))];
@@ -167,12 +167,16 @@ bool profile_is_complete(const results::RunFolder& folder, const results::Attemp
     tally.expected = std::max(tally.expected, notes.rank_count);
     tally.begun += notes.ranks.size();
     tally.is_pending = tally.is_pending || notes.ranks.empty();
-    for (const auto& entry : notes.ranks) tally.is_pending |= entry.second.outcome.empty();
+    for (const auto& [number, rank] : notes.ranks) {
+      numbers.insert(number);
+      tally.is_pending |= rank.outcome.empty();
+    }
   }
   // A role without any rank, such as a load generator, is not waited for.
   std::erase_if(by_role, [](const auto& entry) { return entry.second.begun == 0; });
-  return !by_role.empty() && std::ranges::none_of(by_role, [](const auto& entry) {
-    return entry.second.is_pending || entry.second.begun < entry.second.expected;
+  return !by_role.empty() && std::ranges::none_of(by_role, [&](const auto& entry) {
+    const Tally& tally = entry.second;
+    return tally.is_pending || std::max(tally.begun, numbers.size()) < tally.expected;
   });
 }
 
@@ -206,8 +210,8 @@ void enter_profile_files(const Profile& profile, const results::RunFolder& folde
   std::ranges::stable_sort(end.profile_files, {}, [](const results::ProfileFile& file) {
     return std::pair(!file.rank, file.rank.value_or(0));
   });
-  // A failure says more than what it has left undone.
-  if (end.status != results::Status::ok) return;
+  // A failure says more than what it has left undone, unless only the time ran out.
+  if (end.status != results::Status::ok && end.status != results::Status::timeout) return;
   for (const auto& text : profile_complaints(profile, all))
     end.warnings.push_back("profile: " + results::printable(text));
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "results/expression.h"
+#include "results/secrets.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/loader/keys/values.h"
 #include "sweep/loader/readers/axes.h"
@@ -64,11 +65,26 @@ void read_profile(const Yaml& node, Loading& loading) {
     profile.ranks.push_back(rank.integer(0, highest_profiled_rank));
 }
 
+void warn_of_stored_secrets(Loading& loading) {
+  const auto& experiment = loading.experiment;
+  const auto& profiler = profiler_named(experiment.profile->tool);
+  if (!profiler.contains("stores")) return;
+  auto env = experiment.env;
+  for (const auto& role : experiment.roles) env.insert(role.env.begin(), role.env.end());
+  for (const auto& [name, value] : env) {
+    if (value.from_env.empty() && !results::is_secret_setting(name, value.text)) continue;
+    loading.warnings.push_back(
+        fmt::format("profile: {} stores {} in its files, including {}; if that is a secret, do "
+                    "not share those files or the run's folder",
+                    experiment.profile->tool, profiler.at("stores"), name));
+  }
+}
+
 void check_profile(const Yaml&, Loading& loading) {
   const auto& experiment = loading.experiment;
-  if (!experiment.profile || experiment.profile->where.text.empty() ||
-      loading.purpose != Loading::Purpose::start)
-    return;
+  if (!experiment.profile || loading.purpose != Loading::Purpose::start) return;
+  warn_of_stored_secrets(loading);
+  if (experiment.profile->where.text.empty()) return;
   const auto grid = expand_grid(experiment, supposed_gpus_per_node(experiment));
   if (!profiled_trials_of(experiment, grid).empty()) return;
   loading.warnings.push_back(experiment.profile->where.place +

@@ -1,4 +1,5 @@
 // What `profile` does around its tools. tests/e2e/frameworks has the tools themselves.
+#include <filesystem>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -90,6 +91,75 @@ command: /usr/bin/python3 train.py)",
   EXPECT_THAT(support::trial_fields(out(), "status"), Each("ok"));
   EXPECT_THAT(support::files_named(out(), "worker-0.stdout").front(), HasSubstr("chained"));
   EXPECT_THAT(support::files_named(out(), "worker-0.stderr"), Each(""));
+}
+
+TEST_F(ProfiledTrial, EndsAlsoWhereTheRanksOfOneJobHaveSeveralRoles) {
+  folder().write("train.py", R"(
+import os, time
+print("total images/sec: 100")
+while "SWEEP_PROFILE_HOOK" in os.environ:
+    time.sleep(1)
+)");
+  const auto outcome = sweep(experiment(R"(
+env: {PATH: /usr/bin, WORLD_SIZE: "2"}
+timeout: 1m
+profile: {tool: py-spy, after: 0.1s}
+roles:
+  chief: {command: RANK=0 python3 train.py}
+  helper: {command: RANK=1 python3 train.py})"));
+  EXPECT_THAT(support::trial_fields(out(), "status"), ElementsAre("ok", "ok")) << outcome;
+}
+
+TEST_F(ProfiledTrial, ThatRunsOutOfTimeSaysWhyItsWindowNeverCame) {
+  const auto outcome = sweep(experiment(R"(
+launcher: each
+timeout: 3s
+profile: true
+command: |
+  echo total images/sec: 100
+  [ -z "$SWEEP_PROFILE_HOOK" ] || sleep 600)"));
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(outcome.err, HasSubstr("profile: the window was never reached"));
+}
+
+TEST_F(ProfiledTrial, SurvivesACommandThatSetsItsOwnPythonPath) {
+  folder().write("site/sitecustomize.py", "");
+  folder().write("train.py", R"(
+import os, sys
+print("total images/sec: 100")
+assert ("sweep_window" in sys.modules) == ("SWEEP_PROFILE_HOOK" in os.environ)
+assert [os.path.basename(path) for path in sys.path[1:] if path.startswith(os.getcwd())] == sys.argv[1:]
+)");
+  const auto outcome = sweep(experiment(R"(
+launcher: each
+env: {PATH: "/usr/bin:/bin"}
+profile: true
+command: |
+  PYTHONPATH=site python3 train.py site &&
+  PYTHONPATH= python3 train.py &&
+  env PYTHONPATH="a b":'site' python3 train.py 'a b' site &&
+  sh -c 'export PYTHONPATH=site; python3 train.py site')"));
+  EXPECT_THAT(support::trial_fields(out(), "status"), ElementsAre("ok", "ok")) << outcome;
+}
+
+TEST_F(ProfiledTrial, ShowsNoSecretAndWarnsOfAToolThatStoresThem) {
+  folder().write("bin/py-spy", "#!/bin/sh\necho \"Error: $WORD\"; exit 1\n");
+  permissions(folder() / "bin/py-spy", std::filesystem::perms::owner_all);
+  const std::string common = R"(
+launcher: each
+env: {PATH: "bin:/usr/bin:/bin", WORD: {from_env: WORD}}
+command: |
+  echo total images/sec: 100
+  [ -z "$SWEEP_PROFILE_HOOK" ] || python3 -c 'import time; time.sleep(600)'
+)";
+  support::Options options;
+  options.env["WORD"] = "open-sesame";
+  const auto outcome =
+      sweep(experiment(common + "profile: {tool: py-spy, after: 0.1s, duration: 0.1s}"), options);
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("py-spy failed: Error: ***********;"),
+                                 Not(HasSubstr("sesame")), Not(HasSubstr("stores"))));
+  EXPECT_THAT(sweep(Words{"plan"} + experiment(common + "profile: {tool: nsys}"), options).err,
+              HasSubstr("nsys stores the whole environment in its files, including WORD"));
 }
 
 TEST_F(ProfiledTrial, OutlivesItsDriverAndGetsAServiceOfItsOwn) {
