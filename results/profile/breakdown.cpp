@@ -116,6 +116,13 @@ std::vector<std::filesystem::path> traces_at(const std::filesystem::path& path) 
     if (!name.starts_with('.') && (name.ends_with(".json") || name.ends_with(".json.gz")))
       files.push_back(entry.path());
   }
+  // A run prints its profiled trial's folder, where each process has a folder of its own.
+  if (files.empty() && is_directory(path / "collected", unreadable)) {
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(path / "collected")) {
+      const std::string name = entry.path().filename();
+      if (name.starts_with("rank-") && name.ends_with(".json.gz")) files.push_back(entry.path());
+    }
+  }
   if (RunFolder(path).has_journal())
     throw TraceError(
         fmt::format("{0} is the folder of a run. `sweep report {0}` shows its profiles.",

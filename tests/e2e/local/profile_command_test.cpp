@@ -32,6 +32,17 @@ TEST_F(ProfileCommand, NamesTheStragglerInEachFormatAndKeepsNamesAsText) {
   EXPECT_EQ(json["straggler"]["host"], "<b>gpu02");
 }
 
+TEST_F(ProfileCommand, TakesTheFolderThatARunPrintsForItsProfiledTrial) {
+  folder().write("attempt-1/collected/a/profile-a/rank-0.json.gz",
+                 support::steps_trace(0, 1, 1, 1));
+  folder().write("attempt-1/collected/b/profile-b/rank-1.json.gz",
+                 support::steps_trace(1, 1, 1, 1));
+  folder().write("attempt-1/collected/a/profile-a/horovod.json", "[");
+  const auto outcome = sweep({"profile", "attempt-1", "--json"});
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(nlohmann::json::parse(outcome.out).at("ranks").size(), 2);
+}
+
 TEST_F(ProfileCommand, OneBadFileGivesAMessageAndNoFigures) {
   folder().write("good.json", support::steps_trace(0, 1, 1, 1));
   folder().write("open.json", "[" + support::trace_event("kernel", "k", 0, 1) + ",");
