@@ -119,6 +119,7 @@ class PodRun : public BackendRun, Allocator {
   std::optional<AllocationEnd> why_ended(const std::string& job) override {
     const auto ending = shared_->watch.ending_of_job(job);
     if (!ending) return std::nullopt;
+    lease_->doubt();
     if (ending->kind == PodEnding::Kind::out_of_memory) {
       return AllocationEnd{results::Status::failed, ending->cause, ending->text,
                            "lower the batch size, or raise the memory limit in `pod`"};

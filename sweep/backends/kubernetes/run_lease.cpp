@@ -24,6 +24,7 @@ double seconds_since_boot() {
 }
 
 bool has_run_out(const KubeObject& job) {
+  if (!text_at(job, "/metadata/deletionTimestamp").empty()) return true;
   const auto& conditions = value_at(job, "/status/conditions");
   return std::any_of(conditions.begin(), conditions.end(), [](const KubeObject& condition) {
     return text_at(condition, "/type").starts_with("Fail");
@@ -50,6 +51,14 @@ long RunLease::deadline_from(double created) const {
 
 KubeObject RunLease::owners_for(const results::Trial& trial) {
   const std::lock_guard lock(mutex_);
+  const bool is_overdue =
+      value_at(job_, "/spec/activeDeadlineSeconds") < seconds_since_boot() - created_;
+  if (!job_.is_null() && (is_in_doubt_ || is_overdue)) {
+    const auto text = kubectl_.ask(
+        {"get", "job", text_at(job_, "/metadata/name"), "--ignore-not-found", "--output=json"});
+    if (text.empty() || has_run_out(parse_answer(text))) job_ = KubeObject();
+  }
+  is_in_doubt_ = false;
   if (job_.is_null()) {
     created_ = seconds_since_boot();
     const auto name = fmt::format("sweep-{}-lease-{}", run_id_, remote::random_hex(4));
@@ -86,7 +95,7 @@ void RunLease::renew(const std::stop_token& stop) {
     if (!remote::mentions_any(error.what(), {"(NotFound)"})) throw;
   }
   lock.lock();
-  job_ = has_run_out(job) ? KubeObject() : job;
+  if (text_at(job_, "/metadata/name") == name) job_ = has_run_out(job) ? KubeObject() : job;
 }
 
 void RunLease::warn_through(Warn warn) {

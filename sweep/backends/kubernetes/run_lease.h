@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
@@ -29,6 +30,9 @@ class RunLease {
   // Returns the `ownerReferences` for a trial's Job, and creates the owner if there is none.
   // Throws as Kubectl::ask does.
   KubeObject owners_for(const results::Trial& trial);
+  // A Job has gone, perhaps with its owner. The next one would be removed at once, so the owner is
+  // looked for first.
+  void doubt() { is_in_doubt_ = true; }
   // Whether a queue holds the owner back, so that its deadline does not count.
   bool is_suspended();
 
@@ -44,6 +48,7 @@ class RunLease {
   std::mutex mutex_;
   KubeObject job_;  // null while there is none
   double created_ = 0;
+  std::atomic<bool> is_in_doubt_ = false;
   Warn warn_;
   std::jthread thread_;
 };

@@ -93,6 +93,7 @@ void TrialPods::run() {
     shared_.refusals.try_emplace(spec_for(trial_), error.what(), std::chrono::steady_clock::now());
     post(PodNews::rejected, error.what());
   } catch (const remote::ConnectionError& error) {
+    shared_.lease.doubt();
     post(PodNews::ended, error.what());
   } catch (const std::exception& error) {
     // A node that cannot start a pod which is pinned to it does not stop the run.

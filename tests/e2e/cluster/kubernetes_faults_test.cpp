@@ -180,6 +180,16 @@ TEST_F(FaultsOnKubernetes, CtrlCRemovesOneRunAndTheLeaseAllThatADeadDriverLeft) 
   EXPECT_EQ(resumed.wait().status, 130);
 }
 
+TEST_F(FaultsOnKubernetes, DeletingAllJobsCostsOneAttempt) {
+  auto driver = start_run("out", std::string(until_gate) + "kubernetes: true\ncpu: true");
+  ASSERT_TRUE(has_attempts_at_gate(1)) << driver.err();
+  kubectl({"delete", "jobs", "-l", "sweep/run", "--wait=false"});
+  ASSERT_TRUE(says(driver, "trying it again")) << driver.err();
+  open_gate();
+  EXPECT_EQ(driver.wait().status, 0) << driver.err();
+  EXPECT_THAT(fields("status"), ElementsAre("ok"));
+}
+
 using DISABLED_LongFaultsOnKubernetes = FaultsOnKubernetes;
 
 TEST_F(DISABLED_LongFaultsOnKubernetes, ARunOutlastsAnExpiredLoginAQuotaOfJobsAndACopyOfItsFolder) {
