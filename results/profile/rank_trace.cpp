@@ -68,7 +68,7 @@ struct TraceSide {
   std::size_t events = 0;
   std::size_t call_count = 0;
 
-  void add_collective(const TraceEvent& event, Stretch time, std::string_view label) {
+  void add_collective(const TraceEvent& event, TimeRange time, std::string_view label) {
     communication.add(time);
     collectives.add(label, seconds_of_nanoseconds(*event.duration));
   }
@@ -138,7 +138,7 @@ class RankReader {
       ++untimed_;
       return;
     }
-    const Stretch time{*event.start, *event.start + *event.duration};
+    const TimeRange time{*event.start, *event.start + *event.duration};
     if (kind == EventKind::kernel || kind == EventKind::copy) {
       add_gpu_event(event, kind, time);
     } else {
@@ -146,7 +146,7 @@ class RankReader {
     }
   }
 
-  void add_gpu_event(const TraceEvent& event, EventKind kind, Stretch time) {
+  void add_gpu_event(const TraceEvent& event, EventKind kind, TimeRange time) {
     if (gpu_.events == 0) {
       cpu_ = {};
       threads_.clear();
@@ -175,7 +175,7 @@ class RankReader {
   }
 
   // Without Kineto, annotations look like operators, so the name decides first.
-  void add_cpu_event(const TraceEvent& event, EventKind kind, Stretch time) {
+  void add_cpu_event(const TraceEvent& event, EventKind kind, TimeRange time) {
     const std::string_view name = event.name;
     if (name.starts_with("ProfilerStep#")) {
       if (step_lengths_.size() < max_trace_steps) step_lengths_.push_back(*event.duration);
@@ -218,7 +218,7 @@ class RankReader {
       auto& [operations, starts] = thread;
       std::ranges::sort(starts);
       for (; !operations.empty(); operations.pop_front()) {
-        const Stretch time = operations.front();
+        const TimeRange time = operations.front();
         const auto next = std::ranges::lower_bound(starts, time.start);
         if (next == starts.end() || *next >= time.end) cpu_.compute.add(time);
       }

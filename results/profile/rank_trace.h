@@ -12,8 +12,8 @@
 namespace results {
 
 struct CollectiveCall {
-  Stretch time;
-  Stretch exposed;       // the same on a clock that stands still while the rank computes
+  TimeRange time;
+  TimeRange exposed;     // the same on a clock that stands still while the rank computes
   std::size_t kind = 0;  // a hash of its name
 };
 

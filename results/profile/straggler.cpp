@@ -22,7 +22,7 @@ constexpr std::size_t fewest_blocks = 3;
 using BlockWaits = std::vector<std::vector<double>>;
 
 BlockWaits waits_in_blocks(const std::vector<CallSpan>& ranks, std::size_t count,
-                           Stretch CollectiveCall::*clock) {
+                           TimeRange CollectiveCall::*clock) {
   BlockWaits blocks(count);
   for (const CallSpan calls : ranks) {
     std::int64_t counted_until = (calls.front().*clock).start;  // calls may overlap

@@ -8,13 +8,13 @@
 namespace results {
 
 // Nanoseconds on one trace's own clock.
-struct Stretch {
+struct TimeRange {
   std::int64_t start = 0;
   std::int64_t end = 0;
 };
 
 // A deque grows and shrinks without holding a second copy.
-using Stretches = std::deque<Stretch>;
+using Stretches = std::deque<TimeRange>;
 
 inline double seconds_of_nanoseconds(std::int64_t nanoseconds) {
   return static_cast<double>(nanoseconds) / 1e9;
@@ -23,7 +23,7 @@ inline double seconds_of_nanoseconds(std::int64_t nanoseconds) {
 // The time that any of some stretches covers.
 class TimeSet {
  public:
-  void add(Stretch stretch) { stretches_.push_back(stretch); }
+  void add(TimeRange stretch) { stretches_.push_back(stretch); }
   void absorb(TimeSet& other) {
     for (; !other.stretches_.empty(); other.stretches_.pop_front()) add(other.stretches_.front());
   }
@@ -31,7 +31,7 @@ class TimeSet {
   std::int64_t length() {
     join();
     std::int64_t sum = 0;
-    for (const Stretch& stretch : stretches_) sum += stretch.end - stretch.start;
+    for (const TimeRange& stretch : stretches_) sum += stretch.end - stretch.start;
     return sum;
   }
   // Returns the time from the first start to the last end.
@@ -56,9 +56,9 @@ class TimeSet {
  private:
   void join() {
     if (stretches_.empty()) return;
-    std::ranges::sort(stretches_, {}, &Stretch::start);
+    std::ranges::sort(stretches_, {}, &TimeRange::start);
     auto last = stretches_.begin();
-    for (const Stretch& next : stretches_) {
+    for (const TimeRange& next : stretches_) {
       if (next.start > last->end) *++last = next;
       last->end = std::max(last->end, next.end);
     }
