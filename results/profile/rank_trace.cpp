@@ -12,7 +12,7 @@
 namespace results {
 namespace {
 
-// These bound the memory. A stretch takes 16 bytes.
+// These bound the memory. A range takes 16 bytes.
 constexpr std::size_t max_timed_events = 10'000'000;
 constexpr std::size_t max_matched_calls = 500'000;
 constexpr std::size_t max_trace_tracks = 4096;  // of threads, of devices and of process groups
@@ -87,7 +87,7 @@ struct TraceSide {
 };
 
 struct TraceThread {
-  Stretches operations;
+  TimeRanges operations;
   std::deque<std::int64_t> collective_starts;
 };
 

@@ -240,14 +240,8 @@ void TrialPods::prepare(std::vector<PodStatus> pods) {
                      pod_connector(experiment_, trial_, shared_.watch, release_.get_token()));
     Findings findings;
     run_preflight(experiment_, *cluster_, options, findings);
-    std::vector<std::string> errors;
-    for (const auto& entry : findings.entries()) {
-      if (entry.level == Findings::Level::error) {
-        errors.push_back(entry.line());
-      } else {
-        shared_.post_once(PodNews::warning, entry.line());
-      }
-    }
+    const auto errors = errors_after_warning(
+        findings, [this](const auto& line) { shared_.post_once(PodNews::warning, line); });
     if (errors.empty()) return add_image_facts(cluster_->hosts(), pods, shared_.experiment, trial_);
     const auto text = fmt::format("in job {}: {}", job_, fmt::join(errors, "\n  "));
     // The pods have come through the queue, and outlast an API server that restarts.

@@ -17,6 +17,19 @@ Experiment for_one_trial(Experiment experiment, const results::Trial& trial,
   return experiment;
 }
 
+std::vector<std::string> errors_after_warning(const Findings& findings,
+                                              const std::function<void(const std::string&)>& warn) {
+  std::vector<std::string> errors;
+  for (const auto& entry : findings.entries()) {
+    if (entry.level == Findings::Level::error) {
+      errors.push_back(entry.line());
+    } else {
+      warn(entry.line());
+    }
+  }
+  return errors;
+}
+
 void GrantedHosts::record(const std::vector<ShellHost>& hosts, results::RunWriter& writer) {
   const auto& known = writer.run().start().hosts;
   results::HostsSeen seen;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <set>
 #include <string>
 #include <utility>
@@ -15,6 +16,10 @@ namespace sweep {
 // Returns what the pre-flight of one trial's hosts has to see to.
 Experiment for_one_trial(Experiment experiment, const results::Trial& trial,
                          std::vector<Server> servers, bool is_running);
+
+// Tells the warnings of such a pre-flight, and returns its errors.
+std::vector<std::string> errors_after_warning(const Findings& findings,
+                                              const std::function<void(const std::string&)>& warn);
 
 // Enters such hosts in the journal, and warns of those that differ from the run's first.
 class GrantedHosts {

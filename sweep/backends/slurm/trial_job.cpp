@@ -232,14 +232,7 @@ void TrialJob::prepare() {
   Findings findings;
   run_preflight(experiment_, *cluster_, options, findings);
 
-  std::vector<std::string> errors;
-  for (const auto& entry : findings.entries()) {
-    if (entry.level == Findings::Level::error) {
-      errors.push_back(entry.line());
-    } else {
-      warn_once(entry.line());
-    }
-  }
+  const auto errors = errors_after_warning(findings, [this](const auto& line) { warn_once(line); });
   if (errors.empty()) return post(JobNews::granted, "");
   if (const auto now = remote::find_job(job_); !now.is_running()) {
     throw remote::HostGone(ending_of(now).text + " before its trial began");
