@@ -7,12 +7,10 @@
 
 namespace {
 
-using nlohmann::json;
-
 class ProfiledTrial : public LocalTest {
  protected:
   // The values of the axis `n` in the profiled trials of a report or a plan.
-  static std::vector<int> profiled_in(const json& document) {
+  static std::vector<int> profiled_in(const nlohmann::json& document) {
     std::vector<int> values;
     for (const auto& trial : document.at("trials")) {
       if (trial.value("profiled", false)) values.push_back(trial.at("parameters").at("n"));
@@ -31,7 +29,7 @@ command: |
   if [ -n "$SWEEP_PROFILE_HOOK" ]; then echo total images/sec: 999; [ {{n}} != 3 ]; exit; fi
   [ {{n}} != 4 ] || { echo CUDA out of memory >&2; exit 1; }
   echo total images/sec: 10{{n}})");
-  EXPECT_THAT(profiled_in(json::parse(sweep(Words{"plan", "--json"} + arguments).out)),
+  EXPECT_THAT(profiled_in(nlohmann::json::parse(sweep(Words{"plan", "--json"} + arguments).out)),
               ElementsAre(1, 3, 4));
 
   const auto outcome = sweep(arguments + Words{"--fail-fast"});
@@ -41,7 +39,7 @@ command: |
   EXPECT_THAT(report.at("notes").dump(), HasSubstr("the profiled trial did not succeed"));
   EXPECT_THAT(profiled_in(report), ElementsAre(1, 3));
   EXPECT_EQ(report.at("trials").size(), 10);
-  EXPECT_EQ(report.at("trials").at(8).at("metrics"), json::object());
+  EXPECT_EQ(report.at("trials").at(8).at("metrics"), nlohmann::json::object());
   for (const int n : {1, 2, 3}) {
     const auto& throughput = report.at("points").at(n - 1).at("metrics").at("throughput");
     EXPECT_EQ(throughput.at("mean"), 100 + n);
