@@ -47,6 +47,9 @@ class Frameworks : public support::ClusterTest {
   support::Outcome sweep_in_containers(Arguments arguments) const {
     arguments.insert(arguments.end(),
                      {"--servers", "h1", "h2", "-d", image_, "--timeout", "4m", "-o", "run"});
+    // These programs compute on the CPU. On a busy machine they take long enough for the stand-in's
+    // GPUs to be reported, rightly, as idle.
+    arguments.emplace_back("--no-telemetry");
     for (const auto* path :
          {"/usr/bin", "/usr/lib", "/usr/share", "/etc/alternatives", "/etc/openmpi"}) {
       arguments.insert(arguments.end(), {"--mount", fmt::format("{0}:{0}:ro", path)});
