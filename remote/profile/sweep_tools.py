@@ -66,7 +66,10 @@ class Torch(Tool):
     def stop(self) -> None:
         import gzip
         import shutil
+        import time
 
+        # Gloo's thread records a collective's end only after it has let the program go on.
+        time.sleep(0.5)
         self.profiler.stop()
         # PyTorch 1 without Kineto writes only the times since this one.
         results = getattr(self.profiler.profiler, "kineto_results", None)
