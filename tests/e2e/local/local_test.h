@@ -1,10 +1,14 @@
 #pragma once
 
 #include <gmock/gmock.h>
+#include <sys/file.h>
 
 #include <csignal>
+#include <cstdio>
 #include <fstream>
+#include <memory>
 
+#include "tests/support/files.h"
 #include "tests/support/program.h"
 #include "tests/support/runs.h"
 
@@ -34,6 +38,8 @@ class LocalTest : public ::testing::Test {
 
   // The arguments that run this experiment on `nodes` local nodes, into out().
   std::vector<std::string> experiment(const std::string& yaml, int nodes = 1) const {
+    if (yaml.find("port}}") != std::string::npos || yaml.find("endpoints}}") != std::string::npos)
+      take_the_ports();
     return {folder_.write("experiment.yaml",
                           "cpu: true\nlocal: " + std::to_string(nodes) + "\n" + yaml + "\n"),
             "-o", "out"};
@@ -61,7 +67,16 @@ class LocalTest : public ::testing::Test {
   std::filesystem::path out() const { return folder_ / "out"; }
 
  private:
+  // Sweeps that start together choose the same ports, so the tests that listen take turns.
+  void take_the_ports() const {
+    if (ports_lock_) return;
+    ports_lock_.reset(
+        std::fopen((support::source_folder() / "tests/CMakeLists.txt").c_str(), "re"));
+    ASSERT_TRUE(ports_lock_ && flock(fileno(ports_lock_.get()), LOCK_EX) == 0);
+  }
+
   support::TempFolder folder_;
+  mutable std::unique_ptr<std::FILE, int (*)(std::FILE*)> ports_lock_{nullptr, &std::fclose};
 };
 
 inline std::vector<std::string> operator+(std::vector<std::string> words,
