@@ -83,6 +83,7 @@ void PodWait::ask_cluster(const std::vector<PodStatus>& pods) {
   try {
     const auto* pod = slowest_pod(pods);
     const bool lacks_pods = std::ssize(pods) < wanted_.pods;
+    if (!lacks_pods && pod == nullptr) return;
     if (lacks_pods) {
       const auto text =
           kubectl_.ask({"get", "job", job_, "--ignore-not-found", "--output=json"}, {}, stop_);

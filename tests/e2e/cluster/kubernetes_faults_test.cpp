@@ -102,6 +102,7 @@ TEST_F(FaultsOnKubernetes, WhatCanNeverStartIsAnErrorAndLackOfMemoryACause) {
            rest,
        "quota.*example.com/device"}};
   std::vector<support::Background> drivers;
+  drivers.reserve(cases.size());
   for (const auto& each : cases)
     drivers.push_back(start_run(fmt::format("run{}", drivers.size()), each.first));
 
