@@ -14,10 +14,17 @@ namespace results {
 
 struct Parameter {
   std::string name;
-  std::string text;  // as the user spelled it
+  std::string text;  // as the user spelled it; "null" for null, and for a map its name
   bool is_number = false;
+  bool is_null = false;
+  bool is_switch = false;         // true or false, without quotes
+  std::vector<Parameter> fields;  // of a map, each under its whole name, such as model.layers
 
-  bool operator==(const Parameter&) const = default;
+  // Earlier releases did not record `is_switch`.
+  bool operator==(const Parameter& other) const {
+    return name == other.name && text == other.text && is_number == other.is_number &&
+           is_null == other.is_null && fields == other.fields;
+  }
 };
 using Parameters = std::vector<Parameter>;
 
@@ -25,7 +32,7 @@ using Parameters = std::vector<Parameter>;
 struct Trial {
   std::string id;         // from the parameters and the repeat alone, so a grown grid keeps it
   Parameters parameters;  // the declared axes, outermost first; always has num_nodes
-  Parameters derived;
+  Parameters derived;     // the fields of its maps, and then the values of `derive` but num_nodes
   int repeat = 0;
   int num_nodes = 1;
   int gpus_per_node = 1;

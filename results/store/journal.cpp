@@ -33,7 +33,6 @@ concept Is = std::same_as<std::remove_const_t<T>, Record>;
     BOOST_PP_SEQ_FOR_EACH(JOURNAL_FIELD, r, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__)) \
   }
 
-JOURNAL_FIELDS(Parameter, name, text, is_number)
 JOURNAL_FIELDS(Trial, id, parameters, derived, repeat, num_nodes, gpus_per_node, gpus_given, hosts,
                profiled)
 JOURNAL_FIELDS(MetricInfo, name, unit, lower_is_better, is_per_worker, measures)
@@ -62,6 +61,18 @@ JOURNAL_FIELDS(AttemptEnd, trial_id, number, status, cause, seconds, metrics, wa
                failure, processes, rates, telemetry, telemetry_span, symptoms, stopped_early,
                steady_within, notes, threads_limited, nccl_network, profile_files, clocks,
                breakdown)
+
+// A journal holds many parameters, so their rare members are written only where they are set.
+template <Is<Parameter> Record>
+void fields(Record& r, auto&& field) {
+  constexpr bool is_read = !std::is_const_v<Record>;
+  field("name", r.name);
+  field("text", r.text);
+  field("is_number", r.is_number);
+  if (is_read || r.is_null) field("is_null", r.is_null);
+  if (is_read || r.is_switch) field("is_switch", r.is_switch);
+  if (is_read || !r.fields.empty()) field("fields", r.fields);
+}
 
 // One of its keys differs from the name of its member.
 void fields(Is<AttemptStart> auto& r, auto&& field) {

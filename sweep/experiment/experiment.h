@@ -37,6 +37,7 @@ struct EnvValue {
   // If either is set: these go around the value that the variable has already, joined by ":".
   std::string prepend;
   std::string append;
+  bool is_null = false;  // the variable is not set, whatever a lower layer or `env` says
 
   bool extends() const { return !prepend.empty() || !append.empty(); }
   bool operator==(const EnvValue&) const = default;
