@@ -61,6 +61,7 @@ struct MetricInfo {
   bool lower_is_better = false;
   bool is_per_worker = false;  // of one process or GPU, not of the whole job
   Measures measures = Measures::unstated;
+  std::string by;  // what the keys of its curve are, such as "size"; empty: it has no curve
 };
 
 struct HostFacts {
@@ -218,6 +219,13 @@ struct Breakdown {
 using MetricValues = std::map<std::string, double>;
 using RateSeries = std::vector<std::pair<double, double>>;  // (time, step rate), thinned out
 
+// The values of a metric with `by` in one trial.
+struct MetricCurve {
+  std::string metric;
+  std::vector<std::string> keys;  // as the program printed them
+  std::vector<double> values;     // parallel to the keys
+};
+
 struct HostTelemetry {
   std::string host;
   MetricValues values;  // what a host cannot measure is absent
@@ -259,7 +267,8 @@ struct AttemptEnd {
   Status status = Status::ok;
   std::optional<std::string> cause;
   double seconds = 0;
-  MetricValues metrics;  // empty unless the status is ok or no_metric
+  MetricValues metrics;             // empty unless the status is ok or no_metric
+  std::vector<MetricCurve> curves;  // of those of the metrics that have `by`
   std::vector<std::string> warnings;
   std::vector<std::string> doubts;  // those of the warnings that put the headline in doubt
   std::optional<Failure> failure;

@@ -18,7 +18,8 @@ namespace {
 std::set<std::string> doubts_on_baselines(const Summary& summary, const Point& point) {
   std::set<std::string> doubts;
   const auto add = [&](std::size_t index) {
-    doubts.insert(summary.points[index].doubts.begin(), summary.points[index].doubts.end());
+    doubts.insert(summary.whole().points[index].doubts.begin(),
+                  summary.whole().points[index].doubts.end());
   };
   if (has_speedup(summary, point)) add(*point.baseline);
   if (has_efficiency(summary, point)) add(*point.smallest);

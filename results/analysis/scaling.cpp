@@ -117,12 +117,12 @@ void relate_points(Summary& summary) {
 
 bool has_speedup(const Summary& summary, const Point& point) {
   const PointMetric* headline = summary.headline_of(point);
-  return headline != nullptr && headline->speedup && point.baseline != summary.index_of(point);
+  return headline != nullptr && headline->speedup && point.baseline != point.place;
 }
 
 bool has_efficiency(const Summary& summary, const Point& point) {
   const PointMetric* headline = summary.headline_of(point);
-  return headline != nullptr && headline->efficiency && point.smallest != summary.index_of(point);
+  return headline != nullptr && headline->efficiency && point.smallest != point.place;
 }
 
 bool shows_efficiency(const Summary& summary) {

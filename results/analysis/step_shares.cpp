@@ -82,10 +82,10 @@ const Breakdown* breakdown_of(const Summary& summary, const Point& point) {
 }
 
 const Point* profiled_baseline(const Summary& summary, const Point& point) {
-  if (!point.smallest || summary.points[*point.smallest].size >= point.size) return nullptr;
-  const Point& smallest = summary.points[*point.smallest];
+  if (!point.smallest || summary.whole().points[*point.smallest].size >= point.size) return nullptr;
+  const Point& smallest = summary.whole().points[*point.smallest];
   const Breakdown* here = breakdown_of(summary, point);
-  const Breakdown* there = breakdown_of(summary, smallest);
+  const Breakdown* there = breakdown_of(summary.whole(), smallest);
   const bool are_alike = here && there && parts_per_step(*here) && parts_per_step(*there) &&
                          here->ranks.front().is_cpu == there->ranks.front().is_cpu;
   return are_alike ? &smallest : nullptr;
@@ -111,7 +111,7 @@ std::string lost_time_finding(const Summary& summary, const Point& point) {
   if (baseline == nullptr) return fmt::format("{}, {}", place, breakdown_finding(breakdown));
 
   const TimeParts step = *parts_per_step(breakdown);
-  const TimeParts base = *parts_per_step(*breakdown_of(summary, *baseline));
+  const TimeParts base = *parts_per_step(*breakdown_of(summary.whole(), *baseline));
   // With strong scaling, each part of a step would ideally shrink as the job grows.
   const bool is_strong = point.scaling == "strong";
   const double shrink = is_strong ? 1.0 * baseline->size / point.size : 1;

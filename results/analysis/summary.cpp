@@ -136,7 +136,7 @@ bool clearly_beats(const Summary& summary, const Point& a, const Point& b) {
 
 // Returns the points that are likeliest to beat another clearly, which are the best once a part of
 // their noise is taken off. Comparing all pairs would take quadratic time.
-std::set<const Point*> surest_points(const Summary& summary, std::vector<Point*> candidates) {
+std::set<const Point*> surest_points(const Summary& summary, std::vector<const Point*> candidates) {
   std::erase_if(candidates,
                 [&](const Point* point) { return !ranked_sample(summary, *point).ci95; });
   if (candidates.empty()) return {};
@@ -147,34 +147,6 @@ std::set<const Point*> surest_points(const Summary& summary, std::vector<Point*>
     }));
   }
   return surest;
-}
-
-void find_best_point(Summary& summary) {
-  if (axis_that_bars_ranking(summary)) return;
-  std::vector<Point*> candidates;
-  Point* best = nullptr;
-  for (Point& point : summary.points) {
-    if (summary.headline_of(point) == nullptr || !point.doubts.empty() || !point.limits.is_within())
-      continue;
-    candidates.push_back(&point);
-    const double merit = summary.merit_of(point);
-    if (best == nullptr || (merit > summary.merit_of(*best) &&
-                            !is_equal_but_for_rounding(merit, summary.merit_of(*best)))) {
-      best = &point;
-    }
-  }
-  if (best == nullptr) return;
-  summary.best = summary.index_of(*best);
-  const auto surest = surest_points(summary, candidates);
-  for (Point* point : candidates) {
-    const auto beats_it = [&](const Point* other) {
-      return clearly_beats(summary, *other, *point);
-    };
-    if (point == best || std::ranges::any_of(surest, beats_it)) continue;
-    if (cannot_be_told_apart(ranked_sample(summary, *point), ranked_sample(summary, *best))) {
-      point->is_tied = best->is_tied = true;
-    }
-  }
 }
 
 // Tells whether neither the nodes nor the GPUs per node ever fall from one size to the next.
@@ -232,6 +204,47 @@ Parameters Summary::curve_of(const Point& point) const {
   return others;
 }
 
+std::size_t Summary::planned() const {
+  std::size_t count = 0;
+  for (const Point& point : points) count += point.planned;
+  return count;
+}
+
+Leaders leaders_among(const Summary& summary, std::vector<const Point*> points) {
+  std::erase_if(points, [&](const Point* point) {
+    return summary.headline_of(*point) == nullptr || !point->doubts.empty() ||
+           !point->limits.is_within();
+  });
+  if (points.empty()) return {};
+  const Point* best = points.front();
+  for (const Point* point : points) {
+    const double merit = summary.merit_of(*point);
+    const double to_beat = summary.merit_of(*best);
+    if (merit > to_beat && !is_equal_but_for_rounding(merit, to_beat)) best = point;
+  }
+  const auto surest = surest_points(summary, points);
+  std::erase_if(points, [&](const Point* point) {
+    const auto beats_it = [&](const Point* other) {
+      return clearly_beats(summary, *other, *point);
+    };
+    return point != best &&
+           (std::ranges::any_of(surest, beats_it) ||
+            !cannot_be_told_apart(ranked_sample(summary, *point), ranked_sample(summary, *best)));
+  });
+  if (points.size() == 1) points.clear();
+  return {best, std::move(points)};
+}
+
+void find_best_point(Summary& summary) {
+  summary.best.reset();
+  for (Point& point : summary.points) point.is_tied = false;
+  if (axis_that_bars_ranking(summary)) return;
+  const auto [best, tied] =
+      leaders_among(summary, mapped(summary.points, [](const Point& point) { return &point; }));
+  if (best != nullptr) summary.best = summary.index_of(*best);
+  for (const Point* point : tied) summary.points[summary.index_of(*point)].is_tied = true;
+}
+
 bool telemetry_covers_steps(const Summary& summary, const Point& point) {
   return std::ranges::any_of(point.trials, [&](std::size_t index) {
     const TrialResult& trial = summary.trials[index];
@@ -248,9 +261,9 @@ Summary summarize(const Run& run, bool is_live) {
   for (Point& point : summary.points) measure_point(summary, point);
   judge_limits(summary);
   arrange_searches(summary);
-  for (const Point& point : summary.points) {
-    for (const std::size_t index : point.trials)
-      summary.trials[index].point = summary.index_of(point);
+  for (Point& point : summary.points) {
+    point.place = summary.index_of(point);
+    for (const std::size_t index : point.trials) summary.trials[index].point = point.place;
   }
   gather_profiled_trials(summary);
   relate_points(summary);

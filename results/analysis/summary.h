@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -44,6 +45,12 @@ struct PointMetric {
   std::optional<Ratio> efficiency;  // It compares the work per second with Point::smallest.
 };
 
+// What a metric with `by` gave for one key, such as one message size.
+struct KeyedSample {
+  std::string key;
+  Sample sample;
+};
+
 // One combination of parameters. Its figures come from those of its trials that are ok.
 struct Point {
   const Trial* first = nullptr;  // It gives the parameters and the GPU count.
@@ -53,11 +60,13 @@ struct Point {
   int crashed = 0;
   std::vector<std::size_t> trials;  // These are indices into Summary::trials.
   std::map<std::string, PointMetric> metrics;
+  std::map<std::string, std::vector<KeyedSample>> curves;  // These are the metrics with `by`.
+  std::size_t place = 0;                // It is its own index into the points of Summary::whole().
   bool is_estimated = false;            // One of its trials was stopped early.
   int shared_host = 0;                  // So many of its trials ran beside others on their host.
   bool is_largest = false;              // It is the answer of a search.
   std::string outcome;                  // This is "ok", or says why there is no result.
-  std::optional<std::size_t> baseline;  // This and the next are indices into Summary::points.
+  std::optional<std::size_t> baseline;  // This and the next are places, as above.
   std::optional<std::size_t> smallest;  // It is the smallest size of its curve that has a result.
   std::optional<Sample> work;           // This is per second, in one unit for all points.
   std::vector<std::string> doubts;
@@ -94,7 +103,19 @@ struct Summary {
   std::set<std::string> text_axes;   // See axes_kept_as_text().
   std::vector<std::string> limited;  // These are the metrics that the limits name.
   std::vector<MetricInfo> traded;    // These span the Pareto front: none, or at least two.
+  // Each list holds axes that move together, by `zip` or because num_nodes is derived from them.
+  std::vector<std::vector<std::string>> tied_axes;
+  std::set<std::string> size_axes;  // These set a point's size, or have one value for each size.
 
+  // These three are set in a summary that holds only some of the run's points; see selection.h.
+  std::shared_ptr<const Summary> unselected;
+  std::shared_ptr<const Summary> uncut;
+  std::string selection;  // It says in a sentence which points those are.
+
+  // Returns the summary of all the run's points.
+  const Summary& whole() const { return unselected ? *unselected : *this; }
+  // Returns the summary that findings are about: after --where, but before --sort and --top.
+  const Summary& scope() const { return uncut ? *uncut : *this; }
   const RunStart& start() const { return run->start(); }
   // Returns null if the point has no result.
   const PointMetric* headline_of(const Point& point) const { return point.metric(headline.name); }
@@ -103,7 +124,8 @@ struct Summary {
   std::size_t index_of(const Point& point) const { return &point - points.data(); }
   // Returns a number that is higher for a better point, and minus infinity without a result.
   double merit_of(const Point& point) const;
-  std::size_t not_started() const { return start().trials.size() - trials.size(); }
+  std::size_t planned() const;
+  std::size_t not_started() const { return planned() - trials.size(); }
   std::string_view size_unit() const { return start().cpu ? "node" : "GPU"; }
   // Returns the parameters that name the point's curve, which are those that do not set its size.
   Parameters curve_of(const Point& point) const;
@@ -112,6 +134,15 @@ struct Summary {
 // `is_live` says that a driver is at work, so that an attempt without an end is running.
 Summary summarize(const Run& run, bool is_live = false);
 Summary summarize(const Run&& run, bool is_live = false) = delete;
+
+// The points that lead a set of points, by the rule of Summary::best.
+struct Leaders {
+  const Point* best = nullptr;
+  std::vector<const Point*> tied;  // It is empty, or holds the best too.
+};
+Leaders leaders_among(const Summary& summary, std::vector<const Point*> points);
+// Sets Summary::best and Point::is_tied.
+void find_best_point(Summary& summary);
 
 // Says whether the point's telemetry is of measured steps. Then its repeats whose steps have no
 // known time are not part of it.

@@ -26,6 +26,9 @@ struct Table {
   // parts.
   std::optional<std::size_t> key_columns;
   bool has_many_columns = false;  // Then every format does so, whatever its width.
+  bool is_sortable = false;       // A page lets its reader sort and filter the rows.
+  std::vector<std::string>
+      lower_is_better;  // These headings sort upwards first, as key columns do.
 
   // Tells for each column whether any of its cells is a number.
   std::vector<bool> number_columns() const;

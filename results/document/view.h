@@ -41,6 +41,7 @@ struct Brief {
   std::string name;     // The heading in Markdown, unless there is a verdict.
   std::string verdict;  // The outcome in one line, without a full stop.
   std::vector<std::string> findings;
+  std::vector<Table> overview;  // These come first, and a terminal shows their titles and captions.
   std::vector<Table> tables;
   std::string caption;            // It explains the tables.
   std::vector<Problem> problems;  // A terminal lists these, and Markdown shows `problem_table`.

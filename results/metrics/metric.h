@@ -75,6 +75,7 @@ struct Metric {
 
   std::vector<LineFormat> formats;  // the first that a process prints counts
   std::string file;                 // in which they stand, as `collect` names one; empty: the logs
+  std::string by;  // a named group of the formats: each text that it captures gets its own value
   int skip = 0;
   OverTime over_time = OverTime::last;
   double percentile = 0;         // from 0 to 100, with OverTime::percentile
@@ -110,6 +111,9 @@ struct Metric {
     return is_running_mean && !format.over_time;
   }
 };
+
+// A metric whose `by` captures more different texts has no value.
+constexpr std::size_t max_curve_keys = 1000;
 
 // A larger file is neither fetched for a metric nor read.
 constexpr std::size_t max_metric_file_bytes = std::size_t{64} << 20;

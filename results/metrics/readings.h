@@ -41,10 +41,13 @@ struct FormatReading {
   SeenLine unreadable;          // the last captured text that is no number
   std::uint64_t value_end = 0;  // of the last value's line
   RateRecorder rates;
-  RateRecorder counts;              // how many values had come by each of those times
-  std::optional<StepSeries> steps;  // where `steady` watches them
-  int earlier_runs = 0;             // whose values a `new_run` line has dropped
-  int voided = 0;                   // values that a `voided_by` line has dropped
+  RateRecorder counts;                  // how many values had come by each of those times
+  std::optional<StepSeries> steps;      // where `steady` watches them
+  int earlier_runs = 0;                 // whose values a `new_run` line has dropped
+  std::map<std::string, Tally> by_key;  // of a metric with `by`; at most one above max_curve_keys
+  std::vector<std::string> keys;        // of those, in the order of their first values
+  std::string heading_key;              // for values whose own line has none
+  int voided = 0;                       // values that a `voided_by` line has dropped
 
   bool is_in_section = false;
   std::string section_unit;

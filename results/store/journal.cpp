@@ -35,7 +35,7 @@ concept Is = std::same_as<std::remove_const_t<T>, Record>;
 
 JOURNAL_FIELDS(Trial, id, parameters, derived, repeat, num_nodes, gpus_per_node, gpus_given, hosts,
                profiled)
-JOURNAL_FIELDS(MetricInfo, name, unit, lower_is_better, is_per_worker, measures)
+JOURNAL_FIELDS(MetricInfo, name, unit, lower_is_better, is_per_worker, measures, by)
 JOURNAL_FIELDS(HostFacts, host, facts)
 JOURNAL_FIELDS(RunStart, run_id, name, version, time, command_line, cpu, metrics, baseline, hosts,
                trials, experiment, searched, qualify, retried, limits, pareto, profiled_trials)
@@ -48,6 +48,7 @@ JOURNAL_FIELDS(HostShare, gpus, of)
 JOURNAL_FIELDS(ProcessOutcome, exit_status, started, ended)
 JOURNAL_FIELDS(Failure, summary, remedy, process, evidence, last_lines, host)
 JOURNAL_FIELDS(HostTelemetry, host, values)
+JOURNAL_FIELDS(MetricCurve, metric, keys, values)
 JOURNAL_FIELDS(TimeSpan, from, to)
 JOURNAL_FIELDS(Symptom, kind, host, device, evidence, others)
 JOURNAL_FIELDS(ProfileFile, path, tool, rank, host, started)
@@ -60,7 +61,7 @@ JOURNAL_FIELDS(Breakdown, ranks, kernels, collectives, straggler, why_no_straggl
 JOURNAL_FIELDS(AttemptEnd, trial_id, number, status, cause, seconds, metrics, warnings, doubts,
                failure, processes, rates, telemetry, telemetry_span, symptoms, stopped_early,
                steady_within, notes, threads_limited, nccl_network, profile_files, clocks,
-               breakdown)
+               breakdown, curves)
 
 // A journal holds many parameters, so their rare members are written only where they are set.
 template <Is<Parameter> Record>

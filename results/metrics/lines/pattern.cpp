@@ -67,7 +67,7 @@ std::string_view view_of(const re2::StringPiece& piece) { return {piece.data(), 
 
 }  // namespace
 
-Pattern::Pattern(const std::string& text)
+Pattern::Pattern(const std::string& text, const std::string& key_group)
     : regex_(std::make_shared<const RE2>(with_number_groups(text), pattern_options())),
       prefix_(plain_prefix(text)) {
   if (!regex_->ok())
@@ -86,7 +86,7 @@ Pattern::Pattern(const std::string& text)
       value_groups_.push_back(group);
     } else if (name->second == "unit") {
       unit_group_ = group;
-    } else if (name->second == "key") {
+    } else if (name->second == key_group) {
       key_group_ = group;
     } else {
       named_groups.push_back(group);

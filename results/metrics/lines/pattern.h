@@ -23,11 +23,11 @@ class Pattern {
   struct Capture {
     std::optional<std::string_view> value;  // of the first unnamed group that took part
     std::string_view unit;                  // of the group named `unit`
-    std::string_view key;                   // of the group named `key`
+    std::string_view key;                   // of the group that the constructor names
   };
 
   // Throws std::runtime_error with the cause.
-  explicit Pattern(const std::string& text);
+  explicit Pattern(const std::string& text, const std::string& key_group = "key");
 
   bool captures_value() const { return !value_groups_.empty(); }
   // Says whether the expression, as it is written, holds this text.

@@ -17,6 +17,7 @@ namespace results {
 struct Measurement {
   MetricValues values;                       // what the logs do not give is absent
   std::map<std::string, std::string> units;  // of each value
+  std::vector<MetricCurve> curves;
   std::vector<std::string> warnings;
   std::vector<std::string> doubts;  // those of the warnings that put the headline in doubt
   std::vector<std::string> notes;   // how a number was corrected

@@ -70,7 +70,7 @@ void add_metric(PointColumns& columns, const Summary& summary, const MetricInfo&
   if (is_headline) mean = [&](const Point& point) { return headline_or_outcome(summary, point); };
   columns.add({metric.name, title_if(is_headline, metric_title(metric)), mean, {}, Exports::csv});
   if (is_headline) columns.add_for_people(interval_heading, of_metric(metric, margin_cell));
-  const bool has_repeats = summary.points.size() < summary.start().trials.size();
+  const bool has_repeats = summary.points.size() < summary.planned();
   columns.add({.key = metric.name + "_n",
                .title = title_if(is_headline && has_repeats, "runs"),
                .value = of_sample(&Sample::n),
@@ -114,7 +114,8 @@ void add_scaling(PointColumns& columns, const Summary& summary) {
     const char* const key = index == &Point::baseline ? "baseline" : "efficiency_baseline";
     columns.add_to_json(key, [&summary, index](const Point& point) {
       if (!(point.*index)) return ReportJson();
-      return parameters_json(summary.points[*(point.*index)].parameters(), summary.text_axes);
+      return parameters_json(summary.whole().points[*(point.*index)].parameters(),
+                             summary.text_axes);
     });
   }
   columns.add({.key = "scaling", .value = [](const Point& point) {

@@ -27,14 +27,14 @@ const Point* widest_point(const Summary& summary) {
   const Point* widest = nullptr;
   for (const Point& point : summary.points) {
     if (!has_efficiency(summary, point) || !point.doubts.empty()) continue;
-    if (point.size <= summary.points[*point.smallest].size) continue;
+    if (point.size <= summary.whole().points[*point.smallest].size) continue;
     if (widest == nullptr || rank(point) > rank(*widest)) widest = &point;
   }
   return widest;
 }
 
 double gain_of(const Summary& summary, const Point& widest) {
-  return widest.work->mean / summary.points[*widest.smallest].work->mean;
+  return widest.work->mean / summary.whole().points[*widest.smallest].work->mean;
 }
 
 std::string result_in_words(const Summary& summary, const Point& point) {
@@ -104,7 +104,7 @@ std::vector<std::string> best_point_sentences(const Summary& summary) {
 std::string scaling_sentence(const Summary& summary) {
   const Point* widest = widest_point(summary);
   if (widest == nullptr) return "";
-  const Point& smallest = summary.points[*widest->smallest];
+  const Point& smallest = summary.whole().points[*widest->smallest];
   const Parameters curve = summary.curve_of(*widest);
   const double gain = gain_of(summary, *widest);
   return fmt::format("Going from {} to {}{} gave {}, which is {} {}efficiency{}.", smallest.size,
@@ -137,7 +137,7 @@ std::string completeness_sentence(const Summary& summary) {
     ++(trial.status == Status::ok ? good : missing[trial.outcome]);
   }
   if (summary.not_started() > 0) missing["not started"] = summary.not_started();
-  const std::size_t all = summary.start().trials.size();
+  const std::size_t all = summary.planned();
   if (all == 0) return "The run has no trials.";
   if (missing.empty()) return all == 1 ? "" : fmt::format("All {} trials gave a result.", all);
   const auto parts =
@@ -205,7 +205,7 @@ std::vector<Tile> sweep_tiles(const Summary& summary) {
   }
   if (const Point* widest = widest_point(summary)) {
     const PointMetric& headline = *summary.headline_of(*widest);
-    const Point& smallest = summary.points[*widest->smallest];
+    const Point& smallest = summary.whole().points[*widest->smallest];
     add((summary.work_source.empty() ? "Speed-up on " : "Work per second on ") +
             count_of(widest->size, summary.size_unit()),
         fmt::format("{:.2f}×", gain_of(summary, *widest)), "",
@@ -220,8 +220,7 @@ std::vector<Tile> sweep_tiles(const Summary& summary) {
   }
   add("Trials with a result",
       std::to_string(std::ranges::count(summary.trials, Status::ok, &TrialResult::status)),
-      fmt::format("of {}", summary.start().trials.size()),
-      "over " + count_of(summary.points.size(), "point"));
+      fmt::format("of {}", summary.planned()), "over " + count_of(summary.points.size(), "point"));
   return tiles;
 }
 
@@ -231,7 +230,7 @@ std::vector<std::string> scaling_notes(const Summary& summary) {
   for (const Curve& curve : curves_of(summary)) {
     const Point& front = *curve.points.front();
     if (!front.smallest) continue;
-    const Point& smallest = summary.points[*front.smallest];
+    const Point& smallest = summary.whole().points[*front.smallest];
     lacks_efficiency |= std::ranges::any_of(curve.points, [&](const Point* point) {
       const PointMetric* headline = summary.headline_of(*point);
       return headline != nullptr && !headline->efficiency && point->size > smallest.size;
@@ -252,9 +251,9 @@ std::string describe_baseline(const Summary& summary) {
   std::set<int> smallest;
   std::set<std::string> kinds;
   for (const Point& point : summary.points) {
-    if (has_speedup(summary, point)) baselines.insert(summary.points[*point.baseline].size);
+    if (has_speedup(summary, point)) baselines.insert(summary.whole().points[*point.baseline].size);
     if (!has_efficiency(summary, point)) continue;
-    smallest.insert(summary.points[*point.smallest].size);
+    smallest.insert(summary.whole().points[*point.smallest].size);
     kinds.insert(point.scaling);
   }
   const Parameters& named = summary.start().baseline;
