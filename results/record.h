@@ -30,7 +30,7 @@ using Parameters = std::vector<Parameter>;
 
 // One point of the grid, run once.
 struct Trial {
-  std::string id;         // from the parameters and the repeat alone, so a grown grid keeps it
+  std::string id;         // from the parameters and the repeat; a grid that grows keeps it
   Parameters parameters;  // the declared axes, outermost first; always has num_nodes
   Parameters derived;     // the fields of its maps, and then the values of `derive` but num_nodes
   int repeat = 0;
@@ -70,6 +70,30 @@ struct HostFacts {
   std::map<std::string, std::string> facts;
 };
 
+// The state of the git repository that an uploaded file or folder lies in.
+struct Checkout {
+  std::string upload;  // the last part of its path
+  std::string commit;
+  bool is_clean = false;  // the upload has no changed or untracked file
+};
+
+// A finished trial that stands for no value of an axis that the run has gained since.
+struct FormerTrial {
+  Trial trial;
+  std::string processes;  // a digest of what it started, by which a later value may still claim it
+};
+
+// One of the runs that a merged run was made of.
+struct MergedPart {
+  std::string folder;
+  std::string name;
+  std::string description;
+  std::string command_line;
+  std::vector<Checkout> checkouts;
+  std::map<std::string, std::string> differences;  // its full values of what differs between them
+  std::array<double, 3> node_seconds{};            // measuring, overhead and idle
+};
+
 // Is written whenever a driver takes the folder: at the start, and at each resume. The last one
 // counts.
 struct RunStart {
@@ -91,6 +115,12 @@ struct RunStart {
   std::vector<std::string> pareto;   // names of metrics; empty: the limits decide
   // They are apart from `trials`, so that no mean and no older reader can take them for repeats.
   std::vector<Trial> profiled_trials;
+  std::string description;
+  std::vector<Checkout> checkouts;
+  std::vector<FormerTrial> former_trials;
+  // No journal has these two. They are of a run that was merged for a report.
+  std::vector<MergedPart> merged;
+  std::vector<std::string> merge_notes;
 };
 
 // Trials that the results so far have called for. They join those of the RunStart.
@@ -154,6 +184,10 @@ struct AttemptStart {
   std::string allocation;  // the backend's id of the allocation that it runs in, if it has one
   std::optional<double> queued_seconds;  // spent waiting for that, before `time`
   HostShare share;
+  // In a merged run, and in no journal: the run folder that it comes from, and its trial's id
+  // there.
+  std::string merged_from;
+  std::string merged_id;
 };
 
 enum class Status { ok, failed, no_metric, timeout, stalled, lost, interrupted, skipped };
@@ -286,6 +320,15 @@ struct AttemptEnd {
   std::string nccl_network;        // as NCCL named it in the logs, such as "IB" or "Socket"
   std::vector<ProfileFile> profile_files;  // in the order of their ranks
   std::vector<ClockOffset> clocks;         // of the hosts that those files come from
+};
+
+// What `report --reparse --keep` made of the stored logs. It is one record, so that a crash cannot
+// leave the numbers of two readings side by side.
+struct LogsReread {
+  double time = 0;
+  std::vector<MetricInfo> metrics;  // these two replace those of the RunStart
+  std::string experiment;
+  std::vector<AttemptEnd> ends;
 };
 
 }  // namespace results

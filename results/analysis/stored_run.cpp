@@ -85,7 +85,7 @@ Run reparse_stored_run(const RunFolder& folder, const std::shared_ptr<const LogR
     end.breakdown = break_down_files(folder.root(), end.profile_files);
     run.apply(std::move(end));
   }
-  run.apply(std::move(start));
+  run.restate(std::move(start));
   return run;
 }
 

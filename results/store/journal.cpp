@@ -37,8 +37,11 @@ JOURNAL_FIELDS(Trial, id, parameters, derived, repeat, num_nodes, gpus_per_node,
                profiled)
 JOURNAL_FIELDS(MetricInfo, name, unit, lower_is_better, is_per_worker, measures, by)
 JOURNAL_FIELDS(HostFacts, host, facts)
+JOURNAL_FIELDS(Checkout, upload, commit, is_clean)
+JOURNAL_FIELDS(FormerTrial, trial, processes)
 JOURNAL_FIELDS(RunStart, run_id, name, version, time, command_line, cpu, metrics, baseline, hosts,
-               trials, experiment, searched, qualify, retried, limits, pareto, profiled_trials)
+               trials, experiment, searched, qualify, retried, limits, pareto, profiled_trials,
+               description, checkouts, former_trials)
 JOURNAL_FIELDS(TrialsAdded, trials, profiled_trials)
 JOURNAL_FIELDS(NodesRequested, token, trial_id)
 JOURNAL_FIELDS(HostsSeen, hosts)
@@ -74,6 +77,7 @@ void fields(Record& r, auto&& field) {
   if (is_read || r.is_switch) field("is_switch", r.is_switch);
   if (is_read || !r.fields.empty()) field("fields", r.fields);
 }
+JOURNAL_FIELDS(LogsReread, time, metrics, experiment, ends)
 
 // One of its keys differs from the name of its member.
 void fields(Is<AttemptStart> auto& r, auto&& field) {
@@ -232,6 +236,8 @@ void replay(const Json& json, const std::string& file, Run& run) {
     auto end = decoded<AttemptEnd>(json);
     if (!json.contains("doubts")) end.doubts = doubts_of_version_0_2(end.warnings);
     run.apply(std::move(end));
+  } else if (kind == "logs_reread") {
+    run.apply(decoded<LogsReread>(json));
   }
 }
 
@@ -239,8 +245,8 @@ void replay(const Json& json, const std::string& file, Run& run) {
 }  // namespace journal_codec
 
 std::string journal_line(const JournalRecord& record) {
-  constexpr std::array kinds{"run_start",  "trials_added",  "nodes_requested",
-                             "hosts_seen", "attempt_start", "attempt_end"};
+  constexpr std::array kinds{"run_start",     "trials_added", "nodes_requested", "hosts_seen",
+                             "attempt_start", "attempt_end",  "logs_reread"};
   const auto encode = [](const auto& each) { return journal_codec::encode(each); };
   return journal_codec::line(kinds.at(record.index()), std::visit(encode, record));
 }

@@ -14,8 +14,8 @@ namespace results {
 // overlook.
 inline constexpr int journal_format = 2;
 
-using JournalRecord =
-    std::variant<RunStart, TrialsAdded, NodesRequested, HostsSeen, AttemptStart, AttemptEnd>;
+using JournalRecord = std::variant<RunStart, TrialsAdded, NodesRequested, HostsSeen, AttemptStart,
+                                   AttemptEnd, LogsReread>;
 
 // Returns the record's line, with its line feed.
 std::string journal_line(const JournalRecord& record);

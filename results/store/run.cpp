@@ -21,15 +21,19 @@ std::vector<std::string> hosts_of(const AttemptStart& attempt) {
   return hosts;
 }
 
-void Run::apply(RunStart record) {
-  start_ = std::move(record);
-  driver_starts_.insert(std::ranges::upper_bound(driver_starts_, start_.time), start_.time);
+void Run::restate(RunStart start) {
+  start_ = std::move(start);
   trial_indices_.clear();
   for (std::size_t i = 0; i < start_.trials.size(); ++i) {
     trial_indices_.emplace(start_.trials[i].id, i);
   }
   profiled_indices_.clear();
   apply(TrialsAdded{.profiled_trials = std::exchange(start_.profiled_trials, {})});
+}
+
+void Run::apply(RunStart record) {
+  restate(std::move(record));
+  driver_starts_.insert(std::ranges::upper_bound(driver_starts_, start_.time), start_.time);
   for (const std::string& id : start_.retried) {
     const auto found = attempts_by_trial_.find(id);
     if (found == attempts_by_trial_.end()) continue;
@@ -71,6 +75,13 @@ void Run::apply(AttemptEnd record) {
   // Skipping a trial again is its retry. Another end for a real attempt only re-reads its logs.
   if (record.number == 0) attempt.awaits_retry = false;
   attempt.end = std::move(record);
+}
+
+void Run::apply(LogsReread record) {
+  reread_at_ = record.time;
+  start_.metrics = std::move(record.metrics);
+  start_.experiment = std::move(record.experiment);
+  for (AttemptEnd& end : record.ends) apply(std::move(end));
 }
 
 // A record that is written twice, as after a failed sync, must not count twice.
@@ -126,6 +137,7 @@ const std::optional<std::string>& Run::upload_of(const Attempt& attempt) const {
 void Run::edit_free_texts(const std::function<void(std::string&)>& edit) {
   edit(start_.command_line);
   edit(start_.experiment);
+  edit(start_.description);
   for (Attempt& attempt : attempts_) {
     for (ProcessRecord& process : attempt.start.processes) edit(process.command);
     if (!attempt.end) continue;
@@ -142,6 +154,14 @@ void Run::edit_free_texts(const std::function<void(std::string&)>& edit) {
       for (std::string& text : failure->last_lines) edit(text);
     }
   }
+}
+
+Run with_former_trials(Run run) {
+  if (run.start().former_trials.empty()) return run;
+  RunStart start = run.start();
+  for (const FormerTrial& former : start.former_trials) start.trials.push_back(former.trial);
+  run.restate(std::move(start));
+  return run;
 }
 
 }  // namespace results

@@ -32,11 +32,16 @@ class Run {
   // An end with number 0 belongs to a skipped trial. It gets an Attempt of its own, whose start has
   // only the trial's id.
   void apply(AttemptEnd record);
+  void apply(LogsReread record);
+  // Replaces start(), without counting as a further driver and without asking for retries again.
+  void restate(RunStart start);
 
   // Its run_id is empty where the journal ends before its first record does.
   const RunStart& start() const { return start_; }
   // Returns the times at which drivers took the folder, the earliest first.
   const std::vector<double>& driver_starts() const { return driver_starts_; }
+  // Returns the time of the last LogsReread.
+  std::optional<double> reread_at() const { return reread_at_; }
   // Returns the requests of all drivers, the oldest first.
   const std::vector<NodesRequested>& node_requests() const { return node_requests_; }
   // Returns the attempts in the order in which they started.
@@ -69,6 +74,7 @@ class Run {
 
   RunStart start_;
   std::vector<double> driver_starts_;
+  std::optional<double> reread_at_;
   std::vector<NodesRequested> node_requests_;
   std::vector<Attempt> attempts_;
   std::vector<std::optional<std::string>> uploads_;  // parallel to attempts_
@@ -78,5 +84,8 @@ class Run {
   std::unordered_map<std::string, std::vector<std::size_t>> attempts_by_trial_;
   std::vector<std::size_t> damaged_lines_;
 };
+
+// Returns the run as reports show it, in which its former trials count among the others.
+Run with_former_trials(Run run);
 
 }  // namespace results

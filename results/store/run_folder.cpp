@@ -27,15 +27,20 @@ std::filesystem::path RunFolder::attempt_folder(const std::string& trial_id, int
   return trials_folder() / safe_file_name(trial_id) / fmt::format("attempt-{}", number);
 }
 
+std::filesystem::path RunFolder::attempt_folder(const AttemptStart& attempt) const {
+  if (attempt.merged_from.empty()) return attempt_folder(attempt.trial_id, attempt.number);
+  return RunFolder(attempt.merged_from).attempt_folder(attempt.merged_id, attempt.number);
+}
+
 std::filesystem::path RunFolder::collected_folder(const AttemptStart& attempt) const {
-  return attempt_folder(attempt.trial_id, attempt.number) / "collected";
+  return attempt_folder(attempt) / "collected";
 }
 
 std::filesystem::path RunFolder::log_file(const AttemptStart& attempt, const ProcessRecord& process,
                                           LogStream stream) const {
-  return attempt_folder(attempt.trial_id, attempt.number) /
-         fmt::format("{}-{}.{}", safe_file_name(process.role), process.rank,
-                     stream == LogStream::out ? "stdout" : "stderr");
+  return attempt_folder(attempt) / fmt::format("{}-{}.{}", safe_file_name(process.role),
+                                               process.rank,
+                                               stream == LogStream::out ? "stdout" : "stderr");
 }
 
 bool RunFolder::has_journal() const {

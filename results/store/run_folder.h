@@ -23,6 +23,8 @@ class RunFolder {
   std::filesystem::path lock_file() const;
   std::filesystem::path trials_folder() const;
   std::filesystem::path attempt_folder(const std::string& trial_id, int number) const;
+  // For an attempt of a merged run, this lies in the folder that the attempt comes from.
+  std::filesystem::path attempt_folder(const AttemptStart& attempt) const;
   std::filesystem::path collected_folder(const AttemptStart& attempt) const;
   std::filesystem::path log_file(const AttemptStart& attempt, const ProcessRecord& process,
                                  LogStream stream) const;

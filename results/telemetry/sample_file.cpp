@@ -14,7 +14,7 @@ namespace results {
 namespace {
 
 std::filesystem::path sample_file(const RunFolder& folder, const AttemptStart& attempt) {
-  return folder.attempt_folder(attempt.trial_id, attempt.number) / "samples.jsonl";
+  return folder.attempt_folder(attempt) / "samples.jsonl";
 }
 
 // Most hosts have ports that carry nothing.
