@@ -295,6 +295,14 @@ struct Symptom {
   int others = 0;  // how many more devices of the trial show it, and less so
 };
 
+// How an attempt was ended when its `duration` was over.
+struct TimedEnd {
+  double duration = 0;
+  double silent_for = 0;  // how long its steps had been missing by then; 0 if they still came
+  // Of each process's two streams when it was told to stop, or empty where that is not known.
+  std::vector<std::vector<std::int64_t>> log_sizes;
+};
+
 struct AttemptEnd {
   std::string trial_id;
   int number = 1;  // 0 for a trial that was skipped without an attempt
@@ -320,6 +328,7 @@ struct AttemptEnd {
   std::string nccl_network;        // as NCCL named it in the logs, such as "IB" or "Socket"
   std::vector<ProfileFile> profile_files;  // in the order of their ranks
   std::vector<ClockOffset> clocks;         // of the hosts that those files come from
+  std::optional<TimedEnd> timed;
 };
 
 // What `report --reparse --keep` made of the stored logs. It is one record, so that a crash cannot

@@ -61,9 +61,10 @@ JOURNAL_FIELDS(RankTimes, rank, host, is_cpu, steps, span, compute, communicatio
 JOURNAL_FIELDS(NamedTime, name, calls, seconds, longest)
 JOURNAL_FIELDS(Straggler, rank, host, evidence)
 JOURNAL_FIELDS(Breakdown, ranks, kernels, collectives, straggler, why_no_straggler, notes)
+JOURNAL_FIELDS(TimedEnd, duration, silent_for, log_sizes)
 JOURNAL_FIELDS(AttemptEnd, trial_id, number, status, cause, seconds, metrics, warnings, doubts,
                failure, processes, rates, telemetry, telemetry_span, symptoms, stopped_early,
-               steady_within, notes, threads_limited, nccl_network, profile_files, clocks,
+               steady_within, notes, threads_limited, nccl_network, profile_files, clocks, timed,
                breakdown, curves)
 
 // A journal holds many parameters, so their rare members are written only where they are set.

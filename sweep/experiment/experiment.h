@@ -188,6 +188,7 @@ enum class Pack {
 
 // How the trials are run.
 struct Policy {
+  std::optional<Seconds> duration;  // of a trial's main processes, which are then stopped
   std::optional<Seconds> timeout;
   std::optional<Seconds> stall = Seconds(3600);
   Seconds lease{300};
