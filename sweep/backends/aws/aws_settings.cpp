@@ -1,0 +1,162 @@
+#include "sweep/backends/aws/aws_settings.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "remote/text.h"
+#include "results/secrets.h"
+#include "sweep/cli/suggest.h"
+
+namespace sweep {
+namespace {
+
+using remote::AwsJson;
+
+// AWS wants text in these fields, and in all that lies below them.
+bool is_aws_field_of_texts(const std::string& key) {
+  return key == "Tags" || key == "Environment" || key == "HyperParameters" || key == "MaxPrice";
+}
+
+AwsJson aws_json_of(const Yaml& node, bool is_text) {
+  if (node.is_null()) return nullptr;
+  if (node.is_scalar()) {
+    const auto& text = node.text();
+    if (is_text || !node.is_plain()) return text;
+    if (text == "true" || text == "True" || text == "false" || text == "False")
+      return node.boolean();
+    auto value = AwsJson::parse(text, nullptr, false);
+    return value.is_number() ? value : AwsJson(text);
+  }
+  auto json = node.is_list() ? AwsJson::array() : AwsJson::object();
+  if (node.is_list()) {
+    for (const auto& item : node.items()) json.push_back(aws_json_of(item, is_text));
+  } else {
+    for (const auto& [key, value] : node.entries())
+      json[key.text()] = aws_json_of(value, is_text || is_aws_field_of_texts(key.text()));
+  }
+  return json;
+}
+
+// A run finds what it has made by its own tags, so they stay.
+void merge_aws_tags(AwsJson& base, const AwsJson& over, const char* identity) {
+  for (const auto& item : over) {
+    const auto same = std::find_if(base.begin(), base.end(), [&](const AwsJson& earlier) {
+      return item.contains(identity) && earlier.contains(identity) &&
+             earlier[identity] == item[identity];
+    });
+    if (same == base.end()) {
+      base.push_back(item);
+    } else if (item.contains("Tags")) {
+      merge_aws_tags((*same)["Tags"], item["Tags"], "Key");
+    } else if (item.contains("Value")) {
+      *same = item;
+    }
+  }
+}
+
+void refuse_in_aws_options(const Yaml& node, bool holds_settings) {
+  if (node.is_list()) {
+    for (const auto& item : node.items()) refuse_in_aws_options(item, false);
+  }
+  if (!node.is_map()) return;
+  for (const auto& [key, value] : node.entries()) {
+    const auto& name = key.text();
+    if ((name == "Tags" || name == "TagSpecifications") && !value.is_list())
+      value.fail("this is a list; write tags as in [{Key: team, Value: vision}]");
+    if (name == "Key" && value.is_scalar() && RE2::PartialMatch(value.text(), "^sweep[:/-]"))
+      value.fail("a run finds what it has made by the tags that begin with sweep; choose another");
+    if (holds_settings && value.is_scalar() && results::is_secret_setting(name, value.text())) {
+      key.fail(fmt::format(
+          "{} looks like a secret, which all who may describe the request could read; have the "
+          "program fetch it, as from Secrets Manager",
+          name));
+    }
+    refuse_in_aws_options(value, name == "Environment" || name == "HyperParameters");
+  }
+}
+
+std::string first_variable_set(std::initializer_list<const char*> names) {
+  for (const auto* name : names) {
+    if (const char* value = std::getenv(name); value != nullptr && *value != '\0') return value;
+  }
+  return "";
+}
+
+}  // namespace
+
+std::vector<std::string_view> with_aws_keys(std::vector<std::string_view> own) {
+  own.insert(own.end(), {"region", "profile", "endpoint_url", "price_per_hour", "options"});
+  return own;
+}
+
+std::string aws_shape(std::string_view own_properties) {
+  return fmt::format(R"({{"type": "object", "additionalProperties": false, "properties": {{{},
+    "region": {{"type": ["string", "null"]}},
+    "profile": {{"type": ["string", "number", "null"]}},
+    "endpoint_url": {{"type": ["string", "null"]}},
+    "price_per_hour": {{"type": ["number", "null"], "minimum": 0}},
+    "options": {{"type": ["object", "null"]}}}}}})",
+                     own_properties);
+}
+
+AwsSettings read_aws_settings(const Yaml& map) {
+  AwsSettings settings;
+  if (const auto value = setting(map, "region")) {
+    settings.aws.region = value->text();
+    if (!RE2::FullMatch(value->text(), "[a-z]+(-[a-z]+)+-[0-9]+"))
+      value->fail(in_quotes(value->text()) + " is no region; write it as in us-east-1");
+  }
+  if (const auto value = setting(map, "profile")) settings.aws.profile = value->text();
+  if (const auto value = setting(map, "endpoint_url")) {
+    settings.aws.endpoint_url = value->text();
+    if (!RE2::FullMatch(value->text(), R"(https?://[^\s@]+)"))
+      value->fail("this is a URL without a login; write it as in https://HOST");
+  }
+  if (const auto value = setting(map, "price_per_hour")) {
+    settings.price_per_hour = value->number();
+    if (!(value->number() > 0)) value->fail("a price is more than 0; write it as in 32.77");
+  }
+  settings.options = setting(map, "options").value_or(Yaml());
+  if (!settings.options.is_null() && !settings.options.is_map())
+    settings.options.fail("this is a map of the request's fields, as AWS spells them");
+  refuse_in_aws_options(settings.options, false);
+  return settings;
+}
+
+void write_aws_settings(const AwsSettings& settings, SavedMap& map) {
+  map.text("region", settings.aws.region).text("profile", settings.aws.profile);
+  map.text("endpoint_url", settings.aws.endpoint_url);
+  if (settings.price_per_hour) map.add("price_per_hour", saved_plain(*settings.price_per_hour));
+  map.add("options", settings.options);
+}
+
+void settle_aws_settings(AwsSettings& settings) {
+  auto& aws = settings.aws;
+  // Keys in the environment win over AWS_PROFILE, but would lose against --profile.
+  if (aws.profile.empty() && first_variable_set({"AWS_ACCESS_KEY_ID"}).empty())
+    aws.profile = first_variable_set({"AWS_PROFILE", "AWS_DEFAULT_PROFILE"});
+  if (aws.region.empty()) aws.region = first_variable_set({"AWS_REGION", "AWS_DEFAULT_REGION"});
+  if (!aws.region.empty()) return;
+  try {
+    aws.region = remote::trimmed(aws.run({"configure", "get", "region"}, -1, {.retry_for = {}}));
+  } catch (const remote::AwsError&) {
+    aws.region.clear();  // the first call to the service says what is wrong
+  }
+}
+
+void merge_aws_options(AwsJson& request, const Yaml& options) {
+  if (options.is_null()) return;
+  auto over = aws_json_of(options, false);
+  for (const auto& [field, identity] :
+       {std::pair{"Tags", "Key"}, std::pair{"TagSpecifications", "ResourceType"}}) {
+    if (!over.contains(field) || !request.contains(field)) continue;
+    merge_aws_tags(request[field], over[field], identity);
+    over.erase(field);
+  }
+  request.merge_patch(over);
+}
+
+}  // namespace sweep

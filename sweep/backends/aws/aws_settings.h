@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "remote/aws/aws.h"
+#include "sweep/loader/keys/values.h"
+
+// The keys that the maps `ec2` and `sagemaker` both have.
+namespace sweep {
+
+struct AwsSettings {
+  remote::Aws aws;  // from `region`, `profile` and `endpoint_url`
+  std::optional<double> price_per_hour;
+  Yaml options;  // merged over the backend's request
+};
+
+// Returns a backend's own keys together with these.
+std::vector<std::string_view> with_aws_keys(std::vector<std::string_view> own);
+// Returns the schema of the whole map, given the backend's own `"key": {...}, ...`.
+std::string aws_shape(std::string_view own_properties);
+// Throws UsageError, also for a secret in `options`.
+AwsSettings read_aws_settings(const Yaml& map);
+void write_aws_settings(const AwsSettings& settings, SavedMap& map);
+
+// Writes down the region and the profile that the environment chooses, so that the run is found
+// again from another shell. It connects to nothing.
+void settle_aws_settings(AwsSettings& settings);
+
+// Maps are merged and null removes a field. A list replaces the request's, except that tags are
+// added to those that it has.
+void merge_aws_options(remote::AwsJson& request, const Yaml& options);
+
+}  // namespace sweep
