@@ -48,7 +48,7 @@ void NodesPerTrial::handle(const AllocationEvent& event) {
   if (found == bookings_.end() || show_message(event)) return;
   auto& booking = *found;
   if (booking.step != Step::queue) {
-    if (event.kind == AllocationNews::ended) runner_.lose_nodes(booking.grant.nodes, event.text);
+    if (event.kind == AllocationNews::ended) runner_.lose_nodes(all_nodes(booking), event.text);
   } else if (event.kind == AllocationNews::queued) {
     if (booking.queue_news.empty()) {
       runner_.observer().note(
@@ -74,7 +74,7 @@ void NodesPerTrial::use_granted_nodes(Booking& booking) {
     return;
   }
   booking.step = Step::setup;
-  booking.attempt = runner_.start_hooks(Hook::setup, booking.grant.nodes);
+  booking.attempt = runner_.start_hooks(Hook::setup, all_nodes(booking));
   if (!booking.attempt) after_setup(booking);
 }
 
@@ -95,6 +95,9 @@ void NodesPerTrial::advance() {
       } else {
         tear_down(booking);
       }
+    } else if (booking.step == Step::shrinking) {
+      warn_of_teardown(*booking.attempt);
+      release_surplus(booking);
     } else {
       warn_of_teardown(*booking.attempt);
       release(booking);
@@ -110,8 +113,9 @@ bool NodesPerTrial::may_keep_nodes(const Booking& booking) const {
     return fleet.health[node] == Health::healthy && !fleet.link_is_down[node];
   };
   const auto& end = booking.attempt->end();
-  return context_.allocator.terms().keeps_nodes && !is_withdrawn_ && !booking.is_reclaimed && end &&
-         end->status != results::Status::lost && std::ranges::all_of(booking.grant.nodes, is_sound);
+  return context_.allocator.terms().keeps_nodes && !is_withdrawn_ &&
+         (!booking.is_reclaimed || context_.experiment.can.rents_nodes) && end &&
+         end->status != results::Status::lost && std::ranges::all_of(all_nodes(booking), is_sound);
 }
 
 // A trial may overtake others of its round, but none of an earlier one, so repeats stay spread out.
@@ -127,9 +131,37 @@ void NodesPerTrial::hand_on_nodes(Booking& booking) {
     booking.trial = schedule_.take(position);
     if (runner_.skip_if_pruned(booking.trial)) continue;
     booking.grant.queued_seconds = 0;
-    return use_granted_nodes(booking);
+    booking.is_reclaimed = false;
+    return shrink(booking);
   }
   tear_down(booking);
+}
+
+// The largest trials come first, so no later one needs the nodes that this one leaves over.
+void NodesPerTrial::shrink(Booking& booking) {
+  booking.surplus = all_nodes(booking);
+  booking.grant.nodes.resize(booking.trial.num_nodes);
+  for (const auto node : all_nodes(booking)) std::erase(booking.surplus, node);
+  if (booking.surplus.empty()) return use_granted_nodes(booking);
+  runner_.drop_kept_services(booking.surplus);
+  booking.step = Step::shrinking;
+  booking.attempt = runner_.start_hooks(Hook::teardown, booking.surplus);
+  if (!booking.attempt) release_surplus(booking);
+}
+
+void NodesPerTrial::release_surplus(Booking& booking) {
+  for (const auto node : booking.surplus) {
+    context_.fleet.is_reachable[node] = false;
+    context_.allocator.release_node(booking.ticket, node);
+  }
+  use_granted_nodes(booking);
+}
+
+// The trial's nodes, and those that its roles have to themselves.
+std::vector<std::size_t> NodesPerTrial::all_nodes(const Booking& booking) const {
+  if (booking.grant.nodes.empty() || !context_.experiment.can.rents_nodes)
+    return booking.grant.nodes;
+  return nodes_involved(context_.experiment, booking.grant.nodes, context_.fleet.nodes);
 }
 
 void NodesPerTrial::after_setup(Booking& booking) {
@@ -148,14 +180,14 @@ void NodesPerTrial::after_setup(Booking& booking) {
 }
 
 void NodesPerTrial::tear_down(Booking& booking) {
-  runner_.drop_kept_services(booking.grant.nodes);
+  runner_.drop_kept_services(all_nodes(booking));
   booking.step = Step::teardown;
-  booking.attempt = runner_.start_hooks(Hook::teardown, booking.grant.nodes);
+  booking.attempt = runner_.start_hooks(Hook::teardown, all_nodes(booking));
   if (!booking.attempt) release(booking);
 }
 
 void NodesPerTrial::release(Booking& booking) {
-  for (const auto node : booking.grant.nodes) context_.fleet.is_reachable[node] = false;
+  for (const auto node : all_nodes(booking)) context_.fleet.is_reachable[node] = false;
   context_.allocator.release(booking.ticket);
   booking.step = Step::over;
 }
@@ -165,6 +197,8 @@ void NodesPerTrial::fail(Booking& booking, const AllocationEvent& event) {
   const auto& trial = booking.trial;
   if (booking.is_reclaimed) {
     runner_.abandon(trial, event.text);
+  } else if (event.kind == AllocationNews::unavailable) {
+    runner_.skip(trial, "no_capacity", {event.text});
   } else if (event.kind != AllocationNews::ended && context_.recorder.run().attempts().empty()) {
     if (fatal_error_.empty()) fatal_error_ = event.text;
     schedule_.put_back(trial);

@@ -10,11 +10,6 @@
 namespace sweep {
 namespace {
 
-// Without `pack`, all count as equally large, and so keep their order.
-WaitingTrials::Size size_in_line(const Experiment& experiment, const results::Trial& trial) {
-  return experiment.packs() ? size_for_packing(experiment, trial) : WaitingTrials::Size();
-}
-
 bool is_infrastructure_failure(const results::AttemptEnd& end) {
   return end.status == results::Status::lost ||
          (end.status == results::Status::failed && end.cause == results::causes::address_in_use);
@@ -50,6 +45,7 @@ Schedule::Schedule(const Experiment& experiment, const results::Run& run,
                    std::unordered_set<std::string> postponed)
     : experiment_(experiment),
       services_(experiment),
+      renting_(experiment),
       pruning_(experiment.prune),
       postponed_(std::move(postponed)),
       total_(run.start().trials.size() + run.start().profiled_trials.size()) {
@@ -70,19 +66,25 @@ Schedule::Schedule(const Experiment& experiment, const results::Run& run,
   }
 }
 
+// Without `pack` or rented nodes, all count as equally large, and so keep their order.
+WaitingTrials::Size Schedule::size_in_line(const results::Trial& trial) {
+  if (experiment_.can.rents_nodes) return renting_.rank_of(trial);
+  return experiment_.packs() ? size_for_packing(experiment_, trial) : WaitingTrials::Size();
+}
+
 void Schedule::add(const results::Trial& trial) {
   ++total_;
   insert_last(trial);
 }
 
 void Schedule::insert_last(const results::Trial& trial) {
-  waiting_.push_back(size_in_line(experiment_, trial), services_.number_of(trial), trial);
+  waiting_.push_back(size_in_line(trial), services_.number_of(trial), trial);
 }
 
 results::Trial Schedule::take(std::size_t position) { return waiting_.take(position); }
 
 void Schedule::put_back(const results::Trial& trial) {
-  waiting_.push_front(size_in_line(experiment_, trial), services_.number_of(trial), trial);
+  waiting_.push_front(size_in_line(trial), services_.number_of(trial), trial);
 }
 
 bool Schedule::settle(const results::Trial& trial, const results::AttemptEnd& end,

@@ -11,6 +11,7 @@
 #include "sweep/driver/waiting_trials.h"
 #include "sweep/experiment/experiment.h"
 #include "sweep/plan/keeping.h"
+#include "sweep/plan/renting.h"
 
 namespace sweep {
 
@@ -47,14 +48,17 @@ class Schedule {
   std::size_t total() const { return total_; }
   std::size_t done() const { return done_; }
   // They stand in the planned order. With `pack`, the largest by size_for_packing come first.
-  // Those that can have the same kept services stand together.
+  // On rented nodes they stand in the RentingOrder. Those that can have the same kept services
+  // stand together.
   const WaitingTrials& waiting() const { return waiting_; }
 
  private:
+  WaitingTrials::Size size_in_line(const results::Trial& trial);
   void insert_last(const results::Trial& trial);
 
   const Experiment& experiment_;
   ServiceOrder services_;
+  RentingOrder renting_;
   WaitingTrials waiting_;
   std::map<std::string, int> retries_used_;
   Pruning pruning_;

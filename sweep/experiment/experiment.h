@@ -67,6 +67,7 @@ struct Role {
   std::string command;
   std::vector<std::string> after;
   std::vector<Server> servers;  // empty: the trial's nodes
+  std::string instance_type;    // if set: rented nodes of its own; may hold placeholders
   std::string image;            // empty: the experiment's
   Environment env;
   bool relay = false;  // may send lines to the trial's other nodes, as mpirun's launch agent does
@@ -134,6 +135,8 @@ struct Abilities {
   bool chooses_nodes = false;  // the user cannot name them
   // A scheduler starts them from a trial's image, and they can serve further trials of its kind.
   bool nodes_are_containers = false;
+  // They are made for the run and paid by the hour, so they serve trial after trial, largest first.
+  bool rents_nodes = false;
 };
 
 // Where the trials run.
@@ -143,6 +146,7 @@ struct Site {
   Abilities can;
   std::vector<Server> servers;
   bool servers_are_stand_ins = false;  // for nodes that the backend has yet to choose
+  std::string instance_type;           // of rented nodes; may hold placeholders
 };
 
 // What a trial runs, and what is read from its output.

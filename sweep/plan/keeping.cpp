@@ -38,7 +38,8 @@ std::set<std::string> placeholders_of(const Experiment& experiment, const Role& 
 }
 
 std::string obstacle_to_keeping(const Experiment& experiment, const Role& role) {
-  if (experiment.servers_are_stand_ins && !experiment.can.nodes_are_containers) {
+  if (experiment.servers_are_stand_ins && !experiment.can.nodes_are_containers &&
+      !experiment.can.rents_nodes) {
     return fmt::format(
         "{} gives each trial a job of its own, and the service ends with that job; to keep it, run "
         "sweep inside one allocation",

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sweep/plan/renting.h"
+
 namespace sweep {
 
 std::vector<Server> all_servers(const Experiment& experiment) {
@@ -29,6 +31,7 @@ bool runs_on(const Experiment& experiment, const Role& role, const Server& serve
 bool runs_at(const Experiment& experiment, const Role& role, const Node& node, std::size_t index) {
   if (role.is_left_out()) return false;
   // Nodes that a queue grants come after the servers, which only stand in for them.
+  if (!role.instance_type.empty() || !node.role.empty()) return node.role == role.name;
   if (role.servers.empty())
     return experiment.can.chooses_nodes || index < experiment.servers.size();
   return std::ranges::count(role.servers, node.name, &Server::name) > 0;
@@ -77,6 +80,14 @@ std::vector<std::size_t> place_role(const Role& role, int gpus_per_node,
                                     const std::vector<Node>& nodes) {
   std::vector<std::size_t> own;
   for (const auto& server : role.servers) own.push_back(find_node(nodes, server.name).value());
+  if (!role.instance_type.empty()) {
+    const auto wanted = own_node_count(role, static_cast<int>(trial_nodes.size()));
+    for (std::size_t node = 0; node < nodes.size() && std::ssize(own) < wanted; ++node) {
+      if (nodes[node].role == role.name &&
+          nodes[node].allocation == nodes[trial_nodes.front()].allocation)
+        own.push_back(node);
+    }
+  }
   const auto& candidates = own.empty() ? trial_nodes : own;
 
   std::vector<std::size_t> placed;
@@ -96,7 +107,7 @@ std::vector<std::size_t> nodes_involved(const Experiment& experiment,
                                         const std::vector<Node>& nodes) {
   auto involved = trial_nodes;
   for (const auto& role : experiment.roles) {
-    if (role.servers.empty()) continue;
+    if (role.servers.empty() && role.instance_type.empty()) continue;
     for (const auto node : place_role(role, 1, trial_nodes, nodes)) {
       if (std::ranges::count(involved, node) == 0) involved.push_back(node);
     }

@@ -26,6 +26,9 @@ struct Node {
   std::map<int, std::string> gpu_uuids;  // of all that it has
   bool containers_see_all_gpus = false;  // under the host's numbers, as with Apptainer
   remote::NetworkInterface interface;    // on which the other nodes reach it
+  // Of a rented node: those that were rented together, and the one role that it serves, if any.
+  std::string allocation;
+  std::string role;
 };
 
 enum class Health {

@@ -80,6 +80,7 @@ std::string obstacle_in_role(const Experiment& experiment, const Role& role) {
 
 std::string first_obstacle(const Experiment& experiment) {
   if (experiment.cpu) return "they have no GPUs to divide";
+  if (experiment.can.rents_nodes) return experiment.backend + " runs one at a time";
   if (experiment.servers_are_stand_ins) {
     return fmt::format("{} places each one; run inside an allocation to divide its nodes",
                        experiment.backend);

@@ -89,6 +89,13 @@ class Backend : public BackendKeys {
                                nlohmann::ordered_json& /*request*/) const {
     return false;
   }
+  // For `sweep plan`, where nodes serve several trials: a line for each thing that a run would ask
+  // for, and in `requests` the objects that the site would be sent.
+  virtual std::vector<std::string> requests_of_run(const BackendCall& /*call*/,
+                                                   const std::vector<results::Trial>& /*trials*/,
+                                                   nlohmann::ordered_json& /*requests*/) const {
+    return {};
+  }
   // Checks the site as a run would, but changes nothing there.
   virtual CheckReport check(const BackendCall& call, Findings& findings) const = 0;
 
@@ -103,6 +110,11 @@ class Backend : public BackendKeys {
   // For `sweep status`: the run's requests that have no nodes yet.
   virtual std::vector<WaitingRequest> waiting(const Experiment& /*experiment*/,
                                               const std::string& /*run_id*/) const {
+    return {};
+  }
+  // For `sweep status`: a line for each thing that the run, live or dead, is still paying for.
+  virtual std::vector<std::string> rented(const Experiment& /*experiment*/,
+                                          const std::string& /*run_id*/) const {
     return {};
   }
   // Removes what dead runs have left. Returns a line for each thing.

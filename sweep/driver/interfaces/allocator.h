@@ -52,7 +52,8 @@ class Allocator {
   virtual void reclaim(const NodeRequest& request, const results::AttemptStart& /*start*/) {
     this->request(request);
   }
-  // Adds the granted nodes to the fleet, and returns their indices in rank order.
+  // Adds the granted nodes to the fleet, and returns their indices in rank order. Those that were
+  // rented for one role are only added.
   virtual std::vector<std::size_t> join(int ticket, Fleet& fleet) = 0;
   // Whether the nodes that were granted for an earlier trial may go on to serve this one.
   virtual bool can_serve(int /*ticket*/, const results::Trial& /*trial*/) { return false; }

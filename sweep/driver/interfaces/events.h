@@ -41,9 +41,10 @@ struct AllocationEvent {
     warning,
     queued,
     granted,
-    rejected,  // asking again would not help
-    unusable,  // the nodes failed the pre-flight
-    ended,     // before or after it was granted
+    rejected,     // asking again would not help
+    unavailable,  // there are no such nodes for now, but others may be had
+    unusable,     // the nodes failed the pre-flight
+    ended,        // before or after it was granted
   };
 
   int ticket = 0;  // 0 for a note or a warning that is about no request in particular

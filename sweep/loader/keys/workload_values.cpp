@@ -58,7 +58,7 @@ Yaml saved_role(const Role& role) {
   map.text("command", role.command);
   map.add("after", saved_texts(role.after));
   map.add("servers", saved_servers(role.servers));
-  map.text("image", role.image);
+  map.text("instance_type", role.instance_type).text("image", role.image);
   map.add("env", saved_environment(role.env));
   if (role.relay) map.add("relay", saved_plain(true));
   if (role.ready) map.add("ready", saved_readiness(*role.ready));
@@ -104,7 +104,13 @@ Value roles_value() {
       }
     }
     experiment.roles = load_roles(node, experiment.servers, *loading.placeholders);
-    for (const auto& role : experiment.roles) {
+    for (auto& role : experiment.roles) {
+      // One file serves for one's own hosts and for rented ones.
+      if (!role.instance_type.empty() && !experiment.can.rents_nodes) {
+        loading.warnings.push_back(experiment.backend + " rents no nodes for a role, so the " +
+                                   "instance_type of " + role.name + " goes unused");
+        role.instance_type.clear();
+      }
       if (!role.ready || role.ready->sign == Readiness::Sign::log || experiment.can.shell) continue;
       node.require(role.name).require("ready").fail(
           experiment.backend + " has no shell on its hosts to ask with; use `ready: {log: ...}`");

@@ -72,7 +72,7 @@ Role load_role(const Yaml::Entry& entry, const std::vector<std::string>& names,
                const std::vector<Server>& nodes, PlaceholderCheck& check) {
   const Yaml& map = entry.value;
   map.allow_keys({"kind", "replicas", "gpus", "command", "after", "servers", "image", "env",
-                  "relay", "ready", "keep"});
+                  "relay", "ready", "keep", "instance_type"});
   Role role{.name = entry.key.text()};
   if (const auto kind = setting(map, "kind"))
     role.kind = static_cast<Role::Kind>(kind->choose("kind", kind->text(), {"main", "service"}));
@@ -92,6 +92,7 @@ Role load_role(const Yaml::Entry& entry, const std::vector<std::string>& names,
   }
   if (const auto servers = setting(map, "servers"))
     role.servers = load_role_servers(*servers, nodes);
+  if (const auto type = setting(map, "instance_type")) role.instance_type = check.text(*type);
   if (const auto image = setting(map, "image")) role.image = load_image(*image);
   if (const auto env = setting(map, "env")) role.env = load_environment(*env, check);
   if (const auto relay = setting(map, "relay")) role.relay = relay->boolean();
