@@ -70,7 +70,8 @@ struct CleanRequest {
   std::string run_id;  // empty: every dead run
   std::vector<std::string> hosts_of_run;
   bool dry_run = false;
-  bool force = false;  // also remove logs that were never fetched
+  bool force = false;            // also remove logs that were never fetched
+  std::filesystem::path folder;  // of that run
 };
 
 // One way to get nodes and run processes on them. It has no state of its own. Each function throws
