@@ -137,6 +137,7 @@ struct Abilities {
   bool nodes_are_containers = false;
   // They are made for the run and paid by the hour, so they serve trial after trial, largest first.
   bool rents_nodes = false;
+  bool carries_relays = false;  // without a shell, since its nodes pass the lines on themselves
 };
 
 // Where the trials run.

@@ -98,7 +98,7 @@ Value roles_value() {
                       " chooses the nodes, so a role cannot have its own; leave them out");
       }
       if (const auto relay = setting(role, "relay");
-          relay && relay->boolean() && !experiment.can.shell) {
+          relay && relay->boolean() && !experiment.can.shell && !experiment.can.carries_relays) {
         node.fail(experiment.backend + " has no shell on its hosts, which the role " + name.text() +
                   " needs to start its other ranks; choose another launcher");
       }
