@@ -48,7 +48,8 @@ bool will_run_again(const Attempt* last) {
   if (last == nullptr || !last->end || last->awaits_retry) return true;
   const AttemptEnd& end = *last->end;
   return end.status == Status::lost || end.status == Status::interrupted ||
-         (end.status == Status::skipped && end.cause != causes::pruned) ||
+         (end.status == Status::skipped && end.cause != causes::pruned &&
+          !was_skipped_by_user(end)) ||
          (end.status == Status::failed && end.cause == causes::address_in_use);
 }
 

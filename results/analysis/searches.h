@@ -11,6 +11,10 @@ namespace results {
 
 // Tells whether a trial, whose last attempt this is (or null), is left for this or a later driver.
 bool will_run_again(const Attempt* last);
+// Tells whether `sweep skip` ended the attempt. The driver itself skips only before one begins.
+inline bool was_skipped_by_user(const AttemptEnd& end) {
+  return end.status == Status::skipped && end.number > 0;
+}
 // Tells whether the attempt ran out of memory, or was pruned because a smaller point had.
 bool is_too_large(const AttemptEnd& end);
 

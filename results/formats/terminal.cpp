@@ -70,8 +70,9 @@ void write_text(const View& view, std::ostream& out) {
     if (!width && table.has_many_columns && text_width(table) > usual_width) width = usual_width;
   for (const Table& table : brief.tables) write_fitted(table, width, out);
   for (const Problem& problem : brief.problems) {
-    out << printable(problem.label) << ' ' << printable(problem.subject) << "\n    "
-        << printable(problem.description.value_or("")) << '\n';
+    out << printable(problem.label) << ' ' << printable(problem.subject) << '\n';
+    if (problem.description) out << "    " << printable(*problem.description) << '\n';
+    if (!problem.evidence.empty()) out << "    | " << printable(problem.evidence) << '\n';
   }
   if (!brief.problems.empty()) out << '\n';
   if (!brief.verdict.empty()) out << printable(brief.verdict) << ".\n";

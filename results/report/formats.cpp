@@ -1,6 +1,7 @@
 #include "results/report/formats.h"
 
 #include "results/formats/writers.h"
+#include "results/views/run/failure_views.h"
 #include "results/views/views.h"
 
 namespace results {
@@ -12,10 +13,15 @@ void write_picture(const Summary& summary, std::ostream& out) {
   write_svg(view->page(), out);
 }
 
+Notes notes_beside_table(const Summary& summary) {
+  Notes notes = view_of(summary)->notes();
+  notes.add(failure_notes(summary));
+  return notes;
+}
+
 Notes notes_beside_tsv(const Summary& summary) {
-  const auto view = view_of(summary);
-  Notes notes = view->notes();
-  if (auto legend = view->pipe_table_legend(); !legend.empty()) notes.add({legend});
+  Notes notes = notes_beside_table(summary);
+  if (auto legend = view_of(summary)->pipe_table_legend(); !legend.empty()) notes.add({legend});
   return notes;
 }
 
@@ -29,7 +35,7 @@ const std::vector<ReportFormat>& report_formats() {
       {"tsv", ".tsv", [](In run, Out out) { write_tsv(view_of(run)->pipe_table(), out); },
        notes_beside_tsv},
       {"csv", ".csv", [](In run, Out out) { write_csv(view_of(run)->csv_table(), out); },
-       [](In run) { return view_of(run)->notes(); }},
+       notes_beside_table},
       {"md", ".md", [](In run, Out out) { write_markdown(*view_of(run), out); }},
       {"json", ".json", [](In run, Out out) { write_json(*view_of(run), out); }},
       {"html", ".html", [](In run, Out out) { write_html(view_of(run)->page(), out); }},

@@ -77,7 +77,7 @@ void stream_into(const std::filesystem::path& path, std::ios::openmode mode,
     write(out);
     out.close();
   } catch (const std::ios::failure&) {
-    throw_disk_error("write", path, errno);
+    if (errno != EPIPE) throw_disk_error("write", path, errno);
   }
 }
 

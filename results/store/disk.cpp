@@ -92,6 +92,7 @@ OpenFile::~OpenFile() { ::close(descriptor_); }
 void OpenFile::write(std::string_view bytes) const {
   while (!bytes.empty()) {
     const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno == EPIPE) return;  // a pipe's reader has all that it wants
     if (written < 0 && errno != EINTR) throw_disk_error("write", file_, errno);
     if (written > 0) bytes.remove_prefix(written);
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iostream>
 
 #include "sweep/backends/kubernetes/kubernetes_backend.h"
 #include "sweep/backends/local/local_backend.h"
@@ -47,7 +48,7 @@ Experiment load_experiment(const Arguments& arguments, std::vector<std::string>&
 Experiment load_experiment(const Arguments& arguments) {
   std::vector<std::string> warnings;
   Experiment experiment = load_experiment(arguments, warnings);
-  for (const auto& warning : warnings) fmt::print(stderr, "warning: {}\n", warning);
+  for (const auto& warning : warnings) std::cerr << fmt::format("warning: {}\n", warning);
   return experiment;
 }
 

@@ -14,6 +14,7 @@ Command check_command();
 Command resume_command();
 Command status_command();
 Command logs_command();
+Command skip_command();
 Command clean_command();
 Command report_command();
 Command extract_command();

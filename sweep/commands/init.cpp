@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <iostream>
 #include <system_error>
 
 #include "remote/shell.h"
@@ -18,7 +19,7 @@ int write_starter(const Arguments& arguments) {
   const std::string path =
       arguments.positionals.empty() ? "experiment.yaml" : arguments.positionals[0];
   if (path == "-") {
-    fmt::print("{}", starter);
+    std::cout << starter;
     return 0;
   }
   const auto cannot_write = [&](int error) {
@@ -35,8 +36,9 @@ int write_starter(const Arguments& arguments) {
     std::remove(path.c_str());
     throw cannot_write(error);
   }
-  fmt::print("{}\n", path);
-  fmt::print(stderr, "edit it, then see what would run: sweep plan {}\n", remote::quote(path));
+  std::cout << fmt::format("{}\n", path);
+  std::cerr << fmt::format("edit it, then see what would run: sweep plan {}\n",
+                           remote::quote(path));
   return 0;
 }
 

@@ -11,16 +11,20 @@
 
 #include "remote/shell.h"
 #include "remote/text.h"
+#include "results/document/columns.h"
 #include "results/json.h"
 #include "results/parameters.h"
 #include "results/text.h"
 #include "sweep/backends/backends.h"
 #include "sweep/backends/shell/uploads.h"
 #include "sweep/commands/commands.h"
+#include "sweep/commands/standard_output.h"
 #include "sweep/plan/grid.h"
 #include "sweep/plan/keeping.h"
+#include "sweep/plan/plan_counts.h"
 #include "sweep/plan/profiling.h"
 #include "sweep/plan/render.h"
+#include "sweep/plan/setup.h"
 #include "sweep/plan/sharing.h"
 #include "sweep/session/console.h"
 
@@ -143,6 +147,7 @@ void print_trial(const results::Trial& trial, const JobPlan& plan, const std::ve
     if (process.is_kept()) heading += ", kept";
     add("  ", heading);
     if (process.ready) add("    ready: ", readiness_text(*process.ready));
+    if (!spec.mounts.empty()) add("    mounts: ", remote::quote_all(spec.mounts));
     std::vector<std::string> settings;
     for (const auto& [name, value] : shown_env(spec)) {
       settings.push_back(name + "=" + remote::quote(value));
@@ -151,6 +156,41 @@ void print_trial(const results::Trial& trial, const JobPlan& plan, const std::ve
     for (const auto& line : remote::split(spec.command, '\n')) add("    ", line);
   }
   std::cout << text;
+}
+
+// The hooks that belong to no trial, as the first host would run them.
+JobPlan hooks_of_run(const Experiment& experiment, const std::vector<Node>& nodes) {
+  JobPlan hooks;
+  if (!experiment.hooks.setup.empty()) hooks = render_setup(experiment, "setup", nodes, {0});
+  std::erase_if(hooks, [](const PlannedProcess& process) { return process.role != "setup"; });
+  std::ranges::move(render_teardown(experiment, "teardown", nodes, {0}), std::back_inserter(hooks));
+  return hooks;
+}
+
+void print_opening(const Experiment& experiment, const PlanCounts& counts, const JobPlan& hooks) {
+  std::cout << describe(counts, experiment) << '\n';
+  for (const auto& hook : hooks) {
+    std::cout << fmt::format("{} on each host, {} its trials\n", hook.role,
+                             hook.role == "setup" ? "before" : "after");
+    for (const auto& line : remote::split(hook.spec.command, '\n'))
+      std::cout << "    " << results::printable(line) << '\n';
+  }
+}
+
+// It leaves the object open for the trials.
+void print_opening_json(const PlanCounts& counts, const JobPlan& hooks) {
+  results::print_json(
+      std::cout << "{\"counts\": ",
+      {{"trials", counts.trials},
+       {"points", counts.points},
+       {"excluded_points", counts.excluded_points},
+       {"profiled_trials", counts.profiled_trials},
+       {"node_hours", results::json_or_null(counts.node_hours)},
+       {"node_hours_from",
+        counts.node_hours ? results::ReportJson(counts.node_hours_from) : results::ReportJson()}});
+  auto commands = nlohmann::ordered_json::object();
+  for (const auto& hook : hooks) commands[hook.role] = hook.spec.command;
+  results::print_json(std::cout << ",\"hooks\": ", commands);
 }
 
 // Puts the trials in the order in which a run takes them, and says what that saves.
@@ -199,6 +239,12 @@ int print_plan(const Arguments& arguments) {
         fmt::format("profile: {}; it runs only for {}", describe_profile(*experiment.profile),
                     follows_search ? "the answer of each search" : "points that have a result"));
   }
+  const auto has_image = [](const Role& role) { return !role.image.empty(); };
+  if (!experiment.mounts.empty() && experiment.image.empty() &&
+      std::ranges::none_of(experiment.roles, has_image)) {
+    console.note(fmt::format("without an image, nothing is mounted, so these mounts are unused: {}",
+                             remote::quote_all(experiment.mounts)));
+  }
   if (experiment.more_repeats) {
     console.note(fmt::format("a noisy point gets up to {} repeats", experiment.more_repeats->max));
   }
@@ -226,8 +272,14 @@ int print_plan(const Arguments& arguments) {
   if (const auto text = describe_left_out(upload); !text.empty()) console.note(text);
 
   const BackendCall call{experiment, console, "RUN", arguments.has("share")};
+  const auto counts = count_plan(experiment, trials, nodes);
+  if (as_json) {
+    print_opening_json(counts, hooks_of_run(experiment, nodes));
+  } else {
+    print_opening(experiment, counts, hooks_of_run(experiment, nodes));
+  }
   // Trial by trial, so that a large plan needs little memory.
-  std::string_view before = "{\"trials\": [\n";
+  std::string_view before = ",\"trials\": [\n";
   for (const auto& trial : trials) {
     const auto placed = place(experiment, trial, nodes, health).value();
     const auto plan = render_trial(experiment, trial, 1, nodes, placed, free_ports({}));
@@ -240,18 +292,18 @@ int print_plan(const Arguments& arguments) {
     } else {
       print_trial(trial, plan, nodes, request);
     }
-    if (!std::cout) break;
+    if (output_is_closed()) break;
   }
   if (!as_json) {
     if (!experiment.upload.empty()) print_upload(upload);
-    return 0;
+    return finish_output();
   }
   std::cout << ']';
   if (!experiment.upload.empty()) {
     results::print_json(std::cout << ",\n\"upload\": ", upload_as_json(upload));
   }
   std::cout << "}\n";
-  return 0;
+  return finish_output();
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <iostream>
 
 #include "sweep/backends/backends.h"
 #include "sweep/cli/errors.h"
@@ -44,9 +45,9 @@ std::string preset_description(const std::string& file) {
 }
 
 void list_preset_group(std::string_view heading, const std::vector<BuiltinPreset>& presets) {
-  fmt::print("{}\n", heading);
+  std::cout << fmt::format("{}\n", heading);
   for (const auto& [name, file] : presets) {
-    fmt::print("  {:<20} {}\n", name, preset_description(file));
+    std::cout << fmt::format("  {:<20} {}\n", name, preset_description(file));
   }
 }
 
@@ -63,9 +64,9 @@ int show_presets(const Arguments& arguments) {
   if (arguments.positionals.empty()) {
     list_preset_group("launchers (--launcher NAME)", presets_in("launchers", launcher_names()));
     list_preset_group("\nmetrics (--metrics NAME)", presets_in("metrics", metric_preset_names()));
-    fmt::print("\nothers\n  {:<20} {}\n  {:<20} {}\n", "causes",
-               "why trials fail, and the log lines that show it", "schema",
-               "the JSON Schema of experiment files, for editors");
+    std::cout << fmt::format("\nothers\n  {:<20} {}\n  {:<20} {}\n", "causes",
+                             "why trials fail, and the log lines that show it", "schema",
+                             "the JSON Schema of experiment files, for editors");
     return 0;
   }
   const auto presets = all_presets();
@@ -83,8 +84,9 @@ int show_presets(const Arguments& arguments) {
   }
   // A launcher and a metric may share a name: each is then a document of its own.
   for (const auto& file : files) {
-    if (files.size() > 1) fmt::print("--- # {}\n", file.substr(0, file.rfind('.')));
-    fmt::print("{}", file == schema_file ? json_schema(key_table()) : embedded_files().at(file));
+    if (files.size() > 1) std::cout << fmt::format("--- # {}\n", file.substr(0, file.rfind('.')));
+    std::cout << fmt::format(
+        "{}", file == schema_file ? json_schema(key_table()) : embedded_files().at(file));
   }
   return 0;
 }

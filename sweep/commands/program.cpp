@@ -13,6 +13,7 @@
 #include "sweep/cli/man_page.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/commands/commands.h"
+#include "sweep/commands/standard_output.h"
 #include "sweep/loader/reference.h"
 #include "sweep/session/console.h"
 #include "sweep/session/event_queue.h"
@@ -49,8 +50,8 @@ std::string generate(const std::vector<Command>& commands, const std::vector<std
 }
 
 int print_text(const std::string& text) {
-  if (!(std::cout << text).flush()) throw std::runtime_error("cannot write to standard output");
-  return 0;
+  std::cout << text;
+  return finish_output();
 }
 
 int dispatch(std::vector<std::string> words) {
@@ -84,6 +85,7 @@ void allow_many_hosts() {
 
 int run_program(int argc, char** argv) {
   try {
+    tolerate_closed_output();
     catch_signals();
     allow_many_hosts();
     return dispatch({argv + 1, argv + argc});

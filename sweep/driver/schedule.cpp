@@ -21,7 +21,7 @@ bool is_finished(const results::Attempt* last_attempt) {
   if (last_attempt == nullptr || !last_attempt->end || last_attempt->awaits_retry) return false;
   const auto& end = *last_attempt->end;
   return !is_infrastructure_failure(end) && end.status != results::Status::interrupted &&
-         end.status != results::Status::skipped;
+         (end.status != results::Status::skipped || results::was_skipped_by_user(end));
 }
 
 bool has_trials_left(const Experiment& experiment, const results::Run& run) {
@@ -103,7 +103,8 @@ bool Schedule::settle(const results::Trial& trial, const results::AttemptEnd& en
   }
   ++done_;
   const bool has_failed = end.status != results::Status::ok &&
-                          end.status != results::Status::interrupted && !results::is_too_large(end);
+                          end.status != results::Status::interrupted &&
+                          !results::is_too_large(end) && !results::was_skipped_by_user(end);
   if (has_failed && !trial.profiled && !first_failure_) first_failure_ = trial;
   return false;
 }

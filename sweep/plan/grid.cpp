@@ -261,6 +261,13 @@ std::vector<results::Trial> expand_grid(const Experiment& experiment, int host_g
   return trials;
 }
 
+std::size_t count_combinations(const Experiment& experiment) {
+  GridCounter counter(experiment);
+  std::size_t count = 1;
+  while (counter.advance()) ++count;
+  return count;
+}
+
 int most_repeats(const Grid& grid) {
   constexpr int for_close_calls = 5;
   if (grid.more_repeats) return grid.more_repeats->max;

@@ -12,6 +12,9 @@ namespace sweep {
 // `host_gpus` is the GPUs per node where the experiment names none. Throws UsageError.
 std::vector<results::Trial> expand_grid(const Experiment& experiment, int host_gpus);
 
+// Returns how many points the grid has before `exclude` is applied.
+std::size_t count_combinations(const Experiment& experiment);
+
 // Returns how many trials a point may get at most.
 int most_repeats(const Grid& grid);
 

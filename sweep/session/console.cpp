@@ -11,6 +11,7 @@
 
 #include "remote/shell.h"
 #include "remote/text.h"
+#include "results/analysis/failures.h"
 #include "results/analysis/searches.h"
 #include "results/store/run.h"
 #include "results/store/run_folder.h"
@@ -113,7 +114,7 @@ std::string Console::title(const results::Trial& trial) const {
 
 void Console::trial_started(const results::Trial& trial, const results::AttemptStart& start) {
   ++running_;
-  if (start.queued_seconds) queued_seconds_[trial.id] = *start.queued_seconds;
+  starts_[trial.id] = start;
   if (is_live_) return;
   note(fmt::format("start   {} on {}{}  [{}/{}]", title(trial),
                    fold_hosts(results::hosts_of(start)),
@@ -121,9 +122,20 @@ void Console::trial_started(const results::Trial& trial, const results::AttemptS
                    progress_.done + running_, progress_.total));
 }
 
+// Returns the title of the first trial that failed in this way, unless that is this one.
+const std::string* Console::earlier_equal_failure(const results::Trial& trial,
+                                                  const results::AttemptStart& start,
+                                                  const results::AttemptEnd& end) {
+  if (!end.failure || end.status == results::Status::skipped) return nullptr;
+  const auto [first, is_new] =
+      first_failures_.try_emplace(results::failure_key(start, end), title(trial));
+  return is_new ? nullptr : &first->second;
+}
+
 void Console::trial_ended(const results::Trial& trial, const results::AttemptEnd& end) {
   if (end.number > 0 && running_ > 0) --running_;
-  const auto queued = queued_seconds_.extract(trial.id);
+  const auto started = starts_.extract(trial.id);
+  const auto start = started ? started.mapped() : results::AttemptStart();
   if (searches_ && !trial.profiled && end.failure && results::is_too_large(end)) {
     note(fmt::format("too big {}: {}", title(trial), end.failure->summary));
     return;
@@ -137,8 +149,9 @@ void Console::trial_ended(const results::Trial& trial, const results::AttemptEnd
         results::format_duration(end.seconds));
     if (!end.doubts.empty()) text += " (in doubt)";
     if (end.stopped_early) text += " (stopped early, estimated)";
-    if (queued) {
-      text += fmt::format(", after {} in the queue", results::format_duration(queued.mapped()));
+    if (start.queued_seconds) {
+      text +=
+          fmt::format(", after {} in the queue", results::format_duration(*start.queued_seconds));
     }
     for (const auto& objection : limits_.judge(trial, {&end}).objections) text += "; " + objection;
   }
@@ -146,8 +159,10 @@ void Console::trial_ended(const results::Trial& trial, const results::AttemptEnd
     text += fmt::format(": {} in {}", results::count_of(end.profile_files.size(), "file"),
                         results::RunFolder(folder_).attempt_folder(trial.id, end.number).string());
   }
-  if (const auto& failure = end.failure) {
-    text += ": " + failure->summary;
+  if (end.failure) text += ": " + end.failure->summary;
+  if (const auto* earlier = earlier_equal_failure(trial, start, end)) {
+    text += fmt::format(" (as at {})", *earlier);
+  } else if (const auto& failure = end.failure) {
     const auto& lines = failure->last_lines;
     const std::vector shown(lines.end() - std::min<std::ptrdiff_t>(std::ssize(lines), lines_shown),
                             lines.end());

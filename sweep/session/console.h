@@ -36,6 +36,9 @@ class Console : public Observer {
   void print(const std::string& text);
   void print_lines(const std::string& prefix, const std::string& text);
   std::string title(const results::Trial& trial) const;
+  const std::string* earlier_equal_failure(const results::Trial& trial,
+                                           const results::AttemptStart& start,
+                                           const results::AttemptEnd& end);
 
   bool quiet_;
   bool is_live_;
@@ -45,7 +48,8 @@ class Console : public Observer {
   bool repeats_ = false;
   bool searches_ = false;
   std::size_t running_ = 0;
-  std::map<std::string, double> queued_seconds_;  // of the running trials
+  std::map<std::string, results::AttemptStart> starts_;  // of the running trials
+  std::map<std::string, std::string> first_failures_;    // titles, by failure_key()
   Progress progress_;
   std::string status_;
   std::chrono::steady_clock::time_point status_drawn_;

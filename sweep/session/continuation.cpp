@@ -10,6 +10,7 @@
 
 #include "remote/shell.h"
 #include "results/analysis/run_kind.h"
+#include "results/analysis/searches.h"
 #include "results/cause_names.h"
 #include "results/parameters.h"
 #include "results/text.h"
@@ -148,7 +149,8 @@ void retry_failed_trials(results::RunStart& start, const results::Run& earlier,
     const auto* last = earlier.last_attempt(trial.id);
     if (last == nullptr || !last->end || postponed.contains(trial.id)) continue;
     const auto status = last->end->status;
-    const bool has_failed = status == failed || status == timeout || status == stalled;
+    const bool has_failed = status == failed || status == timeout || status == stalled ||
+                            results::was_skipped_by_user(*last->end);
     if (has_failed || last->end->cause == results::causes::pruned)
       start.retried.push_back(trial.id);
     failures += has_failed ? 1 : 0;

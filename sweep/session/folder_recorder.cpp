@@ -13,6 +13,7 @@
 #include "results/text.h"
 #include "sweep/experiment/metrics/metric_loader.h"
 #include "sweep/session/profile_notes.h"
+#include "sweep/session/skip_request.h"
 #include "sweep/session/stream_mask.h"
 
 namespace sweep {
@@ -45,7 +46,8 @@ FolderRecorder::FolderRecorder(results::RunWriter& writer, const Experiment& exp
 
 void FolderRecorder::append(const results::AttemptEnd& record) {
   writer_.append(record);
-  if (!steady_ || record.status != results::Status::ok || record.stopped_early) return;
+  if (!steady_ || record.status != results::Status::ok || record.stopped_early || record.timed)
+    return;
   if (run().find_trial(record.trial_id)->profiled) return;
   if (!std::exchange(has_told_why_, true)) observer_.warn(why_not_stopped_);
 }
@@ -167,6 +169,18 @@ std::optional<LogDigest::Process> FolderRecorder::read_log_up_to(
   const auto out = scan(results::LogStream::out, sizes[0]);
   const auto err = scan(results::LogStream::err, sizes[1]);
   return digest_of_process({.out = &out, .err = &err});
+}
+
+// The live scanners have also read what the processes printed while they were being stopped.
+void FolderRecorder::measure_timed(const results::AttemptStart& attempt,
+                                   const results::Trial& trial, results::AttemptEnd& end) {
+  const auto of_helpers = end.warnings;
+  end = results::remeasure(rules_, writer_.folder(), {attempt, end}, trial, run().start().hosts);
+  end.warnings.insert(end.warnings.end(), of_helpers.begin(), of_helpers.end());
+}
+
+bool FolderRecorder::is_to_be_skipped(const results::AttemptStart& attempt) {
+  return has_skip_request(writer_.folder(), attempt);
 }
 
 void FolderRecorder::read_profiles(const results::AttemptStart& attempt, results::AttemptEnd& end) {

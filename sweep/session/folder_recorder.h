@@ -32,6 +32,9 @@ class FolderRecorder : public Recorder {
   std::optional<LogDigest::Process> read_log_up_to(
       const results::AttemptStart& attempt, std::size_t process,
       const std::array<std::uint64_t, 2>& sizes) override;
+  void measure_timed(const results::AttemptStart& attempt, const results::Trial& trial,
+                     results::AttemptEnd& end) override;
+  bool is_to_be_skipped(const results::AttemptStart& attempt) override;
   void read_profiles(const results::AttemptStart& attempt, results::AttemptEnd& end) override;
   std::filesystem::path collected_folder(const results::AttemptStart& attempt) const override;
   int unused_number(const std::string& name) const override;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "results/metrics/readings.h"
 #include "results/text.h"
 
 namespace sweep {
@@ -58,11 +59,13 @@ void ProcessLog::scan(StreamLog& log, std::string_view bytes, bool is_live) {
   }
   if (ready_line_) look_for_ready_line(log, bytes);
   const auto lines_before = log.scanner.new_lines();
+  const auto values_end = log.scanner.readings().last_value_end;
   log.scanner.feed(bytes, is_live ? std::optional(events_.now()) : std::nullopt);
   const bool is_steady = steps_ && has_new_steady_steps();
   if (is_live) {
     events_.post(OutputEvent{key_, log.scanner.new_lines() > lines_before,
-                             log.scanner.latest_rate(), is_steady});
+                             log.scanner.latest_rate(), is_steady, false,
+                             log.scanner.readings().last_value_end > values_end});
   }
   if (!is_verbose_) return;
   std::string echo;

@@ -101,6 +101,24 @@ TEST_P(BackendContract, ATrialIsStoppedAtItsTimeout) {
   EXPECT_THAT(support::trial_fields(out(), "status"), testing::ElementsAre("timeout"));
 }
 
+TEST_P(BackendContract, ATrialThatIsSkippedLeavesNothingRunning) {
+  auto driver = start_waiting_trial();
+  const auto skipped = finish({"skip", "out"});
+  EXPECT_EQ(skipped.status, 0) << skipped;
+  EXPECT_EQ(driver.wait().status, 1);
+  EXPECT_THAT(support::trial_fields(out(), "status"), testing::ElementsAre("skipped"));
+}
+
+TEST_P(BackendContract, ATrialThatIsEndedAfterItsDurationHasTheRateOfItsSteps) {
+  const auto outcome = finish(run_of(
+      "parameters: {num_nodes: 1}\nduration: 2s\ncommand: |\n  for i in 1 2 3 4; do echo \"$i "
+      "images/sec: 100\"; done; " +
+      wait_text()));
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  EXPECT_NEAR(support::report_of(out())["trials"][0]["metrics"].value("throughput", 0.0), 100,
+              1e-6);
+}
+
 TEST_P(BackendContract, AnInterruptLeavesNothingRunningAndTheRunCanBeResumed) {
   auto driver = start_waiting_trial();
   EXPECT_THAT(finish({"status", "out"}).out, testing::HasSubstr("0 of 1 trials done, running"));

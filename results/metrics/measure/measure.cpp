@@ -13,6 +13,7 @@
 #include "results/metrics/measure/measuring.h"
 #include "results/metrics/printed.h"
 #include "results/metrics/steady/settled.h"
+#include "results/metrics/steady/timed.h"
 #include "results/parameters.h"
 #include "results/text.h"
 
@@ -28,11 +29,11 @@ Parameters known_of(const Trial& trial) {
 
 MetricOutcome cross_checked(Measuring& context, std::size_t index, MetricOutcome outcome) {
   Claim claim{context.rules, context.processes, context.known, context.trial,
-              index,         *outcome.value,    outcome.unit,  context.is_estimate};
+              index,         *outcome.value,    outcome.unit,  context.is_from_steps(index)};
   std::vector<Objection> objections;
   check_world_size(claim, objections);
   check_clues(claim, objections);
-  if (!context.is_estimate) {
+  if (!context.is_from_steps(index)) {
     check_total(claim, objections);
     check_steps(claim, objections);
   }
@@ -61,7 +62,7 @@ MetricOutcome checked_value(Measuring& context, std::size_t index) {
     outcome = computed_value(context, metric, *expression);
   } else if (const auto part = context.rules.index_of(metric.total_of)) {
     outcome = job_total(context, *part, context.outcomes[*part]);
-  } else if (context.is_estimate) {
+  } else if (context.is_from_steps(index)) {
     outcome = settled_value(context, index);
   } else {
     outcome = printed_value(context, index);
@@ -218,7 +219,7 @@ Measurement measure_all(Measuring context) {
     return shows_sign(process, rules.compiled().one_thread_sign);
   });
   result.nccl_network = nccl_network_of(context);
-  if (!context.is_estimate) look_for_crash(context);
+  if (!context.is_estimate && !context.is_timed) look_for_crash(context);
   return std::move(result);
 }
 
@@ -238,6 +239,10 @@ bool Measuring::must_be_positive(std::size_t metric) const {
   return (metric == 0 || metric == rules.index_of(headline.total_of)) && headline.is_speed(true);
 }
 
+bool Measuring::is_from_steps(std::size_t metric) const {
+  return is_estimate || (is_timed && rests_on_steps(rules, metric, processes));
+}
+
 Measurement measure(const LogRules& rules, const std::vector<ProcessLogs>& processes,
                     const Trial& trial) {
   return measure_all({rules, processes, known_of(trial), &trial});
@@ -251,6 +256,22 @@ Measurement estimate(const LogRules& rules, const std::vector<ProcessLogs>& proc
   for (Warning& warning : warnings_about_estimate(rules, processes))
     result.warn(std::move(warning.text), warning.is_doubt);
   if (auto doubt = doubt_about_sum(rules, processes); !doubt.empty())
+    result.warn(std::move(doubt), true);
+  return result;
+}
+
+Measurement measure_timed(const LogRules& rules, const std::vector<ProcessLogs>& processes,
+                          const Trial& trial, const TimedEnd& timed) {
+  Measurement result = measure_all({rules, processes, known_of(trial), &trial, false, true});
+  if (!result.problem.empty()) {
+    result.problem = fmt::format("when its duration of {} was over, it had {}",
+                                 format_duration(timed.duration), result.problem);
+    return result;
+  }
+  if (auto doubt = doubt_about_timed_steps(rules, processes, timed); !doubt.empty())
+    result.warn(std::move(doubt), true);
+  if (auto doubt = doubt_about_sum(rules, processes);
+      !doubt.empty() && rests_on_steps(rules, 0, processes))
     result.warn(std::move(doubt), true);
   return result;
 }

@@ -41,6 +41,9 @@ Measurement measure(const LogRules& rules, const std::vector<ProcessLogs>& proce
 // allow. The scanners need a StepWatch, and need not be finished.
 Measurement estimate(const LogRules& rules, const std::vector<ProcessLogs>& processes,
                      const Trial& trial);
+// Does the same for a trial that was ended after its `duration`. The scanners need a StepWatch.
+Measurement measure_timed(const LogRules& rules, const std::vector<ProcessLogs>& processes,
+                          const Trial& trial, const TimedEnd& timed);
 // Measures logs that were made elsewhere, of whose job only `known` is known. Values keep the log's
 // units. If the headline is a total that cannot be known, the rate per GPU or per process is given
 // instead.
@@ -56,8 +59,8 @@ void explain_failure(const Finding& finding, AttemptEnd& end);
 
 // Measures a finished attempt again from its stored logs, and returns its new end. An attempt that
 // was ok or no_metric may become ok, no_metric or failed; any other is returned as it is. One that
-// was stopped early is estimated again. `hosts` tell which hosts have InfiniBand. Throws if a log
-// that the result needs cannot be read.
+// was stopped early is estimated again, and one that was timed counts up to its stop. `hosts` tell
+// which hosts have InfiniBand. Throws if a log that the result needs cannot be read.
 AttemptEnd remeasure(const std::shared_ptr<const LogRules>& rules, const RunFolder& folder,
                      const Attempt& attempt, const Trial& trial,
                      const std::vector<HostFacts>& hosts = {});

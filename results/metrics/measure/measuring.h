@@ -30,6 +30,7 @@ struct Measuring {
   Parameters known;
   const Trial* trial = nullptr;  // null for logs made elsewhere
   bool is_estimate = false;      // the trial was stopped early
+  bool is_timed = false;         // it was ended after its `duration`
 
   std::vector<MetricOutcome> outcomes;  // by metric
   bool is_void = false;  // the job was not what it should be, so none of its numbers count
@@ -38,6 +39,8 @@ struct Measuring {
   // Adds a warning, which is also a doubt if the headline depends on the metric.
   void doubt(std::size_t metric, std::string text);
   bool must_be_positive(std::size_t metric) const;
+  // Says whether the metric's value is made from steps, and so is no figure that was printed.
+  bool is_from_steps(std::size_t metric) const;
 };
 
 // Combines what the processes printed of a metric that has a regex.

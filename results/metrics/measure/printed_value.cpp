@@ -10,6 +10,7 @@
 #include "results/metrics/measure/measuring.h"
 #include "results/metrics/printed.h"
 #include "results/metrics/steady/settled.h"
+#include "results/metrics/steady/timed.h"
 #include "results/text.h"
 #include "results/units.h"
 
@@ -63,8 +64,9 @@ std::string describe_gap(const Metric& metric, const Printed& printed) {
 // Each process's value of a metric that has a regex.
 std::vector<Printed> values_of(const Measuring& context, std::size_t index) {
   const StepPlan::Entry& entry = context.rules.compiled().steps.metrics[index];
-  if (!context.is_estimate || (!entry.series && !entry.stand_in))
+  if (!context.is_from_steps(index) || (!entry.series && !entry.stand_in))
     return printed_values(context.rules, index, context.processes);
+  if (context.is_timed) return timed_values(context.rules, index, context.processes);
   return settled_values(context.rules, entry.stand_in.value_or(index), context.processes);
 }
 
@@ -209,13 +211,17 @@ MetricOutcome settled_value(Measuring& context, std::size_t index) {
   if (metric.over_time == OverTime::first && !entry.stand_in && metric.file.empty())
     return printed_value(context, index);
   std::string obstacle =
-      why_unsettled(context.rules, entry.stand_in.value_or(index), context.processes);
+      context.is_timed
+          ? why_no_timed_value(context.rules, index, context.processes)
+          : why_unsettled(context.rules, entry.stand_in.value_or(index), context.processes);
   if (obstacle.empty() && entry.is_total)
     obstacle = why_no_total(values_of(context, index), context.processes, *context.trial);
   if (!obstacle.empty()) return without_value(std::move(obstacle), true);
   if (!entry.is_total || values_of(context, index)[0].per == Per::job)
     return printed_value(context, index);
-  return job_total(context, index, {values_of(context, index)[0].value, metric.unit});
+  const Printed first = values_of(context, index)[0];
+  if (!first.is_number()) return without_value(describe_gap(metric, first));
+  return job_total(context, index, {first.value, metric.unit});
 }
 
 MetricOutcome job_total(const Measuring& context, std::size_t part, MetricOutcome outcome) {

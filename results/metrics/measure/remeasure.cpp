@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <cstdint>
 #include <deque>
 
 #include "results/metrics/files/metric_files.h"
 #include "results/metrics/measure/measure.h"
+#include "results/metrics/partial_logs.h"
 #include "results/metrics/ranks.h"
 
 namespace results {
@@ -13,6 +15,16 @@ bool has_infiniband(const std::vector<HostFacts>& hosts, const std::string& name
   if (host == hosts.end()) return false;
   const auto fact = host->facts.find("infiniband");
   return fact != host->facts.end() && fact->second == "yes";
+}
+
+// Returns how much of a stream counts, or nothing if the process was left to finish it.
+std::optional<std::uint64_t> size_at_stop(const AttemptEnd& end, std::size_t process,
+                                          LogStream stream) {
+  if (!end.timed || (process < end.processes.size() && end.processes[process].exit_status == 0))
+    return {};
+  const auto& sizes = end.timed->log_sizes;
+  if (process >= sizes.size() || sizes[process].size() != 2) return UINT64_MAX;
+  return sizes[process][stream == LogStream::out ? 0 : 1];
 }
 
 }  // namespace
@@ -64,12 +76,15 @@ AttemptEnd remeasure(const std::shared_ptr<const LogRules>& rules, const RunFold
     if (process.kind != ProcessKind::main && process.kind != ProcessKind::service) continue;
     const int ranks = ranks_started_by(process.command);
     std::optional<StepWatch> watch;
-    if (end.stopped_early) watch = {end.steady_within, ranks};
+    if (end.stopped_early || end.timed) watch = {end.steady_within, ranks};
+    const std::size_t index = &process - attempt.start.processes.data();
     const auto scan = [&](LogStream stream) -> const LogScanner* {
       const std::filesystem::path file = folder.log_file(attempt.start, process, stream);
       // A service may have been stopped before it began.
       if (process.kind == ProcessKind::service && !exists(file)) return nullptr;
-      return &scanners.emplace_back(scan_file(rules, file, watch));
+      const auto size = size_at_stop(end, index, stream);
+      return &scanners.emplace_back(size ? scan_whole_lines(rules, file, *size, watch)
+                                         : scan_file(rules, file, watch));
     };
     processes.push_back(logs_of_process(process, scan(LogStream::out), scan(LogStream::err),
                                         has_infiniband(hosts, process.host)));
@@ -79,12 +94,20 @@ AttemptEnd remeasure(const std::shared_ptr<const LogRules>& rules, const RunFold
   }
 
   // The rates over time stay: a stored log does not say when its lines came.
-  Measurement measured = (end.stopped_early ? estimate : measure)(*rules, processes, trial);
+  Measurement measured = end.timed
+                             ? measure_timed(*rules, processes, trial, *end.timed)
+                             : (end.stopped_early ? estimate : measure)(*rules, processes, trial);
   if (end.stopped_early && !measured.problem.empty())
     measured.problem += " (the trial was stopped early)";
   const std::optional<Failure> earlier = end.failure;
   apply_measurement(measured, attempt.start, end);
-  if (earlier && end.status == Status::no_metric) end.failure->last_lines = earlier->last_lines;
+  if (end.status != Status::no_metric) return end;
+  if (earlier) end.failure->last_lines = earlier->last_lines;
+  if (end.timed) {
+    end.failure->remedy =
+        "raise `duration`, or let the program print its rate at each step; a result that it prints "
+        "only at its end needs a trial without `duration`";
+  }
   return end;
 }
 

@@ -4,11 +4,29 @@
 #include <cmath>
 #include <utility>
 
+#include "results/metrics/series/statistics.h"
+
 namespace results {
 namespace {
 
 // The next look comes when the series has grown by this part of itself.
 constexpr std::uint64_t growth_between_looks = 16;
+
+// For too few steps to find a level: those at the start that are far from the later half go.
+double mean_without_odd_start(const std::vector<Stretch>& all) {
+  constexpr double far_factor = 1.05;
+  std::vector<double> means;
+  means.reserve(all.size());
+  for (const Stretch& stretch : all) means.push_back(stretch.sum / stretch.weight);
+  const std::size_t half = all.size() / 2;
+  const Bulk late({means.begin() + static_cast<std::ptrdiff_t>(half), means.end()});
+  std::size_t first = 0;
+  while (first + 1 < all.size() && late.is_far_from(means[first], far_factor)) ++first;
+  Stretch total;
+  for (const Stretch& stretch : std::span(all).subspan(first))
+    total = {total.weight + stretch.weight, total.sum + stretch.sum};
+  return total.sum / total.weight;
+}
 
 }  // namespace
 
@@ -67,6 +85,15 @@ void StepSeries::add(const Value& value) {
   next_look_ = steps_ + std::max<std::uint64_t>(1, steps_ / growth_between_looks);
   latest_ = estimate();
   if (is_settled()) settled_ = latest_;
+}
+
+std::optional<double> StepSeries::average_so_far() const {
+  if (has_invalid_value_) return NAN;
+  if (const auto level = estimate()) return level->value;
+  const auto& all = (kind_.is_running_mean ? undone_ : printed_).all();
+  if (all.empty()) return {};
+  const double mean = mean_without_odd_start(all);
+  return kind_.average == Average::harmonic ? 1 / mean : mean;
 }
 
 // The lines of one step's ranks are one sample, not several.

@@ -45,6 +45,8 @@ class StepSeries {
   bool is_settled() const { return !has_invalid_value_ && latest_ && latest_->error <= within_; }
   // Returns the latest estimate that was settled, since stopping a job disturbs its last steps.
   const std::optional<Estimate>& settled() const { return settled_; }
+  // Returns the average of the steps after the warm-up, however few and unsettled they are.
+  std::optional<double> average_so_far() const;
   // Says whether a value came that cannot be averaged, such as nan.
   bool has_invalid_value() const { return has_invalid_value_; }
   // Says whether step numbers repeat, as they do when several ranks print into the stream.

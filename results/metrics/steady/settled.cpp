@@ -122,7 +122,7 @@ std::string doubt_about_sum(const LogRules& rules, const std::vector<ProcessLogs
   if (shares < 2) return "";
   return fmt::format(
       "{} adds up {} processes whose commands name no peers; if they are separate jobs, a whole "
-      "run reports only the fastest, so turn `steady` off",
+      "run reports only the fastest, so run it without `steady` and `duration`",
       headline.name, shares);
 }
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "results/analysis/lists.h"
-#include "results/analysis/remarks.h"
 #include "results/text.h"
 
 namespace results {
@@ -41,7 +40,7 @@ Notes doubt_notes(const Summary& summary, bool of_whole_run) {
 
 std::vector<std::string> warning_notes(const Summary& summary) {
   auto lines = distinct_texts(summary.trials, [](const TrialResult& trial) {
-    return texts_not_among(warnings_on(trial), trial.doubts);
+    return texts_not_among(trial.warnings, trial.doubts);
   });
   const auto of_profiles = distinct_texts(summary.profiled, [](const TrialResult& trial) {
     auto texts = trial.warnings;

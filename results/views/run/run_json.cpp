@@ -4,6 +4,7 @@
 #include "results/analysis/cluster_time.h"
 #include "results/analysis/trial_telemetry.h"
 #include "results/json.h"
+#include "results/views/run/failure_views.h"
 #include "results/views/run/point_columns.h"
 #include "results/views/run/run_view.h"
 
@@ -72,6 +73,7 @@ ReportJson trial_json(const Summary& summary, const TrialResult& trial,
   if (trial.trial->profiled) add_profile_files(end, json);
   if (!trial.shared_with.empty()) json["shared_with"] = trial.shared_with;
   for (const auto& [host, gpus] : gpus_by_host(start)) json["gpus"][host] = gpus;
+  if (end.timed) json["duration"] = end.timed->duration;
   if (!end.notes.empty()) json["corrections"] = end.notes;
   if (!end.nccl_network.empty()) json["nccl_network"] = end.nccl_network;
   if (!start.allocation.empty())  // Slurm's are numbers
@@ -113,6 +115,7 @@ ReportJson RunView::json() const {
           {"headline", summary_.headline.name},
           {"findings", findings()},
           {"notes", notes().lines},
+          {"failures", failures_json(summary_)},
           {"not_started", summary_.not_started()},
           {"node_seconds",
            {{"measuring", time.measuring}, {"overhead", time.overhead}, {"idle", time.idle}}},

@@ -6,30 +6,11 @@
 #include <algorithm>
 
 #include "results/analysis/cluster_time.h"
-#include "results/store/run_folder.h"
 #include "results/text.h"
+#include "results/views/run/failure_views.h"
 #include "results/views/run/point_columns.h"
 
 namespace results {
-namespace {
-
-Problem problem_of_trial(const TrialResult& trial, std::size_t alike) {
-  Problem problem{trial.outcome, describe(trial.trial->parameters)};
-  if (alike > 1) problem.subject += fmt::format(" ({} repeats; the first is shown)", alike);
-  const auto& start = trial.attempt->start;
-  const auto& end = trial.attempt->end;
-  if (!end || !end->failure) return problem;
-  problem.description = end->failure->summary;
-  problem.evidence = end->failure->evidence;
-  problem.last_lines = end->failure->last_lines;
-  problem.remedy = end->failure->remedy;
-  if (start.processes.empty()) return problem;
-  problem.footnote =
-      "Logs: " + RunFolder("").attempt_folder(trial.trial->id, start.number).string();
-  return problem;
-}
-
-}  // namespace
 
 Table RunView::csv_table() const { return point_columns(summary_).for_csv(summary_.points); }
 
@@ -51,24 +32,7 @@ Page RunView::empty_page(std::string size) const {
   return page;
 }
 
-Problems RunView::failed_trials() const {
-  constexpr std::size_t most = 100;
-  Problems problems{"Trials without a result"};
-  std::size_t count = 0;
-  for (const Point& point : summary_.points) {
-    std::map<std::string, std::pair<const TrialResult*, std::size_t>> by_outcome;
-    for (const std::size_t index : point.trials) {
-      const TrialResult& trial = summary_.trials[index];
-      if (trial.status == Status::ok || trial.outcome == outcome_running) continue;
-      ++by_outcome.try_emplace(trial.outcome, &trial, 0).first->second.second;
-    }
-    for (const auto& [outcome, group] : by_outcome) {
-      if (++count <= most) problems.items.push_back(problem_of_trial(*group.first, group.second));
-    }
-  }
-  if (count > most) problems.caption = fmt::format("The first {} of {}.", most, count);
-  return problems;
-}
+Problems RunView::failed_trials() const { return failure_details(summary_); }
 
 // A fact that all hosts share takes one row.
 Provenance RunView::provenance(std::string experiment_command) const {

@@ -9,6 +9,7 @@
 #include "results/analysis/searches.h"
 #include "results/cause_names.h"
 #include "results/text.h"
+#include "results/views/run/failure_views.h"
 #include "results/views/run/notes.h"
 #include "results/views/run/point_columns.h"
 #include "results/views/sweep/findings.h"
@@ -113,6 +114,7 @@ Notes SweepView::closing_notes() const {
   if (auto hint = hint_at_slow_hosts(summary())) all.lines.push_back(std::move(*hint));
   all.add(limit_notes(summary()));
   all.warnings = all.lines.size();
+  all.add(failure_notes(summary(), false));
   all.add(symptom_findings(summary()));
   if (summary().has_limits()) all.add(ranking_findings(summary()));
   if (auto legend = pipe_table_legend(); !legend.empty()) all.lines.push_back(std::move(legend));
@@ -130,6 +132,7 @@ Brief SweepView::brief() const {
                .notes = notes(),
                .most_notes_on_terminal = 12,
                .appendix = {telemetry_table(summary())}};
+  add_failures(summary(), result);
   const ResultTables tables = result_tables(summary());
   const Table step_parts = step_parts_table(summary());
   for (const Table* table : {&tables.results, &tables.other_metrics, &step_parts})

@@ -60,7 +60,8 @@ void print_extracted_text(const results::LogRules& rules, const results::Measure
   std::size_t width = std::string_view("cause").size();
   for (const auto& [name, value] : measured.values) width = std::max(width, name.size());
   const auto print_row = [&](const std::string& name, const std::string& text) {
-    fmt::print("{:<{}}  {}\n", results::printable(name), width, results::printable(text));
+    std::cout << fmt::format("{:<{}}  {}\n", results::printable(name), width,
+                             results::printable(text));
   };
   for (const results::Metric& metric : rules.metrics()) {
     if (!measured.values.contains(metric.name)) continue;
@@ -106,11 +107,11 @@ int extract_from_logs(const Arguments& arguments) {
 
   (arguments.has("json") ? print_extracted_json : print_extracted_text)(*rules, measured, cause);
   for (const std::string& note : measured.notes)
-    fmt::print(stderr, "note: {}\n", results::printable(note));
+    std::cerr << fmt::format("note: {}\n", results::printable(note));
   for (const std::string& warning : measured.warnings)
-    fmt::print(stderr, "warning: {}\n", results::printable(warning));
+    std::cerr << fmt::format("warning: {}\n", results::printable(warning));
   if (measured.problem.empty()) return 0;
-  fmt::print(stderr, "error: {}\n", results::printable(measured.problem));
+  std::cerr << fmt::format("error: {}\n", results::printable(measured.problem));
   return 1;
 }
 

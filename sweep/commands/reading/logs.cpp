@@ -1,17 +1,20 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <cstdint>
 #include <fstream>
 #include <iostream>
 #include <set>
 #include <thread>
 
+#include "results/analysis/searches.h"
 #include "results/store/run_folder.h"
 #include "results/text.h"
-#include "sweep/cli/errors.h"
 #include "sweep/commands/commands.h"
-#include "sweep/driver/schedule.h"
+#include "sweep/commands/reading/picked_trials.h"
+#include "sweep/commands/standard_output.h"
 #include "sweep/plan/profiling.h"
+#include "sweep/session/console.h"
 #include "sweep/session/line_buffer.h"
 
 namespace sweep {
@@ -20,13 +23,17 @@ namespace {
 // Prints each line of a run's logs once, behind its process's name.
 class LogPrinter {
  public:
-  LogPrinter(results::RunFolder folder, std::string trial_id)
-      : folder_(std::move(folder)), trial_id_(std::move(trial_id)) {}
+  explicit LogPrinter(results::RunFolder folder) : folder_(std::move(folder)) {}
 
-  void print_news(const results::Run& run, bool is_last_call) {
+  bool has_printed() const { return !introduced_.empty(); }
+
+  // Without `trial_ids`, it prints all.
+  void print_news(const results::Run& run, const std::set<std::string>& trial_ids,
+                  bool is_last_call) {
     for (std::size_t index = 0; index < run.attempts().size(); ++index) {
       const auto& attempt = run.attempts()[index];
-      if (!attempt.start.trial_id.starts_with(trial_id_) || complete_.contains(index)) continue;
+      const bool is_wanted = trial_ids.empty() || trial_ids.contains(attempt.start.trial_id);
+      if (!is_wanted || complete_.contains(index)) continue;
       if (attempt.end) complete_.insert(index);
       if (attempt.start.processes.empty()) continue;
       if (introduced_.insert(index).second) introduce(run, attempt.start);
@@ -61,7 +68,7 @@ class LogPrinter {
     std::ifstream in(file, std::ios::binary);
     in.seekg(offset);
     std::string block(1 << 16, '\0');
-    while (std::cout && in.read(block.data(), std::ssize(block)).gcount() > 0) {
+    while (!output_is_closed() && in.read(block.data(), std::ssize(block)).gcount() > 0) {
       offset += in.gcount();
       lines.feed(std::string_view(block).substr(0, in.gcount()), print_line);
     }
@@ -69,52 +76,50 @@ class LogPrinter {
   }
 
   results::RunFolder folder_;
-  std::string trial_id_;
   bool to_terminal_ = isatty(STDOUT_FILENO) != 0;
   std::set<std::size_t> introduced_;
   std::set<std::size_t> complete_;
   std::map<std::filesystem::path, std::pair<std::streamoff, LineBuffer>> positions_;
 };
 
-std::string find_trial(const results::Run& run, const std::string& prefix) {
-  std::set<std::string> matches;
-  for (const auto* trial : run.all_trials()) {
-    if (trial->id.starts_with(prefix)) matches.insert(trial->id);
-  }
-  if (matches.size() == 1) return *matches.begin();
-  throw UsageError(
-      fmt::format("{} trial's id starts with \"{}\"; `sweep report DIR --format json` "
-                  "lists the ids",
-                  matches.empty() ? "no" : "more than one", prefix));
-}
-
 int show_logs(const Arguments& arguments) {
   const results::RunFolder folder(arguments.positionals.front());
-  const auto trial_id =
-      arguments.positionals.size() > 1 ? find_trial(folder.read(), arguments.positionals[1]) : "";
-  LogPrinter printer(folder, trial_id);
+  const std::vector words(arguments.positionals.begin() + 1, arguments.positionals.end());
+  LogPrinter printer(folder);
   while (true) {
     const bool is_live = folder.has_live_driver();
     const auto run = folder.read();
-    const bool more_to_come =
-        is_live && (trial_id.empty() || !is_finished(run.last_attempt(trial_id)));
-    const bool goes_on = arguments.has("follow") && more_to_come;
-    printer.print_news(run, !goes_on);
-    if (!goes_on || !std::cout) return 0;
+    // A point may gain repeats while the run goes on.
+    std::set<std::string> trial_ids;
+    bool more_to_come = words.empty();
+    if (!words.empty()) {
+      for (const auto* trial : picked_trials(run, words)) {
+        trial_ids.insert(trial->id);
+        more_to_come = more_to_come || results::will_run_again(run.last_attempt(trial->id));
+      }
+    }
+    const bool goes_on = arguments.has("follow") && is_live && more_to_come;
+    printer.print_news(run, trial_ids, !goes_on);
+    if (!goes_on || output_is_closed()) break;
     std::this_thread::sleep_for(std::chrono::milliseconds(500));
   }
+  if (!printer.has_printed()) {
+    Console().note(words.empty() ? "there are no logs, since no trial has started"
+                                 : "there are no logs, since no such trial has started");
+  }
+  return finish_output();
 }
 
 }  // namespace
 
 Command logs_command() {
   return {.name = "logs",
-          .synopsis = "DIR [TRIAL] [-f]",
-          .summary = "Print the output of a run's processes, or of one trial's",
+          .synopsis = "DIR [TRIAL | AXIS=VALUE,...] [-f]",
+          .summary = "Print the output of a run's processes, or of one trial's or point's",
           .flags = {{.name = "follow", .letter = 'f', .help = "go on printing while it runs"}},
           .min_positionals = 1,
-          .max_positionals = 2,
-          .example = "sweep logs runs/first 3f9a1c",
+          .max_positionals = SIZE_MAX,
+          .example = "sweep logs runs/first batch_size=64,num_nodes=2",
           .run = show_logs};
 }
 

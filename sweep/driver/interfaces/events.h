@@ -20,6 +20,7 @@ struct OutputEvent {
   std::optional<double> rate;
   bool is_steady = false;  // its step rate has settled, as the experiment's `steady` asks
   bool is_ready = false;   // it has printed the line that its `ready` waits for
+  bool has_step = false;   // it has printed a further value of a metric
 };
 
 // A process sends a line to another node of its trial.

@@ -59,6 +59,12 @@ class Recorder {
       const std::array<std::uint64_t, 2>& /*sizes*/) {
     return std::nullopt;
   }
+  // Gives an attempt that was ended after its `duration` its status and numbers. It comes after
+  // read_logs().
+  virtual void measure_timed(const results::AttemptStart& /*attempt*/,
+                             const results::Trial& /*trial*/, results::AttemptEnd& /*end*/) {}
+  // Returns whether the user has asked for this running attempt to be skipped.
+  virtual bool is_to_be_skipped(const results::AttemptStart& /*attempt*/) { return false; }
   // Enters the files that a profiled attempt has fetched, and warns of those that it lacks.
   virtual void read_profiles(const results::AttemptStart& /*attempt*/,
                              results::AttemptEnd& /*end*/) {}

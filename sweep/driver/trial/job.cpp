@@ -70,6 +70,7 @@ void Job::handle(const Event& event, double now) {
     if (output->is_new && (process.is_workload() || process.ends_stage())) last_new_output_ = now;
     if (output->is_ready) states_[found->second].is_ready = true;
     if (output->rate) latest_rate_ = output->rate;
+    if (output->has_step && process.is_workload()) note_step(now);
     has_steady_news_ =
         has_steady_news_ || output->is_steady || process.role == profile_watcher_role;
   }
@@ -142,6 +143,30 @@ void Job::lose(std::size_t node, const remote::HostLost& loss, double now) {
 
 void Job::interrupt() { ++interrupts_; }
 
+void Job::skip(double now) {
+  if (cutoff_ != Cutoff::none || failure_seen_ || stage_ == Stage::after) return;
+  cutoff_ = Cutoff::skipped;
+  cutoff_time_ = now;
+}
+
+// A step that arrives after the cutoff may have been made before it.
+void Job::note_step(double now) {
+  if (cutoff_ != Cutoff::none) {
+    if (now < cutoff_time_ + time_to_settle) last_step_ = cutoff_time_;
+    return;
+  }
+  if (last_step_) longest_pause_ = std::max(longest_pause_, now - *last_step_);
+  last_step_ = now;
+}
+
+double Job::steps_missed_for() const {
+  constexpr double time_between_polls = 1;
+  if (cutoff_ != Cutoff::duration || !last_step_) return 0;
+  const double silence = cutoff_time_ - *last_step_;
+  const double usual = std::max(longest_pause_, time_between_polls);
+  return silence > std::max(3 * usual, limits_.duration->count() / 10) ? silence : 0;
+}
+
 double Job::advance(double now) {
   wake_at_ = never;
   if (std::ranges::count(states_, Phase::attaching, &ProcessState::phase) > 0) return wake_at_;
@@ -181,7 +206,8 @@ bool Job::advance_stage(double now) {
 
 // After a timeout or a stall, a service may hang or still be busy with this trial's requests.
 bool Job::may_leave_services() const {
-  if ((cutoff_ != Cutoff::none && cutoff_ != Cutoff::steady) || interrupts_ > 0) return false;
+  const bool is_meant = cutoff_ == Cutoff::steady || cutoff_ == Cutoff::duration;
+  if ((cutoff_ != Cutoff::none && !is_meant) || interrupts_ > 0) return false;
   for (std::size_t i = 0; i < plan_.size(); ++i) {
     if (plan_[i].is_workload() && states_[i].phase == Phase::waiting) return false;
     if (plan_[i].is_kept() && states_[i].how) return false;
@@ -223,7 +249,20 @@ Cutoff Job::reason_to_cut_off(double now) {
   // Behind a broken link a process may have failed.
   const bool may_have_settled = std::exchange(has_steady_news_, false) && has_settled_ &&
                                 stage_ == Stage::work && !any_link_is_down();
-  return may_have_settled && has_settled_() ? Cutoff::steady : limit_reached(now);
+  if (may_have_settled && has_settled_()) return Cutoff::steady;
+  return has_run_for_its_duration(now) ? Cutoff::duration : limit_reached(now);
+}
+
+// The hosts tell when each process started, so a resumed driver counts from the same moment.
+bool Job::has_run_for_its_duration(double now) {
+  if (!limits_.duration || stage_ != Stage::work || any_link_is_down()) return false;
+  double last_start = 0;
+  for (std::size_t i = 0; i < plan_.size(); ++i) {
+    if (plan_[i].kind != results::ProcessKind::main) continue;
+    if (!states_[i].started) return false;
+    last_start = std::max(last_start, *states_[i].started);
+  }
+  return reached(last_start + limits_.duration->count(), now);
 }
 
 Cutoff Job::limit_reached(double now) {

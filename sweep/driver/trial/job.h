@@ -33,6 +33,8 @@ class Job {
   void handle(const Event& event, double now);
   // The first call stops the workload. A second one also stops the hooks that run after it.
   void interrupt();
+  // Stops the workload, unless its end is already decided.
+  void skip(double now);
   void set_limits(JobLimits limits) { limits_ = limits; }
   // Does what is due, and returns when to call again if nothing happens.
   double advance(double now);
@@ -42,7 +44,8 @@ class Job {
   const JobPlan& plan() const { return plan_; }
   const std::vector<ProcessState>& states() const { return states_; }
   JobResult result() const {
-    return {plan_, states_, limits_, cutoff_, cutoff_time_, lost_nodes_, unready_};
+    return {plan_,        states_,     limits_,  cutoff_,
+            cutoff_time_, lost_nodes_, unready_, steps_missed_for()};
   }
   const std::map<std::size_t, std::string>& lost_nodes() const { return lost_nodes_; }
   std::vector<std::size_t> awaited_services() const;
@@ -57,6 +60,9 @@ class Job {
   bool stage_is_over(double now);
   Cutoff reason_to_cut_off(double now);
   Cutoff limit_reached(double now);
+  bool has_run_for_its_duration(double now);
+  void note_step(double now);
+  double steps_missed_for() const;
   void start_what_is_ready(double now);
   bool is_ready(const PlannedProcess& process, double now);
   bool has_become_ready(std::size_t process) const;
@@ -93,6 +99,8 @@ class Job {
   double wake_at_ = 0;
   std::optional<double> failure_seen_;
   std::optional<double> latest_rate_;
+  std::optional<double> last_step_;
+  double longest_pause_ = 0;  // between steps
 };
 
 }  // namespace sweep

@@ -100,6 +100,7 @@ void LiveAttempt::create_job(JobPlan plan, double now) {
     context_.fleet.ports_handed_out[context_.fleet.nodes[process.node].address].insert(
         process.port);
   }
+  if (is_trial_ && !trial_.profiled) limits_.duration = context_.experiment.duration;
   job_.emplace(std::move(plan), limits_, context_.fleet, context_.executor, open_output, now);
   if (is_trial_ && (context_.experiment.steady || trial_.profiled)) {
     job_->stop_when([this] { return context_.recorder.has_settled(start_, job_->plan(), trial_); });
@@ -178,10 +179,19 @@ double LiveAttempt::advance(double now) {
   if (done_) return wake_at;
   if (!job_ && awaited_.empty()) begin(now);
   if (!job_) return wake_at;
+  if (is_trial_) look_for_skip_request(now);
   wake_at = job_->advance(now);
   if (job_->is_done() && !collecting_) collect();
   if (collecting_ && awaited_.empty()) finish(now);
   return wake_at;
+}
+
+// The driver comes by at least once a second, and far more often while there is output.
+void LiveAttempt::look_for_skip_request(double now) {
+  constexpr double time_between_looks = 0.25;
+  if (now < next_look_for_skip_) return;
+  next_look_for_skip_ = now + time_between_looks;
+  if (context_.recorder.is_to_be_skipped(start_)) job_->skip(now);
 }
 
 void LiveAttempt::begin(double now) {
@@ -247,20 +257,19 @@ void LiveAttempt::finish(double now) {
   // What our own signal made a hanging process print says nothing about why it hung.
   const bool hung = result.cutoff == Cutoff::timeout || result.cutoff == Cutoff::stalled;
   for (std::size_t i = 0; hung && i < plan.size(); ++i) {
-    auto sizes = result.states[i].sizes_at_stop;
+    const auto sizes = sizes_in_own_logs(start_.processes[i], result.states[i]);
     if (!sizes) continue;
-    const auto& offsets = start_.processes[i].log_offsets;
-    for (std::size_t stream = 0; stream < offsets.size(); ++stream)
-      sizes->at(stream) -= std::min<std::uint64_t>(sizes->at(stream), offsets[stream]);
     if (auto before = context_.recorder.read_log_up_to(start_, i, *sizes))
       logs.processes[i] = std::move(*before);
   }
   end_ = trial_.profiled ? judge_profiled(start_, result, logs, now)
                          : judge(start_, result, logs, now);
+  if (end_->timed) context_.recorder.measure_timed(start_, trial_, *end_);
   blame_ended_allocation();
   excuse_crowding(context_.recorder.run(), start_, *end_);
   // An attempt that was cut short says nothing of what the trial writes.
-  if (end_->status != results::Status::lost && end_->status != results::Status::interrupted) {
+  if (end_->status != results::Status::lost && end_->status != results::Status::interrupted &&
+      end_->status != results::Status::skipped) {
     for (const auto node : lost_with_files_) {
       warnings_.push_back(fmt::format("no files were collected from {}: the host was lost",
                                       context_.fleet.nodes[node].name));

@@ -66,6 +66,7 @@ class LiveAttempt {
   void record_processes(const JobPlan& plan);
   JobPlan plan_as_journalled();
   void run_out_of_time(const TimeUpEvent& event);
+  void look_for_skip_request(double now);
   void collect();
   void finish(double now);
   void keep_services(const JobResult& result);
@@ -85,6 +86,7 @@ class LiveAttempt {
   std::vector<remote::FileNotes> file_notes_;
   std::set<std::size_t> lost_with_files_;
   std::map<std::size_t, results::ClockOffset> clocks_;  // by node
+  double next_look_for_skip_ = 0;
   bool is_trial_ = true;
   bool collecting_ = false;
   bool done_ = false;

@@ -80,6 +80,13 @@ class Judge {
       end_.stopped_early = true;
       end_.steady_within = logs_.steady_within;
       accept(logs_.estimate);
+    } else if (job_.cutoff == Cutoff::duration && !ended_before_cutoff(failed) &&
+               !ended_before_cutoff(lost)) {
+      record_timed_end();
+    } else if (job_.cutoff == Cutoff::skipped) {
+      end_.status = Status::skipped;
+      end_.failure = {.summary = "it was ended by `sweep skip`",
+                      .remedy = "`sweep resume DIR --retry-failed` runs it again"};
     } else if (lost) {
       blame_infrastructure(*lost);
     } else if (const auto stale = stale_service()) {
@@ -180,6 +187,17 @@ class Judge {
     results::apply_measurement(measurement, attempt_, end_);
     if (end_.status == Status::no_metric)
       end_.failure->last_lines = logs_.processes[first_main()].last_lines;
+  }
+
+  // It has no numbers until its logs have been read up to the stop.
+  void record_timed_end() {
+    set_failure(Status::no_metric, first_main(), "its logs were not read", "");
+    end_.timed = {.duration = job_.limits.duration->count(), .silent_for = job_.steps_missed_for};
+    for (std::size_t i = 0; i < plan_.size(); ++i) {
+      auto& sizes = end_.timed->log_sizes.emplace_back();
+      if (const auto own = sizes_in_own_logs(attempt_.processes[i], states_[i]))
+        sizes.assign(own->begin(), own->end());
+    }
   }
 
   void blame_infrastructure(std::size_t process) {

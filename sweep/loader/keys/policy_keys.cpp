@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 
+#include "results/text.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/loader/keys/profile_key.h"
 #include "sweep/loader/keys/values.h"
@@ -23,6 +24,17 @@ Yaml write_steady(const Experiment& experiment) {
   const auto& steady = experiment.steady;
   if (!steady) return {};
   return Yaml::map({{"within", saved_share(steady->within)}, {"after", saved_time(steady->after)}});
+}
+
+void check_duration(const Yaml& node, Loading& loading) {
+  const auto& duration = loading.experiment.duration;
+  const auto& timeout = loading.experiment.timeout;
+  if (!duration || !timeout || *timeout > *duration) return;
+  node.fail(fmt::format(
+      "the timeout of {} would fail every trial before its duration of {} is over; raise "
+      "`timeout`, "
+      "or set it to off",
+      results::format_duration(timeout->count()), results::format_duration(duration->count())));
 }
 
 void read_placement(const Yaml& node, Loading& loading) {
@@ -124,6 +136,13 @@ Yaml write_prune(const Experiment& experiment) {
 std::vector<Key> policy_keys() {
   using enum Flag::Takes;
   return {
+      {.name = "duration",
+       .help = "Ends each trial after this time, and takes the rate of its steps. See "
+               "[steady.md](steady.md#a-fixed-duration).",
+       .flags = {{"duration", 0, value, "TIME", "end each trial then, and take its steps' rate"}},
+       .value = limit_value(&Policy::duration),
+       .bearing = Bearing::conditions,
+       .check = check_duration},
       {.name = "timeout",
        .help = "Stops a trial that runs for longer than this.",
        .flags = {{"timeout", 0, value, "TIME", "per trial, such as 90s or 1h30m (default: off)"}},

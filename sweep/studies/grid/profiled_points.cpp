@@ -44,14 +44,15 @@ std::vector<results::Trial> profiled_trials_kept(const Experiment& experiment,
 
 std::optional<Seconds> profiled_time_limit(const Experiment& experiment, const results::Run& run,
                                            const results::Trial& trial) {
-  if (!trial.profiled || !experiment.steady || !experiment.profile) return std::nullopt;
+  if (!trial.profiled || (!experiment.steady && !experiment.duration) || !experiment.profile)
+    return std::nullopt;
   constexpr Seconds time_to_write(300);
   const auto window = experiment.profile->after_time.value_or(Seconds(0)) +
                       experiment.profile->duration.value_or(Seconds(0));
   for (const auto& measured : run.start().trials) {
     if (measured.parameters != trial.parameters) continue;
     const auto* last = run.last_attempt(measured.id);
-    if (last != nullptr && last->end && last->end->stopped_early)
+    if (last != nullptr && last->end && (last->end->stopped_early || last->end->timed))
       return 3 * Seconds(last->end->seconds) + window + time_to_write;
   }
   return std::nullopt;

@@ -106,6 +106,10 @@ TEST_P(ReleasedRun, OpensWithEveryCommand) {
   EXPECT_FALSE(is_empty(folder() / "board"));
 
   EXPECT_THAT(printed({"status", "out"}), testing::StartsWith(then.at("name").get<std::string>()));
+  EXPECT_GT(nlohmann::json::parse(printed({"status", "out", "--json"})).at("done"), 0);
+  const auto nodes = then.at("trials").at(0).at("parameters").at("num_nodes").dump();
+  EXPECT_THAT(printed({"logs", "out", "num_nodes=" + nodes}), HasSubstr(trial));
+  printed({"skip", "out"}, 2);
   EXPECT_THAT(printed({"logs", "out", trial}), AllOf(HasSubstr(trial), HasSubstr("[worker-0 ")));
   EXPECT_THAT(printed({"compare", "out", "out", "--json"}),
               AllOf(HasSubstr("\"same\""), Not(HasSubstr("\"worse\""))));

@@ -19,7 +19,8 @@ TEST(GoldenPlan, EachLaunchersExampleGivesItsPlan) {
                       support::source_folder() / "configs/examples" / name, "--servers", "h1,h2",
                       "-n", "2", "-g", "2", "--repeats", "1", "--ssh-config", "/dev/null"});
     ASSERT_EQ(outcome.status, 0) << outcome;
-    const auto first_trial = outcome.out.substr(0, outcome.out.find("\ntrial ")) + "\n";
+    const auto trials = outcome.out.substr(outcome.out.find("\ntrial ") + 1);
+    const auto first_trial = trials.substr(0, trials.find("\ntrial ")) + "\n";
     const auto golden =
         (support::source_folder() / "tests/e2e/local/golden" / name).replace_extension("txt");
     if (std::getenv("SWEEP_UPDATE_GOLDEN") != nullptr) std::ofstream(golden) << first_trial;

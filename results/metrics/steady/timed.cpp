@@ -1,0 +1,69 @@
+#include "results/metrics/steady/timed.h"
+
+#include <fmt/format.h>
+
+#include "results/metrics/compiled_rules.h"
+#include "results/text.h"
+
+namespace results {
+namespace {
+
+std::size_t source_of_steps(const LogRules& rules, std::size_t metric) {
+  return rules.compiled().steps.metrics[metric].stand_in.value_or(metric);
+}
+
+}  // namespace
+
+bool rests_on_steps(const LogRules& rules, std::size_t metric,
+                    const std::vector<ProcessLogs>& processes) {
+  const StepPlan::Entry& entry = rules.compiled().steps.metrics[metric];
+  if (entry.stand_in) return printed_values(rules, metric, processes).empty();
+  const Metric& own = rules.metrics()[metric];
+  return entry.series && own.over_time == OverTime::last &&
+         (own.is_running_mean || own.is_speed(metric == 0));
+}
+
+std::vector<Printed> timed_values(const LogRules& rules, std::size_t metric,
+                                  const std::vector<ProcessLogs>& processes) {
+  std::vector<Printed> all = printed_values(rules, source_of_steps(rules, metric), processes);
+  for (Printed& printed : all) {
+    if (printed.reading->tally.over_time() == OverTime::last)
+      printed.value = printed.reading->steps.value().average_so_far();
+  }
+  return all;
+}
+
+std::string why_no_timed_value(const LogRules& rules, std::size_t metric,
+                               const std::vector<ProcessLogs>& processes) {
+  const Metric& source = rules.metrics()[source_of_steps(rules, metric)];
+  if (!printed_values(rules, source_of_steps(rules, metric), processes).empty()) return "";
+  return fmt::format("no line matches '{}'{}", source.formats[0].regex,
+                     source.formats.size() > 1 ? " or its other forms" : "");
+}
+
+std::string doubt_about_timed_steps(const LogRules& rules,
+                                    const std::vector<ProcessLogs>& processes,
+                                    const TimedEnd& timed) {
+  constexpr std::uint64_t fewest_values = 3;
+  const auto& entries = rules.compiled().steps.metrics;
+  if (entries[0].stand_in && !rests_on_steps(rules, 0, processes)) return "";  // it has its summary
+  if (timed.silent_for > 0) {
+    return fmt::format(
+        "it printed no step in the last {} of its duration, which {} leaves out; see whether it "
+        "hung",
+        format_duration(timed.silent_for), rules.metrics()[0].name);
+  }
+  for (std::size_t metric = 0; metric < entries.size(); ++metric) {
+    if (!entries[metric].is_needed || !entries[metric].series) continue;
+    for (const Printed& printed : printed_numbers(rules, metric, processes)) {
+      const Tally& tally = printed.reading->tally;
+      if (tally.printed() >= tally.skip() + fewest_values) continue;
+      return fmt::format("{} rests on just {} of {}, too few to tell the warm-up; raise `duration`",
+                         rules.metrics()[0].name, count_of(tally.printed() - tally.skip(), "value"),
+                         printed.process->label);
+    }
+  }
+  return "";
+}
+
+}  // namespace results
