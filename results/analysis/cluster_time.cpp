@@ -90,6 +90,12 @@ std::vector<TimedAttempt> timed_attempts(const Summary& summary) {
 
 TimeSpent time_spent(const Summary& summary, double seconds_around) {
   TimeSpent time;
+  for (const MergedPart& part : summary.start().merged) {
+    time.measuring += part.node_seconds[0];
+    time.overhead += part.node_seconds[1];
+    time.idle += part.node_seconds[2];
+  }
+  if (!summary.start().merged.empty()) return time;
   double in_trials = 0;
   double held = 0;
   double seconds_with_trials = 0;

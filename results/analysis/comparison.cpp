@@ -12,6 +12,7 @@
 
 #include "results/analysis/lists.h"
 #include "results/analysis/remarks.h"
+#include "results/analysis/searches.h"
 #include "results/parameters.h"
 #include "results/text.h"
 #include "results/units.h"
@@ -90,10 +91,12 @@ struct PointPair {
   const Point* before = nullptr;
   const Point* after = nullptr;
   bool is_outgrown = false;
+  bool is_left_out = false;  // One run did not plan it.
+  bool was_skipped = false;  // The new run's user ended all its trials.
 };
 
-std::vector<PointPair> pair_points(const Summary& before, const Summary& after) {
-  const PointMatcher matcher({&before, &after});
+std::vector<PointPair> pair_points(const Summary& before, const Summary& after,
+                                   const PointMatcher& matcher) {
   std::vector<PointPair> pairs;
   std::map<std::string, std::size_t> by_key;
   const auto pair_of = [&](const Point& point) -> PointPair& {
@@ -106,7 +109,7 @@ std::vector<PointPair> pair_points(const Summary& before, const Summary& after) 
   // A search that gets further probes other values on its way.
   const std::string& axis = after.start().searched;
   const auto search_of = [&](const Point& point) {
-    return point_key_by_value(without_parameter(point.parameters(), axis));
+    return point_key_by_value(without_parameter(matcher.parameters_of(point), axis));
   };
   const auto searched_value = [&](const Point& point) {
     const Parameter* parameter = find_parameter(point.parameters(), axis);
@@ -114,12 +117,27 @@ std::vector<PointPair> pair_points(const Summary& before, const Summary& after) 
   };
   std::map<std::string, std::optional<double>> answers;
   for (const Point& point : after.points) {
-    if (point.is_largest) answers[search_of(point)] = searched_value(point);
+    if (axis.empty()) break;
+    auto& answer = answers[search_of(point)];
+    if (point.is_largest) answer = searched_value(point);
   }
+  const auto was_skipped = [&](std::size_t trial) {
+    const auto& end = after.trials[trial].attempt->end;
+    return end && was_skipped_by_user(*end);
+  };
   for (PointPair& pair : pairs) {
-    if (pair.after != nullptr) continue;
+    if (pair.after != nullptr) {
+      pair.is_left_out = pair.before == nullptr;
+      pair.was_skipped =
+          !pair.after->trials.empty() && std::ranges::all_of(pair.after->trials, was_skipped);
+      continue;
+    }
+    // A search plans all values of its axis, although it tries only some.
+    const auto search = answers.find(search_of(*pair.before));
+    pair.is_left_out = search == answers.end();
+    if (pair.is_left_out) continue;
     const auto value = searched_value(*pair.before);
-    const auto answer = answers[search_of(*pair.before)];
+    const auto answer = search->second;
     // Which of the values beyond the limits get probed is a matter of chance.
     pair.is_outgrown = value && answer && (value < answer || !pair.before->limits.is_within());
   }
@@ -163,8 +181,41 @@ ComparedMetric gather_metric(const MetricInfo& metric, const std::vector<PointPa
     std::tie(point.before, point.outcome_before) = side_of(pair.before);
     std::tie(point.after, point.outcome_after) = side_of(pair.after);
     point.is_outgrown = pair.is_outgrown;
+    point.is_not_measured = pair.is_left_out || pair.was_skipped;
   }
   return compared;
+}
+
+// Where nothing is in common, all points stay, since they show why.
+void leave_out_unplanned(std::vector<PointPair>& pairs, Comparison& comparison) {
+  for (const PointPair& pair : pairs) {
+    if (!pair.is_left_out) {
+      comparison.has_common_point = true;
+    } else if (pair.before != nullptr) {
+      comparison.only_before.push_back(pair.before->parameters());
+    } else {
+      comparison.only_after.push_back(pair.after->parameters());
+    }
+  }
+  if (comparison.has_common_point)
+    std::erase_if(pairs, [](const PointPair& pair) { return pair.is_left_out; });
+}
+
+// Maps are matched by their names, which may stand for other fields now.
+std::vector<Difference> differing_fields(const std::vector<PointPair>& pairs) {
+  Circumstances was;
+  Circumstances is;
+  for (const PointPair& pair : pairs) {
+    if (pair.before == nullptr || pair.after == nullptr) continue;
+    for (const Parameter& value : pair.before->parameters()) {
+      const Parameter* now = find_parameter(pair.after->parameters(), value.name);
+      if (now == nullptr || now->text != value.text || now->fields == value.fields) continue;
+      for (const Parameter& field : value.fields)
+        was[field.name + " of " + value.text] = field.text;
+      for (const Parameter& field : now->fields) is[field.name + " of " + value.text] = field.text;
+    }
+  }
+  return differences_between(was, is);
 }
 
 bool is_in_both_runs(const ComparedPoint& point) { return point.before && point.after; }
@@ -225,7 +276,7 @@ Change judge_change(const Sample& before, const Sample& after, bool lower_is_bet
 }
 
 bool ComparedPoint::is_regression() const {
-  return change.verdict == Verdict::worse || (before && !after && !is_outgrown);
+  return change.verdict == Verdict::worse || (before && !after && !is_outgrown && !is_not_measured);
 }
 
 std::size_t ComparedMetric::regressions() const {
@@ -233,7 +284,8 @@ std::size_t ComparedMetric::regressions() const {
 }
 
 bool Comparison::passes() const {
-  return regressions() == 0 && std::ranges::none_of(other_metrics, [](const auto& other) {
+  return has_common_point && regressions() == 0 &&
+         std::ranges::none_of(other_metrics, [](const auto& other) {
            return other.is_gated && other.regressions() > 0;
          });
 }
@@ -242,8 +294,12 @@ Comparison compare_runs(const Summary& before, const Summary& after, double thre
                         const std::vector<std::string>& gated) {
   auto names = mapped(before.start().metrics, [](const auto& metric) { return metric.name; });
   for (const std::string& name : gated) add_once(names, name);
-  const std::vector<PointPair> pairs = pair_points(before, after);
+  const std::vector<Difference> fixed = fixed_axes_that_differ(before, after);
+  const PointMatcher matcher({&before, &after},
+                             mapped(fixed, [](const auto& axis) { return axis.what; }));
+  std::vector<PointPair> pairs = pair_points(before, after, matcher);
   Comparison comparison;
+  leave_out_unplanned(pairs, comparison);
   comparison.threshold = threshold;
   comparison.noise = noise;
   for (const std::string& name : names) {
@@ -270,8 +326,10 @@ Comparison compare_runs(const Summary& before, const Summary& after, double thre
     add_remarks(comparison.points[i], pairs[i], before, after);
   }
   judge_metrics(comparison);
-  comparison.environment =
-      differences_between(environment_of(before.start()), environment_of(after.start()));
+  for (const auto& more :
+       {fixed, differing_fields(pairs),
+        differences_between(environment_of(before.start()), environment_of(after.start()))})
+    comparison.environment.insert(comparison.environment.end(), more.begin(), more.end());
   return comparison;
 }
 

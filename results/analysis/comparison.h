@@ -37,6 +37,7 @@ struct ComparedPoint {
   Change change;
   bool crashes_more = false;         // A larger share of its repeats fails, which is worse.
   bool is_outgrown = false;          // The new run's search lost nothing by passing it by.
+  bool is_not_measured = false;      // The new run did not plan it, or its user skipped it.
   bool left_limits = false;          // It kept the limits, and has a result now that does not.
   std::vector<std::string> remarks;  // An example is "new: 2 of 3 gpu_oom".
 
@@ -59,8 +60,13 @@ struct Comparison : ComparedMetric {
   std::vector<ComparedMetric> other_metrics;
   std::vector<std::string> left_out;  // Each says why a metric of the old run is not compared.
   std::vector<Difference> environment;
+  // These points are planned in one run alone. They are not among `points`, unless no other is.
+  std::vector<Parameters> only_before;
+  std::vector<Parameters> only_after;
+  bool has_common_point = false;
 
-  // Tells whether neither the headline nor a gated metric has a regression.
+  // Tells whether a point was compared, and neither the headline nor a gated metric has a
+  // regression.
   bool passes() const;
 };
 

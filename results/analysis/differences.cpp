@@ -4,13 +4,36 @@
 #include <fmt/ranges.h>
 
 #include <set>
+#include <utility>
 
+#include "results/analysis/lists.h"
 #include "results/parameters.h"
 #include "results/secrets.h"
 
 namespace results {
+namespace {
 
-PointMatcher::PointMatcher(const std::vector<const Summary*>& runs) {
+// Maps each axis to its value, or to null if the points differ in it.
+std::map<std::string, const Parameter*> sole_values(const Summary& summary) {
+  std::map<std::string, const Parameter*> values;
+  std::map<std::string, std::size_t> counts;
+  for (const Point& point : summary.points) {
+    for (const Parameter& value : point.parameters()) {
+      const Parameter* first = values.try_emplace(value.name, &value).first->second;
+      counts[value.name] += first->text == value.text ? 1 : 0;
+    }
+  }
+  for (auto& [axis, value] : values) {
+    if (counts[axis] < summary.points.size()) value = nullptr;
+  }
+  return values;
+}
+
+}  // namespace
+
+PointMatcher::PointMatcher(const std::vector<const Summary*>& runs,
+                           std::vector<std::string> ignored)
+    : ignored_(std::move(ignored)) {
   for (const Summary* summary : runs) {
     std::set<std::string> keys;
     for (const Point& point : summary->points) {
@@ -22,6 +45,7 @@ PointMatcher::PointMatcher(const std::vector<const Summary*>& runs) {
 
 Parameters PointMatcher::parameters_of(const Point& point) const {
   Parameters parameters = point.parameters();
+  for (const std::string& axis : ignored_) parameters = without_parameter(parameters, axis);
   if (by_gpus_ && find_parameter(parameters, "gpus_per_node") == nullptr) {
     parameters.push_back({"gpus_per_node", std::to_string(point.first->gpus_per_node), true});
   }
@@ -43,11 +67,34 @@ Circumstances facts_of_hosts(const std::vector<HostFacts>& hosts) {
   return facts;
 }
 
+// Where a run has several images, the facts have names such as "image_content (server:new)".
+std::map<std::string, std::set<std::string>> image_contents(const std::vector<HostFacts>& hosts) {
+  constexpr std::string_view prefix = "image_content";
+  std::map<std::string, std::set<std::string>> contents;
+  for (const HostFacts& host : hosts) {
+    for (const auto& [fact, value] : host.facts) {
+      if (!fact.starts_with(prefix)) continue;
+      const std::string suffix = fact.substr(prefix.size());
+      contents[value_at(host.facts, "image" + suffix).value_or(suffix)].insert(value);
+    }
+  }
+  return contents;
+}
+
+std::string describe(const std::vector<Checkout>& checkouts) {
+  const auto texts = mapped(checkouts, [&](const Checkout& checkout) {
+    return fmt::format("{}{} ({})", checkouts.size() > 1 ? checkout.upload + ": " : "",
+                       checkout.commit, checkout.is_clean ? "clean" : "dirty");
+  });
+  return fmt::to_string(fmt::join(texts, ", "));
+}
+
 Circumstances environment_of(const RunStart& start) {
   Circumstances environment = facts_of_hosts(start.hosts);
   std::set<std::string> gpus;
   for (const Trial& trial : start.trials) gpus.insert(std::to_string(trial.gpus_per_node));
   if (!gpus.empty()) environment["GPUs per node"] = fmt::to_string(fmt::join(gpus, ", "));
+  if (!start.checkouts.empty()) environment["git commit"] = describe(start.checkouts);
   if (!start.version.empty()) environment["sweep version"] = start.version;
   return environment;
 }
@@ -64,6 +111,32 @@ std::vector<Difference> differences_between(const Circumstances& before,
     if (difference.before != difference.after) differences.push_back(difference);
   }
   return differences;
+}
+
+std::vector<Difference> fixed_axes_that_differ(const Summary& before, const Summary& after) {
+  const auto was = sole_values(before);
+  const auto is = sole_values(after);
+  const auto is_fixed = [](const std::string& axis, const Parameter* value) {
+    return value != nullptr && axis != "num_nodes" && axis != "gpus_per_node";
+  };
+  std::vector<Difference> found;
+  std::vector<Difference> changed;
+  for (const auto& [axis, value] : was) {
+    if (!is_fixed(axis, value)) continue;
+    if (!is.contains(axis)) {
+      found.push_back({axis, value->text, "none"});
+    } else if (const Parameter* now = is.at(axis);
+               now != nullptr && point_key_by_value({*value}) != point_key_by_value({*now})) {
+      changed.push_back({axis, value->text, now->text});
+    }
+  }
+  for (const auto& [axis, value] : is) {
+    if (is_fixed(axis, value) && !was.contains(axis)) found.push_back({axis, "none", value->text});
+  }
+  // Two single points with other values are simply two points.
+  if (changed.size() == 1 && before.points.size() + after.points.size() > 2)
+    found.push_back(changed.front());
+  return found;
 }
 
 void hide_secrets_in(std::vector<Difference>& differences, const SecretMask& mask) {

@@ -78,6 +78,11 @@ Run reparse_stored_run(const RunFolder& folder, const std::shared_ptr<const LogR
     run.apply(files.empty() ? remeasure(rules, folder, *attempt, trial, start.hosts)
                             : remeasure_old_file(old_rules, files.at(i), trial));
   }
+  for (const auto& [trial, processes] : start.former_trials) {
+    const Attempt* attempt = run.last_attempt(trial.id);
+    if (attempt != nullptr && attempt->end)
+      run.apply(remeasure(rules, folder, *attempt, trial, start.hosts));
+  }
   for (const Trial& trial : start.profiled_trials) {
     const Attempt* attempt = run.last_attempt(trial.id);
     if (attempt == nullptr || !attempt->end || attempt->end->profile_files.empty()) continue;

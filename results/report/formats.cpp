@@ -2,6 +2,7 @@
 
 #include "results/formats/writers.h"
 #include "results/views/run/failure_views.h"
+#include "results/views/run/trial_columns.h"
 #include "results/views/views.h"
 
 namespace results {
@@ -44,6 +45,18 @@ const std::vector<ReportFormat>& report_formats() {
       {"pkb", "", write_pkb_samples},
       {"tensorboard", "", nullptr}};
   return formats;
+}
+
+std::optional<ReportFormat> with_row_per_trial(ReportFormat format) {
+  if (format.name == "csv") {
+    format.write = [](const Summary& run, std::ostream& out) { write_csv(trial_table(run), out); };
+  } else if (format.name == "tsv") {
+    format.write = [](const Summary& run, std::ostream& out) { write_tsv(trial_table(run), out); };
+  } else {
+    return std::nullopt;
+  }
+  format.notes_beside = [](const Summary& run) { return view_of(run)->notes(); };
+  return format;
 }
 
 }  // namespace results

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <iosfwd>
+#include <optional>
 
 #include "results/analysis/summary.h"
 #include "results/document/view.h"
@@ -17,5 +18,7 @@ struct ReportFormat {
 
 // Returns the formats of `sweep report`.
 const std::vector<ReportFormat>& report_formats();
+// Returns CSV or TSV with a row for each trial, and nothing for another format.
+std::optional<ReportFormat> with_row_per_trial(ReportFormat format);
 
 }  // namespace results

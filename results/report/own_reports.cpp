@@ -41,6 +41,7 @@ std::list<RE2> report_beginnings() {
        // tsv and csv
        R"((?:\t# GPUs = \d+)+(?:\t.*)?\nBatch size = )", R"(kind\thosts\tfault\tratio\tevidence\n)",
        R"(.*[,\t]efficiency_ci95_high[,\t]scaling[,\t].*remarks(?:[,\t](?:warnings|point))*\n)",
+       R"(.*[,\t]outlier[,\t]stopped_early[,\t]shared_host[,\t]in_doubt[,\t]warnings\n)",
        // md
        R"(## .*\n\n)" + finding, R"(## .*\n\n.+\n\n(?:(?:\|.*\n)+\n)?\| host \|.*\| verdict \|)",
        // json, trace and pkb

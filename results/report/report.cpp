@@ -10,7 +10,7 @@
 namespace results {
 
 void print_result(const Run& run, std::ostream& out, bool to_terminal, bool is_live) {
-  const Run shown = without_secrets(run);
+  const Run shown = without_secrets(with_former_trials(run));
   const Summary summary = summarize(shown, is_live);
   const auto view = view_of(summary);
   if (to_terminal || !view->prints_table_into_pipe()) return write_text(*view, out);
@@ -18,7 +18,7 @@ void print_result(const Run& run, std::ostream& out, bool to_terminal, bool is_l
 }
 
 void write_final_report(const RunFolder& folder, const Run& run) {
-  const Run shown = without_secrets(run);
+  const Run shown = without_secrets(with_former_trials(run));
   Summary summary = summarize(shown);
   summary.folder = folder.root();
   std::ostringstream page;

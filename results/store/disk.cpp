@@ -150,6 +150,14 @@ void set_aside(const std::filesystem::path& root, const std::vector<std::filesys
   if (!previous.empty()) sync_folder(previous);
 }
 
+std::filesystem::path copy_aside(const std::filesystem::path& root,
+                                 const std::vector<std::filesystem::path>& files) {
+  std::filesystem::path previous = new_previous_folder(root);
+  for (const std::filesystem::path& file : files)
+    store_file(root, previous / file.filename(), {file});
+  return previous;
+}
+
 void store_file(const std::filesystem::path& root, const std::filesystem::path& file,
                 const std::vector<FilePart>& parts) {
   if (file_holds(file, parts)) return;

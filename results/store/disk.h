@@ -42,6 +42,10 @@ std::string safe_file_name(std::string_view text);
 // Those that do not exist are passed over.
 void set_aside(const std::filesystem::path& root, const std::vector<std::filesystem::path>& paths);
 
+// Copies files of `root` into a new root/previous/TIMESTAMP/, and returns that folder.
+std::filesystem::path copy_aside(const std::filesystem::path& root,
+                                 const std::vector<std::filesystem::path>& files);
+
 // A part is a text, or else the path of a file to copy, since a log can be too large for memory.
 using FilePart = std::variant<std::string, std::filesystem::path>;
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <re2/re2.h>
+#include <simdjson.h>
 
 #include <algorithm>
 #include <array>
@@ -14,6 +15,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
+#include <tuple>
 
 namespace results {
 namespace journal_codec {
@@ -125,16 +127,20 @@ Json encode(const T& value) {
   }
 }
 
+// Journals are read with simdjson, which is several times as fast. It throws simdjson_error for a
+// value of the wrong type.
+using Element = simdjson::dom::element;
+
 // `unknown` is what a word of a later version counts as.
 template <class Enum, std::size_t size>
-Enum named_by(const Json& json, const std::array<std::string_view, size>& words, Enum unknown) {
-  const auto found = std::ranges::find(words, json.get<std::string>());
+Enum named_by(Element json, const std::array<std::string_view, size>& words, Enum unknown) {
+  const auto found = std::ranges::find(words, json.get_string().value());
   return found == words.end() ? unknown : static_cast<Enum>(found - words.begin());
 }
 
 // A null is how JSON spells a number that is not finite; like a missing key, it sets nothing.
 template <class T>
-void decode(const Json& json, T& value) {
+void decode(Element json, T& value) {
   if (json.is_null()) return;
   if constexpr (std::is_same_v<T, Status>) {
     value = named_by(json, status_words, Status::failed);
@@ -143,44 +149,62 @@ void decode(const Json& json, T& value) {
   } else if constexpr (std::is_same_v<T, Measures>) {
     value = named_by(json, measures_words, Measures::other);
   } else if constexpr (std::is_same_v<T, int> || std::is_same_v<T, std::size_t>) {
-    const auto number = json.get<double>();
+    const double number = json.get_double();
     const double least = std::is_signed_v<T> ? std::numeric_limits<int>::min() : 0;
     if (number < least || number > std::numeric_limits<int>::max()) {
       throw std::invalid_argument("number out of range");
     }
     value = static_cast<T>(number);
-  } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
-    json.get_to(value);
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    value = json.get<T>().value();
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    value = json.get_string().value();
   } else if constexpr (Optional<T>) {
     value = typename T::value_type{};
     decode(json, *value);
   } else if constexpr (Dictionary<T>) {
-    for (const auto& [key, item] : json.get_ref<const Json::object_t&>()) {
-      if (!item.is_null()) decode(item, value[key]);
+    const simdjson::dom::object object = json;
+    for (const auto [key, item] : object) {
+      if (!item.is_null()) decode(item, value[std::string(key)]);
     }
   } else if constexpr (std::is_same_v<T, RateSeries>) {
-    for (const Json& pair : json.get_ref<const Json::array_t&>()) {
-      if (!pair.at(0).is_null() && !pair.at(1).is_null()) {
-        value.emplace_back(pair.at(0).get<double>(), pair.at(1).get<double>());
-      }
+    const simdjson::dom::array pairs = json;
+    value.reserve(pairs.size());
+    for (const Element pair : pairs) {
+      const Element time = pair.at(0);
+      const Element rate = pair.at(1);
+      if (!time.is_null() && !rate.is_null())
+        value.emplace_back(time.get_double().value(), rate.get_double().value());
     }
   } else if constexpr (List<T>) {
-    for (const Json& item : json.get_ref<const Json::array_t&>()) {
-      decode(item, value.emplace_back());
-    }
+    const simdjson::dom::array items = json;
+    value.reserve(items.size());
+    for (const Element item : items) decode(item, value.emplace_back());
   } else {
-    const auto& object = json.get_ref<const Json::object_t&>();
+    const simdjson::dom::object object = json;
     fields(value, [&](const char* key, auto& member) {
-      if (const auto found = object.find(key); found != object.end()) decode(found->second, member);
+      if (Element found; object[key].get(found) == simdjson::SUCCESS) decode(found, member);
     });
   }
 }
 
 template <class Record>
-Record decoded(const Json& json) {
-  Record record;
+Record decoded(Element json) {
+  Record record{};
   decode(json, record);
   return record;
+}
+
+// simdjson does not say where a text went wrong.
+bool is_cut_short(const std::string& line) {
+  try {
+    std::ignore = Json::parse(line);
+  } catch (const Json::parse_error& error) {
+    return error.byte > line.size();
+  } catch (const Json::exception&) {
+    return false;
+  }
+  return false;
 }
 
 std::string dump(const Json& json, int indent = -1) {
@@ -215,13 +239,13 @@ std::vector<std::string> doubts_of_version_0_2(std::vector<std::string> warnings
   return warnings;
 }
 
-void replay(const Json& json, const std::string& file, Run& run) {
-  if (const int format = decoded<int>(json.at("format")); format > journal_format) {
+void replay(Element json, const std::string& file, Run& run) {
+  if (const int format = decoded<int>(json["format"]); format > journal_format) {
     throw std::runtime_error(fmt::format(
         "{}: the journal has format {}, and this sweep reads up to format {}; use a newer sweep",
         file, format, journal_format));
   }
-  const auto kind = json.at("record").get<std::string>();
+  const auto kind = json["record"].get_string().value();
   if (kind == "run_start") {
     run.apply(with_possible_trials(decoded<RunStart>(json)));
   } else if (kind == "trials_added") {
@@ -233,9 +257,10 @@ void replay(const Json& json, const std::string& file, Run& run) {
   } else if (kind == "attempt_start") {
     run.apply(decoded<AttemptStart>(json));
   } else if (kind == "attempt_end") {
-    if (!json.at("status").is_string()) throw std::invalid_argument("no status");
+    if (!json["status"].is_string()) throw std::invalid_argument("no status");
     auto end = decoded<AttemptEnd>(json);
-    if (!json.contains("doubts")) end.doubts = doubts_of_version_0_2(end.warnings);
+    if (json["doubts"].error() != simdjson::SUCCESS)
+      end.doubts = doubts_of_version_0_2(end.warnings);
     run.apply(std::move(end));
   } else if (kind == "logs_reread") {
     run.apply(decoded<LogsReread>(json));
@@ -254,17 +279,15 @@ std::string journal_line(const JournalRecord& record) {
 
 Run replay_journal(std::istream& journal, const std::string& file) {
   Run run;
+  simdjson::dom::parser parser;
   std::string line;
   for (std::size_t number = 1; std::getline(journal, line); ++number) {
     // After a power cut, the unwritten end of a file can read as zeros.
     line.erase(line.find_last_not_of('\0') + 1);
     try {
-      journal_codec::replay(nlohmann::json::parse(line), file, run);
-    } catch (const nlohmann::json::parse_error& error) {
-      const bool cut_short = error.byte > line.size();
-      if (!cut_short) run.note_damaged_line(number);
-    } catch (const nlohmann::json::exception&) {
-      run.note_damaged_line(number);
+      journal_codec::replay(parser.parse(line), file, run);
+    } catch (const simdjson::simdjson_error&) {
+      if (!journal_codec::is_cut_short(line)) run.note_damaged_line(number);
     } catch (const std::invalid_argument&) {
       run.note_damaged_line(number);
     }

@@ -138,6 +138,10 @@ void Run::edit_free_texts(const std::function<void(std::string&)>& edit) {
   edit(start_.command_line);
   edit(start_.experiment);
   edit(start_.description);
+  for (MergedPart& part : start_.merged) {
+    edit(part.command_line);
+    edit(part.description);
+  }
   for (Attempt& attempt : attempts_) {
     for (ProcessRecord& process : attempt.start.processes) edit(process.command);
     if (!attempt.end) continue;

@@ -20,9 +20,6 @@
 namespace sweep {
 namespace {
 
-// A run's own copy lists every host and value, so it may be far larger than what the user wrote.
-constexpr std::size_t max_saved_bytes = std::size_t{64} * 1024 * 1024;
-
 // Trials that differ only in such an axis all measure the same thing.
 void warn_of_unused_axes(const Experiment& experiment, const PlaceholderCheck& check,
                          std::vector<std::string>& warnings) {

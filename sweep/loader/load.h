@@ -9,6 +9,9 @@ namespace sweep {
 Experiment load_experiment(const KeyTable& keys, const Arguments& arguments,
                            std::vector<std::string>& warnings);
 
+// A run's own copy lists every host and value, so it may be far larger than what the user wrote.
+constexpr std::size_t max_saved_bytes = std::size_t{64} * 1024 * 1024;
+
 // Loads what to_yaml wrote, perhaps on another machine, so the paths in it need not exist.
 Experiment load_stored_experiment(const KeyTable& keys, const std::filesystem::path& file,
                                   Loading::Purpose purpose, const Arguments& flags);

@@ -53,8 +53,9 @@ std::map<std::string, std::string> settings_bearing_on_results(const Experiment&
   return settings;
 }
 
-std::optional<std::pair<std::string, std::string>> benchmark_difference(const Experiment& earlier,
-                                                                        const Experiment& now) {
+std::optional<std::pair<std::string, std::string>> benchmark_difference(
+    const Experiment& earlier, const Experiment& now,
+    const std::function<bool(const std::string&, const std::string&)>& may_change) {
   // A backend's own keys can be compared only if both have that backend.
   for (const auto* key : now.keys->for_backend(earlier.backend == now.backend ? now.backend : "")) {
     if (key->bearing != Bearing::benchmark) continue;
@@ -65,6 +66,7 @@ std::optional<std::pair<std::string, std::string>> benchmark_difference(const Ex
     const auto is = text_of(compared_value(*key, now));
     const auto open = text_of(Yaml::plain(key->open_value));
     if (was == is || (!open.empty() && (was == open || is == open))) continue;
+    if (may_change && may_change(key->name, is)) continue;
     return std::pair(first_line_missing(was, is), first_line_missing(is, was));
   }
   return std::nullopt;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -15,8 +16,10 @@ std::string to_yaml(const Experiment& experiment);
 // The settings that bear on a trial's numbers, by paths such as "env.NCCL_ALGO".
 std::map<std::string, std::string> settings_bearing_on_results(const Experiment& experiment);
 
-// If the two do not measure the same thing, returns a line of each that shows it.
-std::optional<std::pair<std::string, std::string>> benchmark_difference(const Experiment& earlier,
-                                                                        const Experiment& now);
+// If the two do not measure the same thing, returns a line of each that shows it. A key
+// is passed over if `may_change` holds for its name and its YAML in `now`.
+std::optional<std::pair<std::string, std::string>> benchmark_difference(
+    const Experiment& earlier, const Experiment& now,
+    const std::function<bool(const std::string&, const std::string&)>& may_change = {});
 
 }  // namespace sweep

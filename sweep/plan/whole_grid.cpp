@@ -116,6 +116,7 @@ bool meets(const Parameters& point, const Parameters& conditions) {
 }
 
 std::string condition_on(const results::Parameter& value) {
+  if (value.is_null) return value.name + " == null";
   const char quote = value.text.find('\'') == std::string::npos ? '\'' : '"';
   if (value.text.find(quote) != std::string::npos)
     refuse_to_join("`exclude` cannot name a value of " + value.name + " that has both quotes");

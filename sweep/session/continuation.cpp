@@ -9,13 +9,13 @@
 #include <unordered_set>
 
 #include "remote/shell.h"
+#include "results/analysis/differences.h"
 #include "results/analysis/run_kind.h"
 #include "results/analysis/searches.h"
 #include "results/cause_names.h"
 #include "results/parameters.h"
 #include "results/text.h"
 #include "sweep/backends/backends.h"
-#include "sweep/backends/shell/images.h"
 #include "sweep/cli/errors.h"
 #include "sweep/driver/schedule.h"
 #include "sweep/loader/save.h"
@@ -23,6 +23,7 @@
 #include "sweep/plan/placement.h"
 #include "sweep/plan/whole_grid.h"
 #include "sweep/session/earlier_release.h"
+#include "sweep/session/new_axes.h"
 
 namespace sweep {
 namespace {
@@ -51,8 +52,12 @@ void keep_finished_trials(std::vector<results::Trial>& trials, const results::Ru
   std::vector<results::Trial> kept;
   for (const auto& trial : earlier.start().trials) {
     if (planned.contains(trial.id) || !is_finished(earlier.last_attempt(trial.id))) continue;
-    if (axes_of(trial) != axes_of(trials.front()))
-      refuse_to_resume("the folder's results have other axes");
+    const auto axes = axes_of(trials.front());
+    for (const auto& name : axes_of(trial)) {
+      if (!axes.contains(name))
+        refuse_to_resume("the folder's results have the axis " + name + ", which this grid lacks");
+    }
+    if (axes_of(trial) != axes) refuse_to_resume("the folder's results have other axes");
     kept.push_back(trial);
   }
   trials.insert(trials.begin(), kept.begin(), kept.end());
@@ -74,6 +79,37 @@ std::vector<results::Trial> as_planned_by(Experiment experiment, int host_gpus,
   return trials;
 }
 
+// Points are told apart by their values' texts, and the text of a map is only its name.
+void check_same_meanings(const Experiment& experiment, const Experiment& stored) {
+  for (const auto& axis : experiment.axes) {
+    const auto earlier = std::ranges::find(stored.axes, axis.name, &Axis::name);
+    if (earlier == stored.axes.end()) continue;
+    std::unordered_map<std::string, const results::Parameter*> by_text;
+    for (const auto& value : earlier->values) by_text[value.text] = &value;
+    for (const auto& value : axis.values) {
+      const auto same = by_text.find(value.text);
+      if (same == by_text.end()) continue;
+      const auto& was = *same->second;
+      if (was.is_null == value.is_null && std::ranges::is_permutation(was.fields, value.fields))
+        continue;
+      refuse_to_resume(fmt::format("{} meant something else for the folder's results{}",
+                                   results::describe({value}),
+                                   was.fields.empty() ? "" : ": " + results::describe(was.fields)));
+    }
+  }
+}
+
+void check_same_images(const results::RunStart& start, const results::RunStart& earlier) {
+  const auto known = results::image_contents(earlier.hosts);
+  for (const auto& host : start.hosts) {
+    for (const auto& [image, contents] : results::image_contents({host})) {
+      if (!known.contains(image) || std::ranges::includes(known.at(image), contents)) continue;
+      refuse_to_resume(
+          fmt::format("the image on {} is not the one that made the folder's results", host.host));
+    }
+  }
+}
+
 }  // namespace
 
 void check_same_benchmark(const Experiment& experiment, const results::RunFolder& folder,
@@ -84,7 +120,11 @@ void check_same_benchmark(const Experiment& experiment, const results::RunFolder
   if (is_of_another_version(earlier) &&
       experiment.metrics.front().name == stored.metrics.front().name)
     measured.metrics = experiment.metrics;
-  if (const auto lines = benchmark_difference(measured, experiment)) {
+  check_same_meanings(experiment, stored);
+  const auto may_change = [&](const std::string& key, const std::string& text) {
+    return serves_new_axes(stored, experiment, key, text);
+  };
+  if (const auto lines = benchmark_difference(measured, experiment, may_change)) {
     refuse_to_resume(
         fmt::format("the folder's results were made with {}, not {}", lines->first, lines->second));
   }
@@ -105,8 +145,7 @@ void check_same_benchmark(const Experiment& experiment, const results::RunFolder
 }
 
 Experiment keep_rest_of_run(results::RunStart& start, const Experiment& experiment, int host_gpus,
-                            const results::RunFolder& folder, const results::Run& earlier) {
-  const auto stored = load_experiment(folder.experiment_file());
+                            const Experiment& stored, const results::Run& earlier) {
   const auto& before = earlier.start();
   if (kind_of(start) != results::RunKind::sweep || kind_of(before) != results::RunKind::sweep ||
       !has_same_axes(experiment, stored)) {
@@ -187,19 +226,10 @@ std::vector<std::string> check_same_conditions(const results::RunStart& start,
     }
   }
 
-  std::set<std::string> warnings;
-  for (const auto& host : start.hosts) {
-    for (const auto& [key, value] : host.facts) {
-      const auto known = fact_values(earlier.start(), key);
-      if (known.empty() || known.contains(value)) continue;
-      if (is_image_content_fact(key) && !earlier.attempts().empty()) {
-        refuse_to_resume(fmt::format(
-            "the image on {} is not the one that made the folder's results", host.host));
-      }
-      if (key == "upload") warnings.insert("the upload has changed since the earlier trials ran");
-    }
-  }
-  return {warnings.begin(), warnings.end()};
+  if (!earlier.attempts().empty()) check_same_images(start, earlier.start());
+  const auto known = fact_values(earlier.start(), "upload");
+  if (known.empty() || std::ranges::includes(known, fact_values(start, "upload"))) return {};
+  return {"the upload has changed since the earlier trials ran"};
 }
 
 }  // namespace sweep

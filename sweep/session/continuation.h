@@ -12,14 +12,15 @@
 // UsageError if they may not.
 namespace sweep {
 
-// No key that is a part of the benchmark may differ, nor the hosts of a trial that may still run.
+// No key that is a part of the benchmark may differ, but for what new axes need. Nor may the hosts
+// of a trial that may still run, or what a parameter's value means.
 void check_same_benchmark(const Experiment& experiment, const results::RunFolder& folder,
                           const results::Run& earlier);
 
 // For --resume, once `start` has the study's trials: adds the folder's other ones, and returns the
 // experiment that describes them all.
 Experiment keep_rest_of_run(results::RunStart& start, const Experiment& experiment, int host_gpus,
-                            const results::RunFolder& folder, const results::Run& earlier);
+                            const Experiment& stored, const results::Run& earlier);
 
 // For `sweep resume`: the trials that are yet to run must get the GPUs that were counted for them.
 void check_same_gpu_counts(const std::vector<results::Trial>& trials, const results::Run& earlier);

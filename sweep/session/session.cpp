@@ -8,6 +8,7 @@
 #include "remote/spool.h"
 #include "remote/text.h"
 #include "results/analysis/cluster_time.h"
+#include "results/analysis/run_kind.h"
 #include "results/formats/trace_merge.h"
 #include "results/report/report.h"
 #include "results/store/run_writer.h"
@@ -18,11 +19,13 @@
 #include "sweep/experiment/spellings.h"
 #include "sweep/loader/save.h"
 #include "sweep/plan/grid.h"
+#include "sweep/session/checkouts.h"
 #include "sweep/session/console.h"
 #include "sweep/session/continuation.h"
 #include "sweep/session/earlier_release.h"
 #include "sweep/session/event_queue.h"
 #include "sweep/session/folder_recorder.h"
+#include "sweep/session/new_axes.h"
 
 namespace sweep {
 namespace {
@@ -59,13 +62,26 @@ class RunSession {
     const int host_gpus = backend_->prepare(earlier, findings);
     console_.show(findings);
     if (findings.has_errors()) return 2;
-    open_folder(host_gpus, earlier);
+    if (resumes_ && options_.mode == Mode::grown_grid) {
+      grow_folder(host_gpus, earlier);
+    } else {
+      open_folder(host_gpus, earlier, nullptr);
+    }
 
     return conclude(drive());
   }
 
  private:
-  void open_folder(int host_gpus, const results::Run& earlier) {
+  void grow_folder(int host_gpus, const results::Run& earlier) {
+    const auto stored = load_experiment(folder_.experiment_file());
+    const auto widened = kind_of(earlier.start()) == results::RunKind::sweep
+                             ? widen_run(stored, earlier, experiment_, host_gpus, console_)
+                             : std::nullopt;
+    open_folder(host_gpus, widened ? widened->run : earlier, widened ? &widened->stored : &stored);
+  }
+
+  // `stored` is the folder's experiment, if --resume goes on with one.
+  void open_folder(int host_gpus, const results::Run& earlier, const Experiment* stored) {
     results::RunStart start{.run_id = run_id_,
                             .name = experiment_.name,
                             .version = SWEEP_VERSION,
@@ -73,7 +89,9 @@ class RunSession {
                             .command_line = options_.command_line,
                             .cpu = experiment_.cpu,
                             .baseline = experiment_.baseline,
-                            .experiment = to_yaml(experiment_)};
+                            .experiment = to_yaml(experiment_),
+                            .checkouts = checkouts_of(experiment_),
+                            .former_trials = earlier.start().former_trials};
     for (const auto& metric : experiment_.metrics) {
       start.metrics.push_back(metric.info());
     }
@@ -84,14 +102,14 @@ class RunSession {
       start.trials = writer_->run().start().trials;
       start.command_line = writer_->run().start().command_line;
     } else if (options_.mode == Mode::grown_grid) {
-      describe_whole_run(
-          start, resumes_ ? keep_rest_of_run(start, experiment_, host_gpus, folder_, earlier)
-                          : experiment_);
+      describe_whole_run(start, stored != nullptr ? keep_rest_of_run(start, experiment_, host_gpus,
+                                                                     *stored, earlier)
+                                                  : experiment_);
     }
 
     if (!writer_) writer_.emplace(folder_);
     if (resumes_) {
-      for (const auto& text : check_same_conditions(start, writer_->run())) console_.warn(text);
+      for (const auto& text : check_same_conditions(start, earlier)) console_.warn(text);
       if (is_of_another_version(earlier)) read_results_again(experiment_, *writer_, console_);
       if (options_.retry_failed) retry_failed_trials(start, earlier, study_.postponed(), console_);
     } else {

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "results/analysis/lists.h"
 #include "results/document/columns.h"
@@ -74,6 +75,7 @@ std::vector<const ComparedMetric*> metrics_in(const Comparison& comparison) {
 }
 
 std::string comparison_title(const Comparison& comparison) {
+  if (!comparison.has_common_point) return "Nothing was compared, since no point is in both runs";
   std::vector<std::string> gated;
   std::vector<std::string> failed;
   for (const ComparedMetric* compared : metrics_in(comparison)) {
@@ -87,7 +89,40 @@ std::string comparison_title(const Comparison& comparison) {
                         : fmt::to_string(fmt::join(failed, ", "));
 }
 
+// Names the values that no compared point has, or else the first point.
+std::string left_out_note(const char* side, const std::vector<Parameters>& points,
+                          const Comparison& comparison) {
+  constexpr std::size_t most_named = 6;
+  std::set<std::string> known;
+  for (const ComparedPoint& point : comparison.points) {
+    for (const Parameter& value : point.parameters) known.insert(point_key_by_value({value}));
+  }
+  std::vector<std::string> values;
+  for (const Parameters& point : points) {
+    for (const Parameter& value : point) {
+      if (known.insert(point_key_by_value({value})).second) values.push_back(describe({value}));
+    }
+  }
+  const bool names_values = points.size() > 1 && !values.empty() && values.size() <= most_named;
+  return fmt::format(
+      "Left out: {} that only the {} run has{} {}.", count_of(points.size(), "point"), side,
+      points.size() == 1 ? ","
+      : names_values     ? ", with"
+                         : ", such as",
+      names_values ? fmt::to_string(fmt::join(values, ", ")) : describe(points.front()));
+}
+
+ReportJson left_out_json(const std::vector<Parameters>& points) {
+  const auto text_axes = axes_kept_as_text(mapped(points, [](auto& point) { return &point; }));
+  return mapped(points, [&](const auto& point) { return parameters_json(point, text_axes); });
+}
+
 std::vector<std::string> comparison_notes(const Comparison& comparison) {
+  if (!comparison.has_common_point) {
+    return {
+        "Points match by their values. Where one run has a further axis with several values, the "
+        "other's point matches the value that starts the same processes."};
+  }
   std::map<Verdict, std::size_t> counts;
   bool assumes_noise = false;
   bool repeats_are_unsure = false;
@@ -111,6 +146,10 @@ std::vector<std::string> comparison_notes(const Comparison& comparison) {
   std::vector notes{
       fmt::format("{}, at a threshold of {:g}%. The intervals hold together 95% of the time.",
                   fmt::join(parts, ", "), 100 * comparison.threshold)};
+  if (!comparison.only_before.empty())
+    notes.push_back(left_out_note("old", comparison.only_before, comparison));
+  if (!comparison.only_after.empty())
+    notes.push_back(left_out_note("new", comparison.only_after, comparison));
   if (assumes_noise) {
     notes.push_back(fmt::format(
         "Single runs are assumed to deviate by {:g}% (--noise): to measure it, use --repeats 3.",
@@ -120,7 +159,7 @@ std::vector<std::string> comparison_notes(const Comparison& comparison) {
     notes.emplace_back("Unsure means that noise could hide a change: use more --repeats.");
   }
   if (counts.size() == 1 && counts.contains(Verdict::missing)) {
-    notes.emplace_back("No point has a result in both runs: do they have the same axes?");
+    notes.emplace_back("No point has a result in both runs.");
   }
   if (const auto left = std::ranges::count(comparison.points, true, &ComparedPoint::left_limits);
       left > 0) {
@@ -168,6 +207,8 @@ ReportJson ComparisonView::json() const {
     return json_of_metric(other, comparison_);
   });
   json["passed"] = comparison_.passes();
+  json["left_out"] = {{"old", left_out_json(comparison_.only_before)},
+                      {"new", left_out_json(comparison_.only_after)}};
   json["environment"] = difference_columns().for_json(comparison_.environment);
   return json;
 }

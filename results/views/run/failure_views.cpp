@@ -111,7 +111,7 @@ Problems failure_details(const Summary& summary) {
     const AttemptStart& start = first.attempt->start;
     if (start.processes.empty()) continue;
     problem.footnote += group.trials.size() == 1 ? "Logs: " : "The first is shown. Logs: ";
-    problem.footnote += RunFolder("").attempt_folder(start.trial_id, start.number).string();
+    problem.footnote += RunFolder("").attempt_folder(start).string();
   }
   return problems;
 }

@@ -43,7 +43,11 @@ void add_parameters(PointColumns& columns, const Summary& summary, Parameters Tr
         const Parameter* value = find_parameter(row.first->*which, name);
         return value != nullptr ? Cell{value->text, value->is_number} : Cell{};
       };
-      columns.add({name, title_if(which == &Trial::parameters, name), {}, cell, Exports::csv});
+      if (which == &Trial::parameters) columns.add_for_people(name, cell);
+      const auto exported = [&name, which](const Point& row) {
+        return exported_cell(find_parameter(row.first->*which, name));
+      };
+      columns.add({name, {}, {}, exported, Exports::csv});
     }
   }
 }
@@ -66,9 +70,12 @@ void add_metric(PointColumns& columns, const Summary& summary, const MetricInfo&
     });
   };
   const bool is_headline = &metric == summary.start().metrics.data();
-  PointColumns::ValueOf mean = of_sample(&Sample::mean);
-  if (is_headline) mean = [&](const Point& point) { return headline_or_outcome(summary, point); };
-  columns.add({metric.name, title_if(is_headline, metric_title(metric)), mean, {}, Exports::csv});
+  // People see in its place why a point has no result. CSV says that under `status`.
+  const auto shown = [&](const Point& point) {
+    return rounded_cell(headline_or_outcome(summary, point));
+  };
+  columns.add({metric.name, title_if(is_headline, metric_title(metric)), of_sample(&Sample::mean),
+               shown, Exports::csv});
   if (is_headline) columns.add_for_people(interval_heading, of_metric(metric, margin_cell));
   const bool has_repeats = summary.points.size() < summary.planned();
   columns.add({.key = metric.name + "_n",
@@ -253,12 +260,20 @@ Columns<Point> point_columns(const Summary& summary) {
   add_telemetry(columns, summary);
   add_profile(columns, summary);
   columns.add_to_csv("status", &Point::status);
+  for (const MetricInfo& metric : summary.start().metrics) {
+    if (!metric.unit.empty())
+      columns.add_to_csv(metric.name + "_unit", [&](const Point&) { return metric.unit; });
+  }
   add_remarks(columns, summary);
   // A spreadsheet reads 2.10 as 2.1, in quotes too.
   if (!summary.text_axes.empty()) {
     columns.add_to_csv("point", [](const Point& point) { return describe(point.parameters()); });
   }
   return columns;
+}
+
+Cell exported_cell(const Parameter* value) {
+  return value != nullptr && !value->is_null ? Cell{value->text, value->is_number} : Cell{};
 }
 
 Cell margin_cell(const PointMetric& measured) {

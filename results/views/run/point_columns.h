@@ -12,6 +12,10 @@ Columns<Point> point_columns(const Summary& summary);
 // Returns a column for each axis, to begin another table of points with.
 Columns<Point> axis_columns(const Summary& summary);
 
+// Returns a parameter as CSV has it. The cell is empty for null, and for an axis that a point
+// lacks.
+Cell exported_cell(const Parameter* value);
+
 // Returns half the width of the 95% interval, such as "±1.2%". Without repeats the cell is empty.
 Cell margin_cell(const PointMetric& measured);
 

@@ -5,6 +5,7 @@
 #include "results/analysis/trial_telemetry.h"
 #include "results/json.h"
 #include "results/views/run/failure_views.h"
+#include "results/views/run/origins.h"
 #include "results/views/run/point_columns.h"
 #include "results/views/run/run_view.h"
 
@@ -70,6 +71,7 @@ ReportJson trial_json(const Summary& summary, const TrialResult& trial,
       {"stopped_early", end.stopped_early},
       {"overlapped", overlapped},
       {"shared_host", !trial.shared_with.empty()}};
+  if (!start.merged_from.empty()) json["folder"] = start.merged_from;
   if (trial.trial->profiled) add_profile_files(end, json);
   if (!trial.shared_with.empty()) json["shared_with"] = trial.shared_with;
   for (const auto& [host, gpus] : gpus_by_host(start)) json["gpus"][host] = gpus;
@@ -107,21 +109,24 @@ ReportJson RunView::json() const {
   const TimeSpent time = time_spent(summary_);
   ReportJson hosts = ReportJson::object();
   for (const HostFacts& host : start.hosts) hosts[host.host] = host.facts;
-  return {{"format", 1},
-          {"name", start.name},
-          {"run_id", start.run_id},
-          {"version", start.version},
-          {"command_line", start.command_line},
-          {"headline", summary_.headline.name},
-          {"findings", findings()},
-          {"notes", notes().lines},
-          {"failures", failures_json(summary_)},
-          {"not_started", summary_.not_started()},
-          {"node_seconds",
-           {{"measuring", time.measuring}, {"overhead", time.overhead}, {"idle", time.idle}}},
-          {"hosts", std::move(hosts)},
-          {"trials", std::move(trials)},
-          {"points", point_columns(summary_).for_json(summary_.points)}};
+  ReportJson json{
+      {"format", 1},
+      {"name", start.name},
+      {"run_id", start.run_id},
+      {"version", start.version},
+      {"command_line", start.command_line},
+      {"headline", summary_.headline.name},
+      {"findings", findings()},
+      {"notes", notes().lines},
+      {"failures", failures_json(summary_)},
+      {"not_started", summary_.not_started()},
+      {"node_seconds",
+       {{"measuring", time.measuring}, {"overhead", time.overhead}, {"idle", time.idle}}},
+      {"hosts", std::move(hosts)},
+      {"trials", std::move(trials)},
+      {"points", point_columns(summary_).for_json(summary_.points)}};
+  add_origins(summary_, json);
+  return json;
 }
 
 }  // namespace results

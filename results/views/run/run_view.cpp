@@ -8,6 +8,7 @@
 #include "results/analysis/cluster_time.h"
 #include "results/text.h"
 #include "results/views/run/failure_views.h"
+#include "results/views/run/origins.h"
 #include "results/views/run/point_columns.h"
 
 namespace results {
@@ -17,6 +18,7 @@ Table RunView::csv_table() const { return point_columns(summary_).for_csv(summar
 Page RunView::empty_page(std::string size) const {
   const RunStart& start = summary_.start();
   Page page{.name = start.name, .findings = findings()};
+  if (!start.description.empty()) page.details.push_back(start.description);
   if (const auto attempts = timed_attempts(summary_); !attempts.empty()) {
     const double first = std::ranges::min(attempts, {}, &TimedAttempt::from).from;
     page.details.push_back(format_time(first));
@@ -41,7 +43,7 @@ Provenance RunView::provenance(std::string experiment_command) const {
   for (const HostFacts& host : start.hosts) {
     for (const auto& [fact, value] : host.facts) hosts_by_value[fact][value].push_back(host.host);
   }
-  Table table{.header = {{"fact"}, {"value"}, {"hosts"}}};
+  Table table{.header = {{"fact"}, {"value"}, {"hosts"}}, .rows = origin_rows(summary_)};
   for (const auto& [fact, values] : hosts_by_value) {
     for (const auto& [value, hosts] : values) {
       const bool is_shared = hosts.size() == start.hosts.size() && hosts.size() > 1;

@@ -11,6 +11,7 @@
 #include "results/text.h"
 #include "results/views/run/failure_views.h"
 #include "results/views/run/notes.h"
+#include "results/views/run/origins.h"
 #include "results/views/run/point_columns.h"
 #include "results/views/sweep/findings.h"
 #include "results/views/sweep/limit_findings.h"
@@ -102,8 +103,8 @@ std::vector<std::string> SweepView::findings() const {
 Notes SweepView::notes() const {
   Notes all = doubt_notes(summary());
   for (const auto more :
-       {limit_notes, breakdown_notes, scaling_notes, correction_notes, damage_notes, outlier_notes,
-        warning_notes, undetermined_searches, shortcut_notes}) {
+       {origin_notes, limit_notes, breakdown_notes, scaling_notes, correction_notes, damage_notes,
+        outlier_notes, warning_notes, undetermined_searches, shortcut_notes}) {
     all.add(more(summary()));
   }
   return all;

@@ -11,6 +11,7 @@
 #include "sweep/commands/commands.h"
 #include "sweep/commands/reading/comparing.h"
 #include "sweep/commands/reading/stored_runs.h"
+#include "sweep/commands/reading/wider_runs.h"
 #include "sweep/loader/save.h"
 
 namespace sweep {
@@ -24,6 +25,18 @@ auto differing_settings(const results::RunFolder& old_folder, const results::Run
   if (has_same_metrics) before.metrics = after.metrics;
   return results::differences_between(settings_bearing_on_results(before),
                                       settings_bearing_on_results(after));
+}
+
+// An axis with a single value needs no such help, since the comparison passes over it.
+void match_further_axes(results::Run& run, const std::optional<Experiment>& own,
+                        const results::Run& other_run, const std::optional<Experiment>& other) {
+  if (!own || !other || !has_more_axes(*other, *own)) return;
+  const auto is_further_choice = [&](const Axis& axis) {
+    return axis.values.size() > 1 && std::ranges::count(own->axes, axis.name, &Axis::name) == 0;
+  };
+  if (std::ranges::none_of(other->axes, is_further_choice)) return;
+  WiderPoints points(*other, other_run.start().trials, WiderPoints::Reach::given_points);
+  take_values_of_wider_run(run, *own, points);
 }
 
 // After the comparison, which must still show that a secret differs.
@@ -59,8 +72,12 @@ int compare_folders(const Arguments& arguments) {
   const double noise = percentage_flag(arguments, "noise", results::usual_noise);
   const results::RunFolder old_folder(arguments.positionals.at(0));
   const results::RunFolder new_folder(arguments.positionals.at(1));
-  const results::Run old_run = read_run(old_folder, arguments);
-  const results::Run new_run = read_run(new_folder, arguments);
+  results::Run old_run = read_run(old_folder, arguments);
+  results::Run new_run = read_run(new_folder, arguments);
+  const auto old_experiment = experiment_in(old_folder);
+  const auto new_experiment = experiment_in(new_folder);
+  match_further_axes(old_run, old_experiment, new_run, new_experiment);
+  match_further_axes(new_run, new_experiment, old_run, old_experiment);
   const results::Summary before = results::summarize(old_run, old_folder.has_live_driver());
   const results::Summary after = results::summarize(new_run, new_folder.has_live_driver());
   if (!before.has_result()) {

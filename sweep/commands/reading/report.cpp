@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <iostream>
+#include <limits>
 
 #include "results/analysis/lists.h"
 #include "results/formats/writers.h"
 #include "results/report/save.h"
-#include "results/store/masking.h"
 #include "sweep/cli/errors.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/commands/commands.h"
@@ -43,6 +43,13 @@ const results::ReportFormat& chosen_report_format(const Arguments& arguments) {
   return *found;
 }
 
+results::ReportFormat with_chosen_rows(const results::ReportFormat& format,
+                                       const Arguments& arguments) {
+  if (!arguments.has("per-trial")) return format;
+  if (const auto per_trial = results::with_row_per_trial(format)) return *per_trial;
+  throw UsageError("--per-trial is for CSV and TSV; add --format csv, or see `trials` in JSON");
+}
+
 void write_timeline(const results::Summary& summary, const Arguments& arguments) {
   const std::string trial = arguments.value("trial").value_or("");
   const auto is_chosen = [&](const auto& each) { return each.start.trial_id.starts_with(trial); };
@@ -64,12 +71,10 @@ void write_timeline(const results::Summary& summary, const Arguments& arguments)
 
 int write_report(const Arguments& arguments) {
   if (arguments.value("output") == "") throw UsageError("-o: the path is empty; name a file");
-  const results::ReportFormat& format = chosen_report_format(arguments);
+  const results::ReportFormat format = with_chosen_rows(chosen_report_format(arguments), arguments);
   if (arguments.has("trial") && format.name != "trace")
     throw UsageError("--trial chooses what a timeline shows; add --format trace");
-  const results::RunFolder folder(arguments.positionals.at(0));
-  const bool is_live = folder.has_live_driver();
-  const results::Run run = results::without_secrets(read_run(folder, arguments));
+  auto [run, is_live, folder] = read_reported_run(arguments);
   results::Summary summary = results::summarize(run, is_live);
   summary.folder = folder.root();
 
@@ -95,8 +100,8 @@ int write_report(const Arguments& arguments) {
 Command report_command() {
   const auto names = report_format_names();
   return {"report",
-          "DIR [--format F] [-o PATH] [--reparse]",
-          "Write a report of a run, finished or not, or of a folder of the old script",
+          "DIR... [--format F] [-o PATH] [--reparse]",
+          "Write one report of runs, finished or not, or of folders of the old script",
           with_reparse_flags(
               {{"format",
                 'f',
@@ -107,10 +112,13 @@ Command report_command() {
                 {names.begin(), names.end()}},
                {"output", 'o', Flag::Takes::value, "PATH",
                 "write to this file, or for tensorboard this folder"},
+               {"per-trial", 0, Flag::Takes::nothing, "", "with csv or tsv: a row for each trial"},
+               {"keep", 0, Flag::Takes::nothing, "",
+                "with --reparse: keep the new numbers for later reports"},
                {"trial", 0, Flag::Takes::value, "ID",
                 "with --format trace: only the trials whose ids begin with this"}}),
           1,
-          1,
+          std::numeric_limits<std::size_t>::max(),
           "sweep report runs/first -o first.html",
           write_report};
 }

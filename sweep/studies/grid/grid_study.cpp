@@ -38,6 +38,19 @@ std::vector<double> headlines_of(const std::vector<results::Trial>& repeats,
   return values;
 }
 
+// A trial that is older than one of the axes has an id that its parameters no longer give.
+std::vector<results::Trial> with_earlier_ids(std::vector<results::Trial> trials,
+                                             const results::Run& earlier) {
+  if (earlier.start().trials.empty()) return trials;
+  const auto key_of = [](const results::Trial& trial) {
+    return fmt::format("{} {}", results::point_key(trial.parameters), trial.repeat);
+  };
+  std::unordered_map<std::string, std::string> ids;
+  for (const auto& trial : earlier.start().trials) ids.emplace(key_of(trial), trial.id);
+  for (auto& trial : trials) trial.id = results::value_at(ids, key_of(trial)).value_or(trial.id);
+  return trials;
+}
+
 }  // namespace
 
 void GridStudy::plan(results::RunStart& start, int host_gpus, const results::Run& earlier) {
@@ -48,12 +61,12 @@ void GridStudy::plan(results::RunStart& start, int host_gpus, const results::Run
   start.pareto = experiment_.pareto;
   limits_ = results::Limits(start);
   if (searched_.empty() && !experiment_.more_repeats) {
-    start.trials = expand_grid(experiment_, host_gpus);
+    start.trials = with_earlier_ids(expand_grid(experiment_, host_gpus), earlier);
   } else {
     headline_ = start.metrics.front().name;
     auto widest = experiment_;
     widest.repeats = most_repeats(experiment_);
-    auto possible = expand_grid(widest, host_gpus);
+    auto possible = with_earlier_ids(expand_grid(widest, host_gpus), earlier);
     for (const auto& trial : possible) {
       if (searched_.empty() && trial.repeat < experiment_.repeats) start.trials.push_back(trial);
     }

@@ -146,7 +146,7 @@ TEST(Verdicts, AllowForNoiseThresholdAndDirection) {
   }
 }
 
-TEST(Comparing, CountsAPointThatNoLongerRunsButNotANewOne) {
+TEST(Comparing, CountsAPointThatNoLongerRunsButNoneThatOneRunDidNotPlan) {
   MadeUpRun before;
   before.start.hosts = {{"h1", {{"gpu_driver", "535"}, {"kernel", "6"}}}};
   for (const int nodes : {1, 2, 3}) before.measured(grid_point(8, nodes), {100, 100});
@@ -164,7 +164,9 @@ TEST(Comparing, CountsAPointThatNoLongerRunsButNotANewOne) {
     seen.push_back(std::string(to_string(point.change.verdict)) + " " + point.outcome_after +
                    (point.is_regression() ? "!" : ""));
   }
-  EXPECT_THAT(seen, ElementsAre("better ok", "missing gpu_oom!", "missing absent!", "missing ok"));
+  EXPECT_THAT(seen, ElementsAre("better ok", "missing gpu_oom!"));
+  EXPECT_THAT(comparison.only_before, ElementsAre(grid_point(8, 3)));
+  EXPECT_THAT(comparison.only_after, ElementsAre(grid_point(8, 4)));
   EXPECT_DOUBLE_EQ(*comparison.points[0].change.value, 0.1);
   EXPECT_THAT(comparison.environment, ElementsAre(testing::FieldsAre("gpu_driver", "535", "550")));
 
