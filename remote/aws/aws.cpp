@@ -117,8 +117,9 @@ AwsJson Aws::call(const std::string& service, const std::string& operation, cons
   // ASCII reads the same in every locale.
   const auto input =
       make_memory_file(request.dump(-1, ' ', true, AwsJson::error_handler_t::replace));
+  // Only as a word of its own does the flag stand in for the required arguments.
   const auto out =
-      run({service, operation, "--cli-input-json=file:///dev/stdin"}, input.get(), options);
+      run({service, operation, "--cli-input-json", "file:///dev/stdin"}, input.get(), options);
   if (trimmed(out).empty()) return AwsJson::object();
   auto answer = AwsJson::parse(out, nullptr, false);
   if (!answer.is_discarded()) return answer;
