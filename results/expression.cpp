@@ -24,6 +24,8 @@ struct Operand : mup::Value {
   std::string spelling;
   bool equals_by_spelling = false;
   bool keeps_spelling = true;
+  bool is_null = false;
+  bool is_switch = false;
 
   void set(const std::string& text, std::optional<double> number) {
     spelling = text;
@@ -43,15 +45,16 @@ const Operand* operand_in(const mup::IValue& value) {
 // Says why a text cannot be computed with.
 std::string failure_of(const mup::IValue& text) {
   if (!text.IsVariable()) return text.GetString();
+  if (operand_in(text)->is_null) return "null is no number; test for it first, with == null";
   return fmt::format("\"{}\" is a text, which only == and != take", text.GetString());
 }
 
 bool truth_of(const mup::IValue& value) {
   if (operand_in(value) == nullptr || !value.IsString()) return value.GetFloat() != 0;
   const std::string& text = value.GetString();
-  if (text == "true" || text == "True" || text == "yes" || text == "on") return true;
-  if (text == "false" || text == "False" || text == "no" || text == "off" || text.empty())
-    return false;
+  if (const auto is_on = switch_in(text)) return *is_on;
+  if (text == "yes" || text == "on") return true;
+  if (text == "no" || text == "off" || text.empty() || operand_in(value)->is_null) return false;
   throw std::runtime_error(
       fmt::format("\"{}\" is neither true nor false; compare it with ==", text));
 }
@@ -188,6 +191,7 @@ struct Expression::Compiled {
   std::deque<Operand> operands;  // the parser's variables, named _0, _1...
   mup::ParserX parser{0};
   std::vector<std::string> names;
+  bool spells_a_fraction = false;
   std::vector<std::pair<std::string, Operand*>> parameters;
 
   std::string add_operand(const std::string& text, std::optional<double> number = {}) {
@@ -205,6 +209,7 @@ struct Expression::Compiled {
     if (word == "and" || word == "or" || word == "not")
       throw std::runtime_error(fmt::format("\"{}\" is no operator: write &&, || or !", word));
     if (word.find_first_of(".0123456789") == 0) {
+      spells_a_fraction = spells_a_fraction || word.find_first_of(".-") != std::string::npos;
       if (const auto number = finite_number(word)) return add_operand(word, number);
       throw std::runtime_error(fmt::format("\"{}\" is no number; put a text in quotes", word));
     }
@@ -214,9 +219,12 @@ struct Expression::Compiled {
           "unknown function \"{}\" (there are min, max, abs, floor, ceil, round, sqrt, log2)",
           word));
     std::string variable = add_operand(word);
-    if (word == "true" || word == "false") return variable;
+    Operand& operand = operands.back();
+    operand.is_null = word == "null";
+    operand.is_switch = word == "true" || word == "false";
+    if (operand.is_null || operand.is_switch) return variable;
     if (std::ranges::count(names, word) == 0) names.push_back(word);
-    parameters.emplace_back(word, &operands.back());
+    parameters.emplace_back(word, &operand);
     return variable;
   }
 
@@ -276,10 +284,15 @@ struct Expression::Compiled {
 
   // The result lasts until the next run.
   const mup::IValue& run(const Parameters& values, const std::vector<std::string>& by_spelling) {
+    static const Parameter lacking{.text = "null", .is_null = true};
     for (const auto& [name, operand] : parameters) {
       const Parameter* found = find_parameter(values, name);
+      if (found == nullptr && find_parameter(values, name.substr(0, name.find('.'))) != nullptr)
+        found = &lacking;
       if (found == nullptr) throw std::runtime_error(fmt::format("unknown name \"{}\"", name));
       operand->set(found->text, number_of(*found));
+      operand->is_null = found->is_null;
+      operand->is_switch = found->is_switch;
       operand->equals_by_spelling = std::ranges::count(by_spelling, name) > 0;
     }
     try {
@@ -302,12 +315,14 @@ Expression::Expression(std::string_view text) : compiled_(std::make_shared<Compi
 
 const std::vector<std::string>& Expression::names() const { return compiled_->names; }
 
+bool Expression::spells_a_fraction() const { return compiled_->spells_a_fraction; }
+
 Parameter Expression::evaluate(const Parameters& parameters,
                                const std::vector<std::string>& by_spelling) const {
   const std::scoped_lock lock(compiled_->mutex);
   const mup::IValue& result = compiled_->run(parameters, by_spelling);
   if (const Operand* operand = operand_in(result); operand != nullptr && operand->keeps_spelling)
-    return {"", operand->spelling, !operand->IsString()};
+    return {"", operand->spelling, !operand->IsString(), operand->is_null, operand->is_switch};
   const double value = result.GetFloat();
   // Fifteen digits make 0.1 * 3 read 0.3.
   if (value != std::floor(value)) return {"", fmt::format("{:.15g}", value), true};

@@ -20,7 +20,9 @@ nlohmann::ordered_json parameters_json(const Parameters& parameters,
     std::int64_t integer = 0;
     const auto [end, error] = std::from_chars(parameter.text.data(), last, integer);
     const bool is_number = parameter.is_number && !text_axes.contains(parameter.name);
-    if (is_number && error == std::errc() && end == last) {
+    if (parameter.is_null) {
+      object[parameter.name] = nullptr;
+    } else if (is_number && error == std::errc() && end == last) {
       object[parameter.name] = integer;
     } else if (const auto number = number_of(parameter); number && is_number) {
       object[parameter.name] = *number;

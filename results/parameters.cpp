@@ -39,7 +39,8 @@ bool would_change_as_numbers(const std::map<std::string, double>& axis) {
 std::string point_key(const Parameters& parameters) {
   std::vector<std::string> parts;
   for (const Parameter& parameter : parameters) {
-    parts.push_back(fmt::format("{}={}:{}", parameter.name, parameter.text.size(), parameter.text));
+    const std::size_t size = parameter.is_null ? 0 : parameter.text.size();  // null is not "null"
+    parts.push_back(fmt::format("{}={}:{}", parameter.name, size, parameter.text));
   }
   std::ranges::sort(parts);
   return fmt::format("{}", fmt::join(parts, " "));
@@ -75,6 +76,12 @@ std::optional<double> finite_number(std::string_view text) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(value)) return {};
   return value;
+}
+
+std::optional<bool> switch_in(std::string_view text) {
+  if (text == "true" || text == "True" || text == "TRUE") return true;
+  if (text == "false" || text == "False" || text == "FALSE") return false;
+  return std::nullopt;
 }
 
 std::optional<double> number_of(const Parameter& parameter) {

@@ -21,6 +21,8 @@ std::string point_key_by_value(Parameters parameters);
 std::set<std::string> axes_kept_as_text(const std::vector<const Parameters*>& points);
 // Returns the value of a text that is one finite number and nothing else.
 std::optional<double> finite_number(std::string_view text);
+// Returns the value of YAML's true and false, in their three spellings.
+std::optional<bool> switch_in(std::string_view text);
 // Returns the value of a parameter that is a number.
 std::optional<double> number_of(const Parameter& parameter);
 // Returns the sizes that every trial has beside its axes: num_nodes, gpus_per_node and total_gpus.

@@ -3,20 +3,30 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <sstream>
 
 namespace sweep {
 namespace {
 
+constexpr std::size_t help_width = 100;
+
+// A long help names these without their text, so that it fits two screens.
+bool is_rarer_flag(const Flag& flag) {
+  static const std::set<std::string> names{
+      "name",  "description", "ssh-config", "ssh-client", "container-option", "workdir",
+      "lease", "retries",     "prune-axes", "pack-gpus",  "telemetry",        "collect"};
+  return names.contains(flag.name);
+}
+
 std::string flag_help(const Flag& flag) {
   constexpr std::size_t help_column = 34;
-  constexpr std::size_t width = 100;
   std::string line = (flag.letter != 0 ? "  " : "      ") + flag_usage(flag);
   std::string text;
   std::istringstream words(flag.help);
   bool is_first = true;
   for (std::string word; words >> word; is_first = false) {
-    if (is_first ? line.size() >= help_column : line.size() + 1 + word.size() > width) {
+    if (is_first ? line.size() >= help_column : line.size() + 1 + word.size() > help_width) {
       text += line + '\n';
       line.clear();
     }
@@ -27,8 +37,20 @@ std::string flag_help(const Flag& flag) {
 }
 
 std::string flags_and_example(const std::vector<Flag>& flags, const Command& command) {
+  constexpr std::size_t most_in_full = 40;
   std::string text;
-  for (const auto& flag : flags) text += flag_help(flag);
+  std::vector<std::string> rarer;
+  for (const auto& flag : flags) {
+    if (flags.size() <= most_in_full || !is_rarer_flag(flag)) {
+      text += flag_help(flag);
+      continue;
+    }
+    const std::string usage = "  " + flag_usage(flag);
+    if (rarer.empty() || rarer.back().size() + usage.size() > help_width) rarer.emplace_back();
+    rarer.back() += usage;
+  }
+  if (!rarer.empty()) text += "further flags, which `man sweep` explains:\n";
+  for (const auto& line : rarer) text += line + '\n';
   return text + "\nexample:\n  " + command.example + "\n";
 }
 

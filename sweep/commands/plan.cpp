@@ -20,6 +20,7 @@
 #include "sweep/commands/commands.h"
 #include "sweep/commands/standard_output.h"
 #include "sweep/plan/grid.h"
+#include "sweep/plan/grid_notes.h"
 #include "sweep/plan/keeping.h"
 #include "sweep/plan/plan_counts.h"
 #include "sweep/plan/profiling.h"
@@ -216,6 +217,8 @@ int print_plan(const Arguments& arguments) {
   experiment.telemetry = false;  // the same for every trial, and not the user's concern
   const int host_gpus = supposed_gpus_per_node(experiment);
   auto trials = expand_grid(experiment, host_gpus);
+  for (const auto& text : fractional_values(experiment, trials)) console.warn(text);
+  for (const auto& text : switches_left_out(experiment, trials)) console.note(text);
   order_by_services(experiment, trials, console);
   if (hosts_decide_gpu_count(experiment)) {
     console.note(

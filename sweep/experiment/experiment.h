@@ -216,6 +216,7 @@ class KeyTable;
 // sweep/loader/keys says how each field is read and stored.
 struct Experiment : Site, Workload, Grid, Policy {
   std::string name = "sweep";
+  std::string description;
   const KeyTable* keys = nullptr;  // the table by which it was read
 
   // Its own `env`, and each role's.

@@ -19,7 +19,9 @@ const std::string* devices_text(const Experiment& experiment, const Role& role,
                                 const std::string& variable) {
   for (const auto* env : {&role.env, &experiment.env}) {
     const auto found = env->find(variable);
-    if (found != env->end()) return found->second.from_env.empty() ? &found->second.text : nullptr;
+    if (found == env->end()) continue;
+    const EnvValue& value = found->second;
+    return value.from_env.empty() && !value.is_null ? &value.text : nullptr;
   }
   return nullptr;
 }
@@ -29,13 +31,13 @@ bool is_only_placeholder(std::string text, const std::string& name) {
   return text == "{{" + name + "}}";
 }
 
-std::string expand_for_point(const std::string& text, const results::Trial& trial) {
-  return expand_in_text(text, [&](std::string_view name) -> std::optional<std::string> {
+PlaceholderValues values_of_point(const results::Trial& trial) {
+  return [&](std::string_view name) -> std::optional<PlaceholderValue> {
     for (const auto* values : {&trial.parameters, &trial.derived}) {
-      if (const auto* value = results::find_parameter(*values, name)) return value->text;
+      if (const auto* value = results::find_parameter(*values, name)) return *value;
     }
     return std::nullopt;
-  });
+  };
 }
 
 // Throws UsageError, without a place.
@@ -76,8 +78,9 @@ std::optional<NamedGpus> named_by(const std::string& variable, const Experiment&
     return std::nullopt;
   }
   try {
-    const auto list = expand_for_point(*text, trial);
-    if (remote::trimmed(list) == "all") return std::nullopt;
+    const auto values = values_of_point(trial);
+    const auto list = expand_in_text(*text, values);
+    if (remote::trimmed(list) == "all" || expands_to_null(*text, values)) return std::nullopt;
     return NamedGpus{variable, parse_devices(list)};
   } catch (const UnknownPlaceholder& error) {
     throw UncountableGpus(

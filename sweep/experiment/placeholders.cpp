@@ -11,6 +11,8 @@
 
 #include "remote/shell.h"
 #include "remote/text.h"
+#include "results/analysis/lists.h"
+#include "results/parameters.h"
 #include "sweep/cli/errors.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/experiment/shell_context.h"
@@ -26,7 +28,27 @@ struct Placeholder {
   std::string_view written;  // with its braces
   std::string_view name;
   std::string_view filter;
+
+  std::string usual_name() const { return boost::replace_all_copy(std::string(name), "-", "_"); }
 };
+
+std::optional<PlaceholderValue> value_of_placeholder(const Placeholder& placeholder,
+                                                     const PlaceholderValues& values) {
+  const std::string name = placeholder.usual_name();
+  auto value = values(name);
+  // The part before a dot may be a role, whose name keeps its hyphens.
+  const bool may_name_role = name != placeholder.name && name.find('.') != std::string::npos;
+  return !value && may_name_role ? values(placeholder.name) : value;
+}
+
+// A bare --x and no flag at all are the two forms that argparse, Hugging Face and absl all take.
+std::vector<std::string> as_flag(std::string_view name, const PlaceholderValue& value) {
+  using Kind = PlaceholderValue::Kind;
+  if (value.is_field) name.remove_prefix(name.rfind('.') + 1);
+  if (value.kind == Kind::off || value.text.empty()) return {};
+  return {value.kind == Kind::on ? fmt::format("--{}", name)
+                                 : fmt::format("--{}={}", name, value.text)};
+}
 
 // The text with a shell_slot in the place of each placeholder.
 struct PlaceholderTemplate {
@@ -143,9 +165,7 @@ class PlaceholderExpander {
  private:
   std::vector<std::string> words_of(const Placeholder& placeholder) {
     const auto& [written, spelled, filter] = placeholder;
-    std::string name(spelled);
-    // The part before a dot is a role, whose name may have hyphens.
-    if (name.find('.') == std::string::npos) std::replace(name.begin(), name.end(), '-', '_');
+    const std::string name = placeholder.usual_name();
     const bool is_command = name == "command";
     const auto filters = is_command ? std::vector<std::string_view>{"quoted", "script"}
                                     : std::vector<std::string_view>{"words", "flag"};
@@ -155,18 +175,20 @@ class PlaceholderExpander {
     }
     if (is_command && is_inside_command_)
       throw UsageError("`command` cannot hold {{command}}; use that in a role's command");
-    const auto value = values_(name);
+    const auto value = value_of_placeholder(placeholder, values_);
     if (!value && filter == "flag") return {};
-    if (!value) throw UnknownPlaceholder(name);
-    if (value->find(shell_slot) != std::string::npos)
+    if (!value)
+      throw UnknownPlaceholder(name.find('.') == std::string::npos ? name : std::string(spelled));
+    const std::string& text = value->text;
+    if (text.find(shell_slot) != std::string::npos)
       throw UsageError(fmt::format("the value of {} holds a NUL byte", written));
-    if (filter == "flag") return {fmt::format("--{}={}", spelled, *value)};
-    if (filter == "words") return remote::split(*value, " \t\r\n");
-    if (!is_command) return {*value};
+    if (filter == "flag") return as_flag(spelled, *value);
+    if (filter == "words") return remote::split(text, " \t\r\n");
+    if (!is_command) return {text};
     PlaceholderExpander inner(values_, true);
     // The newline makes a last backslash continue the line, as it would in a script.
     const std::string command =
-        inner.as_shell((filter == "script" ? without_python(*value) : *value) + '\n');
+        inner.as_shell((filter == "script" ? without_python(text) : text) + '\n');
     ends_in_here_document_ = inner.ends_in_here_document_;
     return {command};
   }
@@ -274,6 +296,13 @@ class PlaceholderExpander {
 
 }  // namespace
 
+PlaceholderValue::PlaceholderValue(const results::Parameter& parameter)
+    : text(parameter.is_null ? "" : parameter.text),
+      is_field(parameter.name.find('.') != std::string::npos) {
+  if (parameter.is_null) kind = Kind::null;
+  if (parameter.is_switch) kind = results::switch_in(text) == true ? Kind::on : Kind::off;
+}
+
 UnknownPlaceholder::UnknownPlaceholder(const std::string& placeholder)
     : UsageError("unknown placeholder {{" + placeholder + "}}"), name(placeholder) {}
 
@@ -283,6 +312,21 @@ std::string expand_in_command(std::string_view text, const PlaceholderValues& va
 
 std::string expand_in_text(std::string_view text, const PlaceholderValues& values) {
   return PlaceholderExpander(values).as_text(text);
+}
+
+bool expands_to_null(std::string_view text, const PlaceholderValues& values) {
+  const auto placeholder = text.starts_with("{{") ? leading_placeholder(text) : std::nullopt;
+  if (!placeholder || placeholder->written != text) return false;
+  const auto value = value_of_placeholder(*placeholder, values);
+  return value && value->kind == PlaceholderValue::Kind::null;
+}
+
+std::vector<std::string> flag_placeholders(std::string_view text) {
+  std::vector<std::string> names;
+  for (const auto& placeholder : parse_placeholders(text).placeholders) {
+    if (placeholder.filter == "flag") results::add_once(names, placeholder.usual_name());
+  }
+  return names;
 }
 
 }  // namespace sweep

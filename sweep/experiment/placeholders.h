@@ -4,7 +4,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
+#include "results/record.h"
 #include "sweep/cli/errors.h"
 
 namespace sweep {
@@ -14,13 +17,26 @@ struct UnknownPlaceholder : UsageError {
   std::string name;
 };
 
-// Returns the text of a placeholder, or nothing for a name that this trial lacks.
-using PlaceholderValues = std::function<std::optional<std::string>(std::string_view name)>;
+// Any text converts to one.
+struct PlaceholderValue {
+  enum class Kind { text, null, on, off };
+
+  PlaceholderValue(std::string plain = {}) : text(std::move(plain)) {}
+  PlaceholderValue(const results::Parameter& parameter);
+
+  std::string text;  // empty for null
+  Kind kind = Kind::text;
+  bool is_field = false;  // of a map
+};
+
+// Returns the value of a placeholder, or nothing for a name that this trial lacks.
+using PlaceholderValues = std::function<std::optional<PlaceholderValue>(std::string_view name)>;
 
 // Returns shell text in which each value arrives as exactly its text, however it is quoted.
 // {{command}} is spliced in as shell text, and its own placeholders are expanded. Filters:
 //   {{x|words}}          split into words
-//   {{x|flag}}           --x=VALUE, or nothing where there is no x
+//   {{x|flag}}           --x=VALUE; --x for true; nothing for false, null, "" or where there is no
+//   x
 //   {{command|quoted}}   the whole command as one word
 //   {{command|script}}   the command without a leading `python`
 // Throws UnknownPlaceholder for a name without a value, and UsageError for an unclosed quote or a
@@ -29,5 +45,11 @@ std::string expand_in_command(std::string_view text, const PlaceholderValues& va
 
 // Does the same without any quoting, for environment values and paths.
 std::string expand_in_text(std::string_view text, const PlaceholderValues& values);
+
+// Tells whether the text is nothing but one placeholder, whose value is null.
+bool expands_to_null(std::string_view text, const PlaceholderValues& values);
+
+// Returns the names that the text uses with `|flag`, each once.
+std::vector<std::string> flag_placeholders(std::string_view text);
 
 }  // namespace sweep

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "sweep/cli/suggest.h"
+#include "sweep/experiment/mount.h"
+#include "sweep/loader/readers/appends.h"
 
 namespace sweep {
 namespace {
@@ -29,7 +32,13 @@ Yaml merge_settings(const KeyTable& keys, const Yaml& base, const Yaml& over) {
   };
   const bool has_new_hosts = std::ranges::any_of(keys.all(), names_hosts, &Key::name);
   const Yaml kept = without_keys(base, [&](const std::string& name) {
-    return has_new_hosts && keys.find(name)->selects == Key::Selects::by_naming_hosts;
+    if (!has_new_hosts || keys.find(name)->selects != Key::Selects::by_naming_hosts) return false;
+    if (const auto servers = over.find("servers");
+        servers && is_append(*servers) && name != "servers" && setting(base, name)) {
+      servers->fail(fmt::format(
+          "the file below has `{}`, and no list to append to; list all servers here", name));
+    }
+    return true;
   });
   return merge_maps(without_replaced_gpus(kept, over), over,
                     [&](const std::string& name, const Yaml& old, const Yaml& value) {
@@ -43,35 +52,130 @@ Yaml merge_settings(const KeyTable& keys, const Yaml& base, const Yaml& over) {
                     });
 }
 
-// `opened` holds the chain of files that led here; `read` gets all that are read.
-Yaml read_layers(const LayerRules& rules, const std::filesystem::path& file, std::size_t max_bytes,
-                 std::vector<std::filesystem::path> opened,
-                 std::vector<std::filesystem::path>& read) {
-  const Yaml own = rules.own_settings(read_yaml(file, max_bytes));
-  opened.push_back(file);
-  read.push_back(file);
-  Yaml settings = Yaml::map({});
-  for (const auto& parent : own.find("extends").value_or(Yaml()).items()) {
-    std::error_code ignored;
-    const auto path =
-        parent.text().starts_with('~') ? path_setting(parent) : file.parent_path() / parent.text();
-    if (!std::filesystem::is_regular_file(path, ignored)) {
-      parent.fail(fmt::format("there is no file {}; the path starts at this file's folder",
-                              in_quotes(path.string())));
+// Without a parent's mount or rule, trials fail late or run though nobody wants them.
+void warn_of_dropped_items(const Yaml& base, const Yaml& over, std::vector<std::string>& warnings) {
+  for (const std::string key : {"mounts", "exclude"}) {
+    const auto old = setting(base, key);
+    const auto now = setting(over, key);
+    if (!old || !now || is_append(*now)) continue;
+    // A mount at the same place takes over from the parent's.
+    const auto identity = [&](const Yaml& item) {
+      if (!item.is_scalar()) return std::string();
+      return key == "mounts" ? mount_target(item.text()) : item.text();
+    };
+    std::set<std::string> kept;
+    for (const auto& item : now->items()) kept.insert(identity(item));
+    auto dropped = (is_append(*old) ? old->require("append") : *old).items();
+    std::erase_if(dropped, [&](const Yaml& item) {
+      return !item.is_scalar() || kept.contains(identity(item));
+    });
+    if (dropped.empty()) continue;
+    warnings.push_back(fmt::format(
+        "{0}: `{1}` replaces the list at {2}, and so drops {3}{4}; to keep that list, write `{1}: "
+        "{{append: [...]}}`",
+        now->place(), key, old->place(), in_quotes(dropped.front().text()),
+        dropped.size() > 1 ? fmt::format(" and {} more", dropped.size() - 1) : ""));
+  }
+}
+
+class LayerReader {
+ public:
+  LayerReader(const LayerRules& rules, std::size_t max_bytes)
+      : rules_(rules), max_bytes_(max_bytes) {}
+
+  // `further` are files that lie over the file's own parents.
+  FileSettings read(const std::optional<std::filesystem::path>& file,
+                    const std::vector<Yaml>& further) {
+    const Yaml layers = file ? read_file(*file, further, {}) : read_parents({}, further, {});
+    // The roles may yet append to the launcher's lists.
+    auto entries = without_appends(Yaml(), layers).entries();
+    for (auto& [key, value] : entries) {
+      if (key.text() == "roles") value = layers.require("roles");
     }
-    for (const auto& earlier : opened) {
-      if (std::filesystem::equivalent(earlier, path, ignored)) {
+    FileSettings result{Yaml::map(std::move(entries), layers.origin()), {}, warnings_};
+    std::error_code ignored;
+    for (const auto& path : read_) result.files.insert(weakly_canonical(path, ignored));
+    return result;
+  }
+
+ private:
+  using Files = std::vector<std::filesystem::path>;
+
+  // `opened` holds the chain of files that led here.
+  Yaml read_file(const std::filesystem::path& file, const std::vector<Yaml>& further,
+                 Files opened) {
+    const Yaml own = rules_.own_settings(read_yaml(file, max_bytes_));
+    opened.push_back(file);
+    read_.push_back(file);
+    auto parents = own.find("extends").value_or(Yaml()).items();
+    parents.insert(parents.end(), further.begin(), further.end());
+    return merge(read_parents(file.parent_path(), parents, opened), own);
+  }
+
+  Yaml read_parents(const std::filesystem::path& folder, const std::vector<Yaml>& parents,
+                    const Files& opened) {
+    Yaml settings = Yaml::map({});
+    for (const auto& parent : parents) {
+      std::error_code ignored;
+      const auto start = is_from_flag(parent) ? std::filesystem::path() : folder;
+      const auto path =
+          parent.text().starts_with('~') ? path_setting(parent) : start / parent.text();
+      if (!std::filesystem::is_regular_file(path, ignored)) {
+        parent.fail(
+            fmt::format("there is no file {}; the path starts at {}", in_quotes(path.string()),
+                        is_from_flag(parent) ? "the current folder" : "this file's folder"));
+      }
+      const auto is_same = [&](const auto& other) {
+        return std::filesystem::equivalent(other, path, ignored);
+      };
+      if (std::ranges::any_of(opened, is_same)) {
         parent.fail(fmt::format("{} ends up extending itself; remove one `extends`",
                                 in_quotes(path.string())));
       }
+      // Its lists must not be appended a second time.
+      if (is_from_flag(parent) && std::ranges::any_of(read_, is_same)) continue;
+      if (read_.size() >= max_extends_files) {
+        parent.fail(fmt::format("`extends` joins more than the limit of {} files; merge some",
+                                max_extends_files));
+      }
+      settings = merge(settings, read_file(path, {}, opened));
     }
-    if (read.size() >= max_extends_files) {
-      parent.fail(fmt::format("`extends` joins more than the limit of {} files; merge some",
-                              max_extends_files));
-    }
-    settings = rules.merge(settings, read_layers(rules, path, max_bytes, opened, read));
+    return settings;
   }
-  return rules.merge(settings, own);
+
+  Yaml merge(const Yaml& base, const Yaml& over) {
+    warn_of_dropped_items(base, over, warnings_);
+    return rules_.merge(base, with_items_of_base(base, over));
+  }
+
+  const LayerRules& rules_;
+  std::size_t max_bytes_;
+  Files read_;
+  std::vector<std::string> warnings_;
+};
+
+LayerRules experiment_layers(const KeyTable& keys) {
+  const auto own_settings = [&](const Yaml& document) {
+    if (document.is_null()) document.fail("the file is empty; `sweep init` writes a starter");
+    // Keys that start with x- hold anchors for the rest of the file.
+    Yaml own = without_keys(document, [](const std::string& key) { return key.starts_with("x_"); });
+    own.allow_keys(keys.names());
+    return own;
+  };
+  const auto merge = [&](const Yaml& base, const Yaml& over) {
+    return merge_settings(keys, base, over);
+  };
+  return {own_settings, merge};
+}
+
+// The bottom layer of a command line that names no file.
+Yaml settings_without_file() {
+  return Yaml::map({
+      {"launcher", Yaml::string("tf-ps")},
+      {"command", Yaml::string("python tf_cnn_benchmarks.py")},
+      {"mounts", Yaml::string("/mnt:/mnt")},
+      {"workdir_if_present", Yaml::string("~/tensorflow_benchmarks/scripts/tf_cnn_benchmarks")},
+  });
 }
 
 void add_flag_setting(const Key& key, const Flag& flag, FlagSettings& flags) {
@@ -92,35 +196,22 @@ void add_flag_setting(const Key& key, const Flag& flag, FlagSettings& flags) {
 
 FileSettings read_with_extended_files(const LayerRules& rules, const std::filesystem::path& file,
                                       std::size_t max_bytes) {
-  std::vector<std::filesystem::path> read;
-  FileSettings result{read_layers(rules, file, max_bytes, {}, read)};
-  std::error_code ignored;
-  for (const auto& path : read) result.files.insert(weakly_canonical(path, ignored));
-  return result;
+  return LayerReader(rules, max_bytes).read(file, {});
 }
 
 FileSettings settings_from_file(const KeyTable& keys, const std::filesystem::path& file,
                                 std::size_t max_bytes) {
-  const auto own_settings = [&](const Yaml& document) {
-    if (document.is_null()) document.fail("the file is empty; `sweep init` writes a starter");
-    // Keys that start with x- hold anchors for the rest of the file.
-    Yaml own = without_keys(document, [](const std::string& key) { return key.starts_with("x_"); });
-    own.allow_keys(keys.names());
-    return own;
-  };
-  const auto merge = [&](const Yaml& base, const Yaml& over) {
-    return merge_settings(keys, base, over);
-  };
-  return read_with_extended_files({own_settings, merge}, file, max_bytes);
+  return read_with_extended_files(experiment_layers(keys), file, max_bytes);
 }
 
-Yaml settings_without_file() {
-  return Yaml::map({
-      {"launcher", Yaml::string("tf-ps")},
-      {"command", Yaml::string("python tf_cnn_benchmarks.py")},
-      {"mounts", Yaml::string("/mnt:/mnt")},
-      {"workdir_if_present", Yaml::string("~/tensorflow_benchmarks/scripts/tf_cnn_benchmarks")},
-  });
+FileSettings settings_from_command_line(const KeyTable& keys, const Arguments& arguments) {
+  const Yaml none;
+  const auto parents = FlagSettings{none, arguments}.values("extends");
+  const bool has_file = !arguments.positionals.empty();
+  if (!has_file && parents.empty()) return {settings_without_file()};
+  const auto rules = experiment_layers(keys);
+  return LayerReader(rules, max_yaml_bytes)
+      .read(has_file ? std::optional(arguments.positionals.front()) : std::nullopt, parents);
 }
 
 Yaml apply_flags(const KeyTable& keys, const Yaml& settings, const Arguments& arguments) {

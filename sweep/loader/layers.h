@@ -1,6 +1,8 @@
 #pragma once
 
 #include <set>
+#include <string>
+#include <vector>
 
 #include "sweep/loader/keys/table.h"
 
@@ -11,6 +13,7 @@ namespace sweep {
 struct FileSettings {
   Yaml settings;
   std::set<std::filesystem::path> files;  // all that were read, as canonical paths
+  std::vector<std::string> warnings;
 };
 
 struct LayerRules {
@@ -24,8 +27,8 @@ FileSettings read_with_extended_files(const LayerRules& rules, const std::filesy
 // The same for an experiment, whose keys it checks and merges by the table.
 FileSettings settings_from_file(const KeyTable& keys, const std::filesystem::path& file,
                                 std::size_t max_bytes = max_yaml_bytes);
-// The bottom layer of a command line that names no file.
-Yaml settings_without_file();
+// The same for a command line. The files of --extends lie right under the one that it names.
+FileSettings settings_from_command_line(const KeyTable& keys, const Arguments& arguments);
 Yaml apply_flags(const KeyTable& keys, const Yaml& settings, const Arguments& arguments);
 
 }  // namespace sweep

@@ -6,16 +6,19 @@
 #include <set>
 
 #include "results/expression.h"
+#include "sweep/cli/suggest.h"
 #include "sweep/experiment/metrics/metric_loader.h"
 #include "sweep/experiment/placeholders.h"
 #include "sweep/loader/gpu_variables.h"
 #include "sweep/loader/image_check.h"
 #include "sweep/loader/keys/values.h"
 #include "sweep/loader/layers.h"
+#include "sweep/loader/node_counts.h"
 #include "sweep/loader/readers/axes.h"
 #include "sweep/loader/readers/roles.h"
 #include "sweep/loader/readers/servers.h"
 #include "sweep/loader/site.h"
+#include "sweep/plan/grid_notes.h"
 
 namespace sweep {
 namespace {
@@ -33,6 +36,8 @@ void warn_of_unused_axes(const Experiment& experiment, const PlaceholderCheck& c
     const results::Expression formula(source.text);
     used.insert(formula.names().begin(), formula.names().end());
   }
+  for (const auto& name : std::set(used))
+    used.insert(name.substr(0, name.find('.')));  // a field's map
   for (const auto& group : experiment.zip) {
     if (std::any_of(group.begin(), group.end(),
                     [&](const auto& name) { return used.contains(name); }))
@@ -43,6 +48,21 @@ void warn_of_unused_axes(const Experiment& experiment, const PlaceholderCheck& c
     warnings.push_back(fmt::format(
         "no process is told the value of {0}; write {{{{{0}}}}} in the command or in `env`",
         axis.name));
+  }
+}
+
+// `|flag` takes a name that the experiment lacks, so nothing else would show this mistake.
+void warn_of_unknown_fields(const Experiment& experiment, std::vector<std::string>& warnings) {
+  const auto known = expression_names(experiment);
+  for (const auto& name : names_given_as_flags(experiment)) {
+    const auto axis = name.substr(0, name.find('.'));
+    const auto is_known = [&](const auto& each) { return std::ranges::count(known, each) > 0; };
+    if (is_known(name) || !is_known(axis) ||
+        std::ranges::count(experiment.roles, axis, &Role::name) > 0)
+      continue;
+    warnings.push_back(
+        fmt::format("no value of {} has the field of {{{{{}|flag}}}}, so it gives no flag{}", axis,
+                    name, did_you_mean(name, {known.begin(), known.end()})));
   }
 }
 
@@ -63,6 +83,9 @@ void read_common_keys(const KeyTable& keys, Loading& loading) {
     refuse_if_unable(*key, *node, loading.experiment);
     key->value.read(*node, loading);
   }
+}
+
+void check_read_keys(const KeyTable& keys, Loading& loading) {
   for (const auto* key : keys.for_backend(loading.experiment.backend)) {
     if (const auto node = setting(loading.settings, key->name); node && key->check)
       key->check(*node, loading);
@@ -83,13 +106,18 @@ Loading load_settings(const KeyTable& keys, const Yaml& written, const Arguments
   experiment.keys = &keys;
   const auto& backend = load_site(keys, arguments, loading);
   experiment.telemetry = experiment.can.shell;
-  load_axes(settings, {written.find("parameters").value_or(Yaml()), arguments.has("resume")},
+  load_axes(settings,
+            {written.find("parameters").value_or(Yaml()), arguments.has("resume"),
+             purpose != Loading::Purpose::start},
             experiment, warnings);
   fit_site_to_grid(backend, loading);
   if (!setting(settings, "metrics")) experiment.metrics = metric_preset("tf_cnn_benchmarks");
   try {
     placeholders.emplace(experiment, settings, role_names(settings.require("roles")));
     read_common_keys(keys, loading);
+    list_derived_node_counts(loading);
+    fit_site_to_grid(backend, loading);  // again, for the derived counts
+    check_read_keys(keys, loading);
   } catch (const UnknownPlaceholder&) {
     settings.fail("there is no command to run; add `command:`, or give -c");
   }
@@ -98,6 +126,7 @@ Loading load_settings(const KeyTable& keys, const Yaml& written, const Arguments
   if (purpose == Loading::Purpose::start) check_gpu_variables(settings, experiment, warnings);
   check_image_placeholders(loading);
   warn_of_unused_axes(experiment, *placeholders, warnings);
+  warn_of_unknown_fields(experiment, warnings);
   warn_of_dollars_in_env(experiment, warnings);
   return loading;
 }
@@ -108,8 +137,10 @@ Experiment load_experiment(const KeyTable& keys, const Arguments& arguments,
                            std::vector<std::string>& warnings) {
   const bool has_file = !arguments.positionals.empty();
   const std::filesystem::path file = has_file ? arguments.positionals.front() : "sweep";
-  const Yaml written = has_file ? settings_from_file(keys, file).settings : settings_without_file();
-  auto loading = load_settings(keys, written, arguments, file.stem(), Loading::Purpose::start);
+  const auto written = settings_from_command_line(keys, arguments);
+  auto loading =
+      load_settings(keys, written.settings, arguments, file.stem(), Loading::Purpose::start);
+  warnings.insert(warnings.end(), written.warnings.begin(), written.warnings.end());
   warnings.insert(warnings.end(), loading.warnings.begin(), loading.warnings.end());
   return std::move(loading.experiment);
 }

@@ -29,6 +29,39 @@ void allow_hyphens(Schema& schema) {
   }
 }
 
+bool takes_list(const Schema& shape, const Schema& definitions) {
+  if (!shape.is_object()) return false;
+  if (shape.contains("$ref")) {
+    const auto path = shape["$ref"].get<std::string>();
+    return takes_list(definitions.at(path.substr(path.rfind('/') + 1)), definitions);
+  }
+  const auto each_takes_list = [&](const Schema& each) { return takes_list(each, definitions); };
+  const Schema type = shape.value("type", Schema());
+  const Schema alternatives = shape.value("anyOf", Schema::array());
+  return std::find(type.begin(), type.end(), "array") != type.end() ||
+         std::any_of(alternatives.begin(), alternatives.end(), each_takes_list);
+}
+
+// Wherever a map's value may be a list, it may be {append: LIST}.
+void allow_appends(Schema& schema, const Schema& definitions) {
+  if (!schema.is_structured()) return;
+  for (auto& part : schema) allow_appends(part, definitions);
+  const auto widen = [&](Schema& shape) {
+    if (!takes_list(shape, definitions)) return;
+    const Schema append{{"type", "object"},
+                        {"properties", {{"append", shape}}},
+                        {"required", {"append"}},
+                        {"additionalProperties", false}};
+    if (!shape.contains("anyOf")) shape = Schema{{"anyOf", Schema::array({shape})}};
+    shape["anyOf"].push_back(append);
+  };
+  for (const char* group : {"properties", "patternProperties"}) {
+    if (!schema.contains(group)) continue;
+    for (auto& shape : schema[group]) widen(shape);
+  }
+  if (schema.contains("additionalProperties")) widen(schema["additionalProperties"]);
+}
+
 Schema schema_of(const Key& key) {
   static const RE2 link(R"(\[([^]]*)\]\([^)]*\))");
   auto description = key.help;
@@ -73,6 +106,11 @@ std::string json_schema(const KeyTable& keys) {
   for (const auto* key : keys.all()) schema["properties"][key->name] = schema_of(*key);
   schema["patternProperties"]["^x[_-]"] = {{"description", "Ignored; a place for anchors."}};
   schema["definitions"] = Schema::parse(embedded_files().at("shapes.json"));
+  const Schema definitions = schema["definitions"];
+  allow_appends(schema, definitions);
+  // These stand inside lists or replace whole, so no lower layer has their lists.
+  for (const char* name : {"metric", "server", "range"})
+    schema["definitions"][name] = definitions[name];
   allow_hyphens(schema);
   return schema.dump(2) + "\n";
 }

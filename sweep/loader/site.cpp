@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "sweep/plan/grid.h"
+
 namespace sweep {
 namespace {
 
@@ -90,8 +92,8 @@ const BackendKeys& load_site(const KeyTable& keys, const Arguments& arguments, L
 
   // Hosts that go unused still say how many nodes a trial takes, unless the grid does.
   std::size_t nodes = 1;
-  const bool has_node_counts =
-      settings.find("parameters").value_or(Yaml()).find("num_nodes").has_value();
+  const bool has_node_counts = settings.find("parameters").value_or(Yaml()).find("num_nodes") ||
+                               settings.find("derive").value_or(Yaml()).find("num_nodes");
   for (const auto& other : sections) {
     if (other.backend == nullptr || &other == chosen) continue;
     read_backend_keys(other, loading);
@@ -117,7 +119,7 @@ void fit_site_to_grid(const BackendKeys& backend, Loading& loading) {
   if (experiment.servers_are_stand_ins) experiment.servers = stand_ins(most);
   // A resumed run does what fits.
   if (loading.purpose != Loading::Purpose::start || most <= experiment.servers.size()) return;
-  loading.settings.require("parameters")
+  loading.settings.require(derives_node_count(experiment) ? "derive" : "parameters")
       .require("num_nodes")
       .fail(fmt::format("{} nodes are asked for, but {}", most,
                         backend.too_few_nodes(experiment.servers.size())));

@@ -3,16 +3,19 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <map>
 #include <numeric>
 #include <set>
 #include <unordered_set>
+#include <utility>
 
 #include "results/expression.h"
 #include "results/parameters.h"
 #include "results/text.h"
 #include "sweep/cli/errors.h"
+#include "sweep/experiment/host_list.h"
 #include "sweep/experiment/spellings.h"
 
 namespace sweep {
@@ -28,8 +31,10 @@ std::uint64_t hash_field(std::uint64_t hash, std::string_view text) {
 std::string trial_id_of(const results::Parameters& parameters,
                         const std::vector<std::size_t>& by_name, int repeat) {
   std::uint64_t hash = 0xcbf29ce484222325;
-  for (const auto i : by_name)
+  for (const auto i : by_name) {
     hash = hash_field(hash_field(hash, parameters[i].name), parameters[i].text);
+    if (parameters[i].is_null) hash = hash_field(hash, "");  // null is not "null"
+  }
   hash = hash_field(hash, std::to_string(repeat));
   // SplitMix64's last step, so that neighbours differ in their first digits.
   hash = (hash ^ hash >> 30) * 0xbf58476d1ce4e5b9;
@@ -48,7 +53,8 @@ class GridCounter {
           if (std::find(group.begin(), group.end(), axis.name) == group.end()) continue;
           for (const auto& name : group) group_by_name[name] = sizes_.size();
         }
-        sizes_.push_back(axis.values.size());
+        const bool is_derived = axis.name == "num_nodes" && derives_node_count(experiment);
+        sizes_.push_back(is_derived ? 1 : axis.values.size());
       }
       groups_.push_back(group_by_name[axis.name]);
     }
@@ -95,6 +101,31 @@ class GridRules {
     return std::ranges::any_of(derive_, reads) || std::ranges::any_of(exclude_, reads);
   }
 
+  // Puts the derived num_nodes among the parameters. Returns what is wrong with it, which matters
+  // only if `exclude` keeps the point.
+  std::string derive_node_count(results::Trial& trial) const {
+    auto point = point_of(trial);
+    auto& count = *std::ranges::find(trial.parameters, "num_nodes", &results::Parameter::name);
+    std::string problem;
+    for (std::size_t index = 0; index < derive_.size(); ++index) {
+      const auto& [name, source] = experiment_.derive[index];
+      try {
+        const auto value = derive(index, point);
+        if (name != "num_nodes") continue;
+        count = value;
+        problem = take_node_count(count, trial);
+      } catch (const std::runtime_error& error) {
+        if (name != "num_nodes") continue;
+        problem = error.what();
+      }
+      if (problem.empty()) break;
+      return fmt::format("{}: at {}, {}", source.place,
+                         results::describe(results::without_parameter(trial.parameters, name)),
+                         problem);
+    }
+    return "";
+  }
+
   // With the derived values that it has before its GPUs are counted, since they may name those.
   results::Trial with_early_values(results::Trial trial) const {
     if (derive_.empty()) return trial;
@@ -135,7 +166,8 @@ class GridRules {
         }
         if (next == derive_.size()) return true;
         current = &experiment_.derive[next].second;
-        trial.derived.push_back(derive(next, known));
+        auto value = derive(next, known);
+        if (value.name != "num_nodes") trial.derived.push_back(std::move(value));
       }
     } catch (const std::runtime_error& error) {
       std::string point;
@@ -154,8 +186,28 @@ class GridRules {
     void forget(const std::string& name) { values = results::without_parameter(values, name); }
   };
 
+  std::string take_node_count(results::Parameter& count, results::Trial& trial) const {
+    const double number = results::number_of(count).value_or(0);
+    if (number < 1 || number != std::floor(number) || number > max_hosts) {
+      // For the rules that read total_gpus.
+      trial.gpus_given = static_cast<int>(std::clamp(number * trial.gpus_per_node, 0.0, 1e9));
+      return fmt::format(
+          "num_nodes is {}, but must be a whole number from 1 to {}; use ceil(), or `exclude` the "
+          "point",
+          count.text, max_hosts);
+    }
+    trial.num_nodes = static_cast<int>(number);
+    count.text = std::to_string(trial.num_nodes);
+    const auto servers = experiment_.servers.size();
+    if (experiment_.can.chooses_nodes || std::cmp_less_equal(trial.num_nodes, servers)) return "";
+    return fmt::format(
+        "num_nodes is {}, but there {} only {}; add servers, or exclude \"num_nodes > {}\"",
+        count.text, servers == 1 ? "is" : "are", results::count_of(servers, "server"), servers);
+  }
+
   Point point_of(const results::Trial& trial) const {
     Point point{trial.parameters};
+    point.values.insert(point.values.end(), trial.derived.begin(), trial.derived.end());
     for (std::size_t axis = 0; axis < twins_.size(); ++axis) {
       const auto& value = point.values[axis];
       if (twins_[axis].contains(value.text)) point.by_spelling.push_back(value.name);
@@ -197,10 +249,6 @@ int count_named_gpus(const Experiment& experiment) {
   return static_cast<int>(devices.size());
 }
 
-bool grid_depends_on_hosts(const Experiment& experiment) {
-  return hosts_decide_gpu_count(experiment) && GridRules(experiment).read_gpu_count();
-}
-
 void assign_trial_ids(std::vector<results::Trial>& trials) {
   const auto& names = trials.front().parameters;
   std::vector<std::size_t> by_name(names.size());
@@ -224,14 +272,22 @@ std::vector<results::Trial> expand_grid(const Experiment& experiment, int host_g
   const GridRules rules(experiment);
   GpuCounter gpus(experiment, host_gpus);
   const bool has_named_gpus = names_gpus(experiment);
+  const bool derives_nodes = derives_node_count(experiment);
   GridCounter counter(experiment);
   std::vector<results::Trial> trials;
   do {
     results::Trial trial{.parameters = counter.point(),
                          .gpus_per_node = experiment.gpus_per_node.value_or(host_gpus)};
     for (const auto& parameter : trial.parameters) {
-      if (parameter.name == "num_nodes") trial.num_nodes = std::stoi(parameter.text);
+      if (parameter.name == "num_nodes" && !derives_nodes)
+        trial.num_nodes = std::stoi(parameter.text);
       if (parameter.name == "gpus_per_node") trial.gpus_per_node = std::stoi(parameter.text);
+      trial.derived.insert(trial.derived.end(), parameter.fields.begin(), parameter.fields.end());
+    }
+    if (const auto problem = derives_nodes ? rules.derive_node_count(trial) : "";
+        !problem.empty()) {
+      if (rules.apply(trial)) throw UsageError(problem);
+      continue;
     }
     const auto count =
         has_named_gpus ? gpus.count(rules.with_early_values(trial)) : gpus.count(trial);
@@ -266,6 +322,15 @@ std::size_t count_combinations(const Experiment& experiment) {
   std::size_t count = 1;
   while (counter.advance()) ++count;
   return count;
+}
+
+bool derives_node_count(const Grid& grid) {
+  return std::ranges::any_of(grid.derive,
+                             [](const auto& entry) { return entry.first == "num_nodes"; });
+}
+
+bool grid_depends_on_hosts(const Experiment& experiment) {
+  return hosts_decide_gpu_count(experiment) && GridRules(experiment).read_gpu_count();
 }
 
 int most_repeats(const Grid& grid) {

@@ -15,6 +15,13 @@ std::vector<results::Trial> expand_grid(const Experiment& experiment, int host_g
 // Returns how many points the grid has before `exclude` is applied.
 std::size_t count_combinations(const Experiment& experiment);
 
+// Tells whether `derive` gives num_nodes. That axis then only lists the counts that the points
+// have.
+bool derives_node_count(const Grid& grid);
+
+// Tells whether `derive` or `exclude` reads a count of GPUs that the hosts have yet to tell.
+bool grid_depends_on_hosts(const Experiment& experiment);
+
 // Returns how many trials a point may get at most.
 int most_repeats(const Grid& grid);
 

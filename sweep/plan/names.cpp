@@ -8,7 +8,7 @@
 namespace sweep {
 
 PlaceholderValues look_up(const Names& own, const Names& shared) {
-  return [&](std::string_view name) -> std::optional<std::string> {
+  return [&](std::string_view name) -> std::optional<PlaceholderValue> {
     for (const auto* names : {&own, &shared}) {
       if (const auto found = names->find(name); found != names->end()) return found->second;
     }
@@ -28,7 +28,7 @@ Names names_of_trial(const Experiment& experiment, const results::Trial& trial, 
   Names names{{"command", experiment.command}, {"trial_id", trial.id}};
   const auto builtins = results::builtin_parameters(trial);
   for (const auto* parameters : {&builtins, &trial.parameters, &trial.derived}) {
-    for (const auto& parameter : *parameters) names[parameter.name] = parameter.text;
+    for (const auto& parameter : *parameters) names[parameter.name] = parameter;
   }
   std::vector<std::string> cluster;
   for (const auto& role : experiment.roles) {

@@ -9,7 +9,7 @@
 // The values of placeholders, by the scope in which they have one.
 namespace sweep {
 
-using Names = std::map<std::string, std::string, std::less<>>;
+using Names = std::map<std::string, PlaceholderValue, std::less<>>;
 
 // Both maps must outlive the result. The first wins.
 PlaceholderValues look_up(const Names& own, const Names& shared);

@@ -35,6 +35,7 @@ void set_variable(remote::ProcessSpec& spec, const std::string& name, const EnvV
   spec.extensions.erase(name);
   spec.env.erase(name);
   spec.secrets.erase(name);
+  if (value.is_null || expands_to_null(value.text, values)) return;
   if (value.from_env.empty()) {
     spec.env[name] = expand_in_text(value.text, values);
   } else {

@@ -7,7 +7,8 @@ namespace sweep {
 
 PlannedProcess new_process(const std::string& group, const std::string& role, std::size_t rank,
                            Stage stage, std::size_t node);
-// A `prepend` or `append` goes around what the variable has been given so far.
+// A `prepend` or `append` goes around what the variable has been given so far. Null takes that
+// back.
 void set_variable(remote::ProcessSpec& spec, const std::string& name, const EnvValue& value,
                   const PlaceholderValues& values);
 // Makes the process a hook, which runs on the host itself, in the upload if there is one.

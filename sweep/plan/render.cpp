@@ -32,7 +32,7 @@ std::vector<std::string> expand_each(const std::vector<std::string>& texts,
 Readiness filled_in(Readiness ready, const PlaceholderValues& values) {
   const PlaceholderValues literal = [&](std::string_view name) {
     const auto value = values(name);
-    return value ? std::optional(RE2::QuoteMeta(*value)) : value;
+    return value ? std::optional(RE2::QuoteMeta(value->text)) : std::nullopt;
   };
   ready.text =
       ready.sign == Readiness::Sign::command
@@ -167,7 +167,7 @@ class TrialRenderer {
       // Not in the launcher's text, which a stored run must still match when it is resumed.
       if (role.command.ends_with("{{command|script}}"))
         spec.command = with_end_of_torchrun_flags(spec.command);
-      spec.env = {{"PYTHONUNBUFFERED", "1"}, {"SWEEP_TRIAL_DIR", names["trial_dir"]}};
+      spec.env = {{"PYTHONUNBUFFERED", "1"}, {"SWEEP_TRIAL_DIR", names["trial_dir"].text}};
       for (const auto* env : {&experiment_.env, &role.env}) {
         for (const auto& [name, value] : *env) set_variable(spec, name, value, values);
       }
@@ -221,7 +221,7 @@ class TrialRenderer {
     spec.mounts = expand_each(experiment_.mounts, values);
     if (experiment_.checkpoints.backup_dir.empty()) return;
     // The copies are made from another container, so both folders have to be the host's.
-    mount_if_missing(spec, *values("train_dir"));
+    mount_if_missing(spec, values("train_dir")->text);
     mount_if_missing(spec, experiment_.checkpoints.backup_dir);
   }
 
@@ -239,7 +239,7 @@ class TrialRenderer {
       auto process = process_of_trial(role, rank, stage, involved_[rank]);
       const auto names = name_node(process);
       fill_hook(process, experiment_, nodes_[process.node], command, look_up(names, shared_));
-      process.spec.env["SWEEP_TRIAL_DIR"] = names.at("trial_dir");
+      process.spec.env["SWEEP_TRIAL_DIR"] = names.at("trial_dir").text;
       if (!share_.gpus.empty()) {
         process.spec.gpus = share_.gpus;
         show_only_its_gpus(process.spec);
@@ -266,7 +266,7 @@ class TrialRenderer {
       spec.sees_upload = model.spec.sees_upload;
       spec.mounts = model.spec.mounts;
       spec.container_options = model.spec.container_options;
-      const auto from = name_node(model).at("train_dir");
+      const auto from = name_node(model).at("train_dir").text;
       process.backs_up =
           (std::filesystem::path(spec.workdir) / from)
               .lexically_proximate(nodes_[model.node].workspace->upload_folder(spec));

@@ -25,14 +25,16 @@ bool has_image_axis(const Experiment& experiment) {
 std::string image_at(const std::string& image, const results::Trial& trial) {
   if (!varies_by_point(image)) return image;
   const auto sizes = results::size_parameters(trial);
-  auto expanded = expand_in_text(image, [&](std::string_view name) -> std::optional<std::string> {
-    for (const auto* parameters : {&trial.parameters, &trial.derived, &sizes}) {
-      if (const auto* found = results::find_parameter(*parameters, name)) return found->text;
-    }
-    throw UsageError(fmt::format(
-        "{{{{{}}}}} cannot stand in an image, which must be known before the run; use a parameter",
-        name));
-  });
+  auto expanded =
+      expand_in_text(image, [&](std::string_view name) -> std::optional<PlaceholderValue> {
+        for (const auto* parameters : {&trial.parameters, &trial.derived, &sizes}) {
+          if (const auto* found = results::find_parameter(*parameters, name)) return *found;
+        }
+        throw UsageError(
+            fmt::format("{{{{{}}}}} cannot stand in an image, which must be known before the run; "
+                        "use a parameter",
+                        name));
+      });
   if (expanded.empty() || expanded.starts_with('-') || varies_by_point(expanded) ||
       expanded.find_first_of(" \t\r\n") != std::string::npos) {
     throw UsageError(fmt::format("{} gives the bad image {}; each point needs an image's name",

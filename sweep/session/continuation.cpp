@@ -20,6 +20,7 @@
 #include "sweep/driver/schedule.h"
 #include "sweep/loader/save.h"
 #include "sweep/plan/grid.h"
+#include "sweep/plan/grid_notes.h"
 #include "sweep/plan/placement.h"
 #include "sweep/plan/whole_grid.h"
 #include "sweep/session/earlier_release.h"
@@ -81,6 +82,7 @@ std::vector<results::Trial> as_planned_by(Experiment experiment, int host_gpus,
 
 // Points are told apart by their values' texts, and the text of a map is only its name.
 void check_same_meanings(const Experiment& experiment, const Experiment& stored) {
+  const auto flags = names_given_as_flags(experiment);
   for (const auto& axis : experiment.axes) {
     const auto earlier = std::ranges::find(stored.axes, axis.name, &Axis::name);
     if (earlier == stored.axes.end()) continue;
@@ -90,6 +92,11 @@ void check_same_meanings(const Experiment& experiment, const Experiment& stored)
       const auto same = by_text.find(value.text);
       if (same == by_text.end()) continue;
       const auto& was = *same->second;
+      if (was.is_switch != value.is_switch && std::ranges::count(flags, axis.name) > 0) {
+        refuse_to_resume(
+            fmt::format("{{{{{0}|flag}}}} gave other words for {1}, which was written {2} quotes",
+                        axis.name, value.text, was.is_switch ? "without" : "as if in"));
+      }
       if (was.is_null == value.is_null && std::ranges::is_permutation(was.fields, value.fields))
         continue;
       refuse_to_resume(fmt::format("{} meant something else for the folder's results{}",

@@ -19,6 +19,7 @@
 #include "sweep/experiment/spellings.h"
 #include "sweep/loader/save.h"
 #include "sweep/plan/grid.h"
+#include "sweep/plan/grid_notes.h"
 #include "sweep/session/checkouts.h"
 #include "sweep/session/console.h"
 #include "sweep/session/continuation.h"
@@ -116,6 +117,8 @@ class RunSession {
       writer_->set_aside_earlier_run();
     }
     if (options_.mode != Mode::same_grid) writer_->store_experiment(start.experiment);
+    for (const auto& text : fractional_values(experiment_, start.trials)) console_.warn(text);
+    for (const auto& text : switches_left_out(experiment_, start.trials)) console_.note(text);
     console_.describe_run(start, folder_.root(),
                           experiment_.repeats > 1 || experiment_.more_repeats);
     writer_->append(std::move(start));

@@ -119,9 +119,9 @@ class PodBuilder {
 
   void add_mounts() {
     const auto builtins = results::builtin_parameters(trial_);
-    const PlaceholderValues values = [&](std::string_view name) -> std::optional<std::string> {
+    const PlaceholderValues values = [&](std::string_view name) -> std::optional<PlaceholderValue> {
       for (const auto* parameters : {&trial_.parameters, &trial_.derived, &builtins}) {
-        if (const auto* found = results::find_parameter(*parameters, name)) return found->text;
+        if (const auto* found = results::find_parameter(*parameters, name)) return *found;
       }
       return name == "trial_id" ? std::optional(trial_.id) : std::nullopt;
     };

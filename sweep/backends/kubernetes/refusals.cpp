@@ -10,6 +10,7 @@
 #include "sweep/experiment/mount.h"
 #include "sweep/experiment/named_gpus.h"
 #include "sweep/experiment/placeholders.h"
+#include "sweep/loader/readers/axes.h"
 #include "sweep/plan/placement.h"
 
 namespace sweep {
@@ -52,9 +53,8 @@ void check_pod_options(const Loading& loading) {
 
 void check_pod_mounts(const Loading& loading) {
   const auto& experiment = loading.experiment;
-  std::set<std::string, std::less<>> known{"trial_id", "repeat", "gpus_per_node", "total_gpus"};
-  for (const auto& axis : experiment.axes) known.insert(axis.name);
-  for (const auto& derived : experiment.derive) known.insert(derived.first);
+  std::set<std::string, std::less<>> known{"trial_id", "repeat"};
+  for (const auto& name : expression_names(experiment)) known.insert(name);
   for (const auto& mount : experiment.mounts) {
     const auto refuse = [&](const std::string& why) {
       loading.settings.require("mounts").fail(fmt::format("{} {}", in_quotes(mount), why));

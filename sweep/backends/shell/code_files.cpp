@@ -35,7 +35,7 @@ void add_if_experiment(const KeyTable& keys, const std::filesystem::path& file,
   try {
     const auto text = decode_text(read_limited(file, max_yaml_bytes), file);
     if (!RE2::PartialMatch(text, telling_key)) return;
-    auto [settings, layers] = settings_from_file(keys, file);
+    auto [settings, layers, warnings] = settings_from_file(keys, file);
     if (!reads_as_experiment(keys, settings)) return;
     files.merge(layers);
     if (const auto hostfile = setting(settings, "hostfile")) {

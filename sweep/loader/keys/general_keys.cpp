@@ -25,14 +25,27 @@ void read_name(const Yaml& node, Loading& loading) {
 std::vector<Key> general_keys() {
   return {
       {.name = "extends",
-       .help = "Other experiment files that this one builds on. Its own keys lie over theirs.",
-       .value = {{"texts"}}},
+       .help = "Other experiment files that this one builds on. Its own keys lie over theirs. In "
+               "the place of any list, `{append: [...]}` adds to theirs. See "
+               "[experiments.md](experiments.md#layers).",
+       .flags = {{"extends", 0, Flag::Takes::value_each_time, "FILE",
+                  "put this file, such as a cluster's, under the experiment"}},
+       .value = {{"texts"}},
+       .from_flags = [](FlagSettings& /*read with the files*/) {}},
       {.name = "name",
        .help = "Names the run folder and the reports.",
        .default_text = "the file's name, or else `sweep`",
        .flags = {{"name", 0, Flag::Takes::value, "NAME",
                   "of the experiment (default: the file's name, else sweep)"}},
        .value = {{"text"}, read_name, [](const Experiment& e) { return Yaml::string(e.name); }}},
+      {.name = "description",
+       .help =
+           "What the run is for, in your own words. The run records it, and its reports show it.",
+       .flags = {{"description", 0, Flag::Takes::value, "TEXT", "what the run is for"}},
+       .value = {
+           {"text"},
+           [](const Yaml& node, Loading& loading) { loading.experiment.description = node.text(); },
+           [](const Experiment& e) { return Yaml::string(e.description); }}},
   };
 }
 

@@ -4,23 +4,11 @@
 
 #include "sweep/cli/suggest.h"
 #include "sweep/loader/keys/values.h"
+#include "sweep/loader/readers/axis_values.h"
+#include "sweep/plan/grid.h"
 
 namespace sweep {
 namespace {
-
-// At commas; `\,` is a comma within a value.
-std::vector<std::string> split_set_values(std::string_view text) {
-  std::vector<std::string> values{""};
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == ',') {
-      values.emplace_back();
-      continue;
-    }
-    if (text.substr(at, 2) == "\\,") ++at;
-    values.back() += text[at];
-  }
-  return values;
-}
 
 bool is_node_count(const Yaml::Entry& axis) {
   return with_underscores(axis.key.text()) == "num_nodes";
@@ -35,10 +23,11 @@ void axes_from_flags(FlagSettings& flags) {
     const auto equals = node.text().find('=');
     if (equals == std::string::npos)
       node.fail(fmt::format("{} has no values; write NAME=V1,V2", in_quotes(node.text())));
-    std::vector<Yaml> values;
-    for (auto& text : split_set_values(node.text().substr(equals + 1)))
-      values.push_back(Yaml::plain(std::move(text), node.origin()));
-    add_axis(node.text().substr(0, equals), values);
+    const std::string name = node.text().substr(0, equals);
+    const auto in_file =
+        flags.base.find("parameters").value_or(Yaml()).find(with_underscores(name));
+    add_axis(name,
+             values_from_set_flag(node, node.text().substr(equals + 1), in_file.value_or(Yaml())));
   }
   const auto gpus = flags.values("num-gpus-per-node");
   if (gpus.size() == 1 && !flags.base.find("parameters").value_or(Yaml()).find("gpus_per_node")) {
@@ -66,14 +55,11 @@ Yaml merge_axes(const Yaml& base, const Yaml& over) {
   return Yaml::map(std::move(axes), over.origin());
 }
 
-Yaml saved_value(const results::Parameter& value) {
-  return value.is_number ? Yaml::plain(value.text) : Yaml::string(value.text);
-}
-
 Yaml write_axes(const Grid& grid) {
   SavedMap map;
   for (const auto& axis : grid.axes) {
-    const auto values = saved_list(axis.values, saved_value);
+    if (axis.name == "num_nodes" && derives_node_count(grid)) continue;
+    const auto values = saved_list(axis.values, saved_axis_value);
     const auto search = Yaml::map({{"search", Yaml::plain("largest")}, {"values", values}});
     map.add(axis.name, axis.is_searched ? search : values);
   }
@@ -98,7 +84,10 @@ Yaml write_exclude(const Grid& grid) {
 
 Yaml write_baseline(const Grid& grid) {
   SavedMap map;
-  for (const auto& value : grid.baseline) map.keep(value.name, saved_value(value));
+  for (auto value : grid.baseline) {
+    value.fields.clear();  // its name is enough
+    map.keep(value.name, saved_axis_value(value));
+  }
   return map.yaml();
 }
 
@@ -117,7 +106,8 @@ std::vector<Key> grid_keys() {
       {.name = "parameters",
        .help = "The axes of the grid, outermost first. `num_nodes` is the number of nodes in a "
                "trial, by default all servers; a trial of N nodes uses the first N. `batch_size` "
-               "is per device. In `--set`, write `\\,` for a comma within a value. See "
+               "is per device. A value may be null or a map. `--set` splits at the commas outside "
+               "brackets; write `\\,` for any other comma within a value. See "
                "[experiments.md](experiments.md).",
        .flags = {{"num-nodes", 'n', list, "N", "node counts to try (default: all servers)"},
                  {"batch-size", 'b', list, "N", "batch sizes to try, per device"},
@@ -138,7 +128,8 @@ std::vector<Key> grid_keys() {
            "Lists of parameters that move together, instead of being tried in all combinations.",
        .value = {{"zip"}, {}, write_zip}},
       {.name = "derive",
-       .help = "Further placeholders, each computed from the parameters by an expression.",
+       .help = "Further placeholders, each computed from the parameters by an expression. One of "
+               "them may be `num_nodes`.",
        .value = {{"derive"}, {}, write_derive},
        .bearing = Bearing::conditions,
        .merge = merge_by_name},

@@ -35,6 +35,10 @@ std::string mount_setting(const Yaml& node, const std::string& text) {
 Yaml saved_environment(const Environment& env) {
   SavedMap map;
   for (const auto& [name, value] : env) {
+    if (value.is_null) {
+      map.keep(name, Yaml());
+      continue;
+    }
     SavedMap special;
     special.text("from_env", value.from_env);
     special.text("prepend", value.prepend);

@@ -1,9 +1,11 @@
 #include "sweep/loader/readers/axes.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "results/expression.h"
@@ -11,6 +13,7 @@
 #include "sweep/cli/suggest.h"
 #include "sweep/experiment/host_list.h"
 #include "sweep/experiment/spellings.h"
+#include "sweep/loader/readers/axis_values.h"
 #include "sweep/loader/readers/placeholder_check.h"
 #include "sweep/loader/readers/range.h"
 #include "sweep/loader/readers/settings.h"
@@ -47,6 +50,7 @@ class AxesLoader {
     check_trial_count();
     for (const auto& axis : written_)
       experiment_.axes.push_back({axis.name, values_of(axis), axis.is_searched});
+    check_maps();
     check_distinct_points();
     for (auto& axis : experiment_.axes) {
       if (!axis.is_searched) continue;
@@ -54,6 +58,7 @@ class AxesLoader {
                         [](const auto& v) { return results::finite_number(v.text); });
     }
     read_expressions();
+    pick_derived_node_counts();
     read_baseline();
   }
 
@@ -102,8 +107,8 @@ class AxesLoader {
 
   void add_axis(const Yaml& key, const Yaml& node) {
     WrittenAxis axis{.name = new_name(key, true), .node = node};
-    if (node.is_map() && setting(node, "search")) read_search(axis);
-    if (axis.node.is_map()) axis.range.emplace(node);
+    if (is_range_or_search(node) && setting(node, "search")) read_search(axis);
+    if (is_range_or_search(axis.node)) axis.range.emplace(node);
     axis.size = axis.range ? axis.range->size() : static_cast<double>(axis.node.items().size());
     if (axis.size == 0)
       key.fail(fmt::format("the parameter {} has no values; give it some, or remove it",
@@ -123,9 +128,31 @@ class AxesLoader {
         experiment_.gpus_per_node = gpus->items()[0].integer(1, max_gpus_per_node);
       }
     }
-    for (const auto& [key, node] : parameters.entries()) add_axis(key, node);
-    if (!parameters.find("num_nodes"))
+    for (const auto& [key, node] : parameters.entries()) {
+      if (!is_derived_node_count(key.text())) add_axis(key, node);
+    }
+    // list_derived_node_counts() gives a derived axis its values.
+    if (is_derived_node_count("num_nodes")) {
+      add_axis(Yaml::string("num_nodes"), Yaml::plain("1"));
+    } else if (!parameters.find("num_nodes")) {
       add_axis(Yaml::string("num_nodes"), Yaml::plain(std::to_string(experiment_.servers.size())));
+    }
+  }
+
+  bool is_derived_node_count(const std::string& name) const {
+    return with_underscores(name) == "num_nodes" && optional("derive").find("num_nodes");
+  }
+
+  // Where the node count is derived, -n picks the points that have one of its counts.
+  void pick_derived_node_counts() {
+    const auto counts = optional("parameters").find("num_nodes");
+    if (!counts || !is_derived_node_count("num_nodes")) return;
+    if (!is_from_flag(*counts)) counts->fail("num_nodes is also under `derive`; keep one");
+    std::vector<std::string> parts;
+    for (const auto& count : counts->items())
+      parts.push_back("num_nodes != " + value_of("num_nodes", count).text);
+    experiment_.exclude.insert(experiment_.exclude.begin(),
+                               {fmt::to_string(fmt::join(parts, " && ")), counts->place()});
   }
 
   std::size_t axis_named(const Yaml& node) const {
@@ -143,14 +170,8 @@ class AxesLoader {
   // Returns the file's own values of an axis, whatever a flag has made of them.
   std::vector<Yaml> values_in_file(const std::string& name) const {
     const auto node = whole_.parameters.is_map() ? whole_.parameters.find(name) : std::nullopt;
-    if (!node || !node->is_map()) return node.value_or(Yaml()).items();
-    if (node->find("search")) return {};
-    const NumberRange range(*node);
-    std::vector<Yaml> values;
-    for (std::size_t i = 0;
-         range.size() <= max_trials && i < static_cast<std::size_t>(range.size()); ++i)
-      values.push_back(Yaml::plain(range.at(i), node->origin()));
-    return values;
+    if (!node || !is_range_or_search(*node)) return node.value_or(Yaml()).items();
+    return node->find("search") ? std::vector<Yaml>() : range_items(*node);
   }
 
   // A flag that picks some values of a zipped axis picks their partners too.
@@ -165,11 +186,13 @@ class AxesLoader {
       const auto& column = columns.emplace_back(values_in_file(axis->name));
       if (column.size() != columns.front().size()) return;
       if (!is_from_flag(axis->node)) continue;
-      const auto texts = axis->node.texts();
-      std::set<std::string> unseen(texts.begin(), texts.end());
+      std::set<std::string> texts;
+      for (const auto& item : axis->node.items()) texts.insert(axis_value_text(item));
+      auto unseen = texts;
       for (std::size_t row = 0; row < column.size(); ++row) {
-        if (std::ranges::count(texts, column[row].text()) == 0) dropped.insert(row);
-        unseen.erase(column[row].text());
+        const std::string text = axis_value_text(column[row]);
+        if (!texts.contains(text)) dropped.insert(row);
+        unseen.erase(text);
       }
       if (!unseen.empty()) return;
     }
@@ -240,11 +263,20 @@ class AxesLoader {
     if (const auto within = setting(*node, "within")) more.within = share_setting(*within);
   }
 
+  static std::size_t most_fields(const WrittenAxis& axis) {
+    std::size_t most = 0;
+    for (const auto& item : axis.range ? std::vector<Yaml>() : axis.node.items()) {
+      if (item.is_map()) most = std::max(most, read_axis_value(axis.name, item).fields.size());
+    }
+    return most;
+  }
+
   void check_trial_count() const {
     double count = experiment_.more_repeats ? experiment_.more_repeats->max : experiment_.repeats;
     for (const auto& group : groups_) count *= written_[group[0]].size;
     const Yaml derive = optional("derive");
-    const auto names = written_.size() + derive.entries().size();
+    auto names = written_.size() + derive.entries().size();
+    for (const auto& axis : written_) names += most_fields(axis);
     if (count <= max_trials && count * static_cast<double>(names) > max_grid_values) {
       settings_.fail(fmt::format(
           "{} trials of {} parameters are more than the limit of 20,000,000 values; use fewer",
@@ -261,8 +293,7 @@ class AxesLoader {
   results::Parameter value_of(const std::string& name, const Yaml& node) const {
     if (name == "gpus_per_node")
       return {name, std::to_string(node.integer(1, max_gpus_per_node)), true};
-    if (name != "num_nodes")
-      return {name, node.text(), node.is_plain() && results::finite_number(node.text())};
+    if (name != "num_nodes") return read_axis_value(name, node);
     const bool are_named = !experiment_.can.chooses_nodes;
     const std::size_t count = node.integer(1, are_named ? max_trials : static_cast<int>(max_hosts));
     if (const auto servers = experiment_.servers.size(); count > servers && are_named) {
@@ -301,6 +332,22 @@ class AxesLoader {
     }
   }
 
+  // A zip lets a name stand twice, but it must then stand for the same.
+  void check_maps() const {
+    for (std::size_t index = 0; index < written_.size(); ++index) {
+      if (written_[index].range) continue;
+      const auto& values = experiment_.axes[index].values;
+      std::map<std::string_view, const results::Parameter*> by_text;
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        const auto& first = *by_text.emplace(values[i].text, &values[i]).first->second;
+        if (first.fields == values[i].fields && first.is_null == values[i].is_null) continue;
+        written_[index].node.items()[i].fail(
+            fmt::format("two different values of {} are both called {}; give each its own `name`",
+                        first.name, in_quotes(first.text)));
+      }
+    }
+  }
+
   // Returns the twin_spellings() of the file's list of values, if a flag has replaced that list.
   std::set<std::string> replaced_twins(std::size_t index) const {
     const auto& axis = written_[index];
@@ -330,12 +377,22 @@ class AxesLoader {
     return text;
   }
 
+  // The only maps with a field may be among those that a flag has left out.
+  bool is_field_left_out(const std::string& name) const {
+    const std::string axis = name.substr(0, name.find('.'));
+    if (axis == name || std::ranges::count(written_, axis, &WrittenAxis::name) == 0) return false;
+    return whole_.is_stored || std::ranges::any_of(values_in_file(axis), [&](const Yaml& value) {
+             return results::find_parameter(read_axis_value(axis, value).fields, name) != nullptr;
+           });
+  }
+
   Sourced expression(const Yaml& node) const {
     const std::string text = with_replaced_twins_quoted(node.text());
     const auto used = read_at(node, [&](auto&) { return results::Expression(text).names(); });
     const auto known = expression_names(experiment_);
     for (const auto& name : used) {
-      if (std::find(known.begin(), known.end(), name) != known.end()) continue;
+      if (std::find(known.begin(), known.end(), name) != known.end() || is_field_left_out(name))
+        continue;
       node.fail(fmt::format("unknown name {}{}; a text needs single quotes", in_quotes(name),
                             suggest_choice(name, views_of(known))));
     }
@@ -345,7 +402,7 @@ class AxesLoader {
   void read_expressions() {
     const Yaml derive = optional("derive");
     for (const auto& [key, node] : derive.entries()) {
-      auto name = new_name(key, false);
+      auto name = is_derived_node_count(key.text()) ? "num_nodes" : new_name(key, false);
       auto formula = expression(node);
       experiment_.derive.emplace_back(std::move(name), std::move(formula));
     }
@@ -361,7 +418,12 @@ class AxesLoader {
     for (const auto& [key, node] : baseline.entries()) {
       const auto index = axis_named(key);
       const Axis& axis = experiment_.axes[index];
-      const std::string& text = node.text();
+      if (is_derived_node_count(axis.name)) {
+        experiment_.baseline.push_back(
+            {axis.name, std::to_string(node.integer(1, max_trials)), true});
+        continue;
+      }
+      const std::string text = axis_value_text(node);
       const auto* match = find_value(axis.values, text);
       if (match != nullptr && (match->text == text || !replaced_twins(index).contains(text))) {
         experiment_.baseline.push_back(*match);
@@ -402,7 +464,16 @@ void load_axes(const Yaml& settings, const WholeGrid& whole, Experiment& experim
 std::vector<std::string> expression_names(const Experiment& experiment) {
   std::vector<std::string> names;
   for (const auto& axis : experiment.axes) names.push_back(axis.name);
-  for (const auto& entry : experiment.derive) names.push_back(entry.first);
+  std::set<std::string> fields;
+  for (const auto& axis : experiment.axes) {
+    for (const auto& value : axis.values) {
+      for (const auto& field : value.fields) fields.insert(field.name);
+    }
+  }
+  names.insert(names.end(), fields.begin(), fields.end());
+  for (const auto& entry : experiment.derive) {
+    if (entry.first != "num_nodes") names.push_back(entry.first);
+  }
   for (const auto& size : results::size_parameters({})) {
     if (std::ranges::count(names, size.name) == 0) names.push_back(size.name);
   }

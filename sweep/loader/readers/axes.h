@@ -12,6 +12,7 @@ namespace sweep {
 struct WholeGrid {
   Yaml parameters;          // the file's
   bool is_resumed = false;  // so the folder may have points that the flags leave out
+  bool is_stored = false;   // so flags may have narrowed it before
 };
 
 // Reads what spans the grid: parameters, gpus_per_node, zip, repeats, derive, exclude and baseline.
@@ -19,7 +20,8 @@ struct WholeGrid {
 void load_axes(const Yaml& settings, const WholeGrid& whole, Experiment& experiment,
                std::vector<std::string>& warnings);
 
-// Returns what expressions may name: the axes, the GPU counts and the values derived so far.
+// Returns what expressions may name: the axes, their maps' fields, the GPU counts and the values
+// derived so far.
 std::vector<std::string> expression_names(const Experiment& experiment);
 
 }  // namespace sweep

@@ -6,6 +6,7 @@
 
 #include "remote/shell.h"
 #include "results/parameters.h"
+#include "results/text.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/experiment/placeholders.h"
 #include "sweep/loader/readers/settings.h"
@@ -16,13 +17,13 @@ namespace {
 constexpr std::size_t max_placeholder_bytes = std::size_t{1024} * 1024;
 
 // Returns the value that needs most quoting, since the fewest places in shell text can take it.
-std::string most_awkward_value(const Axis& axis) {
+std::string most_awkward_value(const results::Parameters& values) {
   const auto awkwardness = [](const results::Parameter& value) {
     if (value.text.find('\n') != std::string::npos) return 3;
     if (remote::quote(value.text) != value.text) return 2;
     return value.text.find_first_not_of("0123456789") == std::string::npos ? 0 : 1;
   };
-  return std::ranges::max_element(axis.values, {}, awkwardness)->text;
+  return PlaceholderValue(*std::ranges::max_element(values, {}, awkwardness)).text;
 }
 
 }  // namespace
@@ -30,12 +31,19 @@ std::string most_awkward_value(const Axis& axis) {
 PlaceholderCheck::PlaceholderCheck(const Grid& grid, const Yaml& settings,
                                    const std::vector<std::string>& role_names) {
   for (const auto& [name, scope] : builtin_placeholders()) known_[name] = {scope, "1"};
-  for (const auto& axis : grid.axes) known_[axis.name] = {Scope::trial, most_awkward_value(axis)};
+  for (const auto& axis : grid.axes) {
+    known_[axis.name] = {Scope::trial, most_awkward_value(axis.values)};
+    learn_fields(axis);
+  }
   for (const auto& entry : grid.derive) known_[entry.first] = {Scope::trial, "1"};
   for (const auto& role : role_names) {
     for (const char* part :
          {".endpoints", ".addresses", ".hosts", ".count", ".first.address", ".first.port"}) {
-      known_[role + part] = {Scope::process, "1"};
+      if (known_.try_emplace(role + part, Known{Scope::process, "1"}).second) continue;
+      settings.require("parameters")
+          .fail(fmt::format(
+              "{{{{{0}{1}}}}} would be both a map's field and a value of the role {0}; rename one",
+              role, part));
     }
   }
   // A role without processes has empty lists, and no first process.
@@ -54,6 +62,21 @@ PlaceholderCheck::PlaceholderCheck(const Grid& grid, const Yaml& settings,
   if (folder && !text(*folder, Scope::trial).empty()) known_["train_dir"] = {Scope::trial, "1"};
 }
 
+void PlaceholderCheck::learn_fields(const Axis& axis) {
+  std::map<std::string, results::Parameters> fields;
+  for (const auto& value : axis.values) {
+    for (const auto& field : value.fields) fields[field.name].push_back(field);
+  }
+  for (const auto& entry : fields) {
+    auto& known = known_[entry.first] = {Scope::trial, most_awkward_value(entry.second)};
+    const auto lacks_it = [&](const results::Parameter& value) {
+      return results::find_parameter(value.fields, entry.first) == nullptr;
+    };
+    const auto lacking = std::ranges::find_if(axis.values, lacks_it);
+    if (lacking != axis.values.end()) known.lacked_by = results::describe({*lacking});
+  }
+}
+
 std::string PlaceholderCheck::command(const Yaml& node, Scope scope) {
   return check(node, scope, true);
 }
@@ -67,6 +90,7 @@ std::string PlaceholderCheck::check(const Yaml& node, Scope scope, bool is_comma
     const auto entry = known_.find(name);
     if (entry == known_.end() || entry->second.scope > scope) return std::nullopt;
     used_.emplace(name);
+    if (!entry->second.lacked_by.empty()) return std::nullopt;  // which only `|flag` takes
     bytes_expanded_ += entry->second.sample.size() + name.size();
     if (bytes_expanded_ > max_placeholder_bytes)
       throw UsageError("placeholders expand past the limit of 1 MiB; pass long texts in files");
@@ -86,6 +110,11 @@ std::string PlaceholderCheck::check(const Yaml& node, Scope scope, bool is_comma
 
 std::string PlaceholderCheck::explain_missing(const std::string& name, Scope scope) const {
   const std::string written = "{{" + name + "}}";
+  if (const auto field = known_.find(with_underscores(name));
+      field != known_.end() && !field->second.lacked_by.empty() && scope != Scope::host) {
+    return fmt::format("{} has no value at {}; give that map the field, if only as null", written,
+                       field->second.lacked_by);
+  }
   if (scope == Scope::host && (known_.contains(name) || builtin_placeholders().contains(name))) {
     return written + " has no value outside a trial; here only {{host}} and {{address}} have";
   }

@@ -29,8 +29,10 @@ class PlaceholderCheck {
   struct Known {
     Scope scope;
     std::string sample;
+    std::string lacked_by;  // of a field: a value of its axis that does not have it
   };
 
+  void learn_fields(const Axis& axis);
   std::string check(const Yaml& node, Scope scope, bool is_command);
   std::string explain_missing(const std::string& name, Scope scope) const;
 

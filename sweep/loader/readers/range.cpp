@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "sweep/experiment/experiment.h"
 #include "sweep/loader/readers/settings.h"
 
 namespace sweep {
@@ -61,6 +62,17 @@ std::string NumberRange::at(std::size_t index) const {
       times_ == 0 ? (from_ + steps * step_) / scale_ : from_ * std::pow(times_, steps);
   if (value == std::floor(value)) return fmt::format("{}", static_cast<long long>(value));
   return fmt::format("{:.{}g}", value, times_ == 0 ? 15 : 12);
+}
+
+std::vector<Yaml> range_items(const Yaml& node) {
+  const NumberRange range(node);
+  if (range.size() > max_trials)
+    node.fail("this range has more than the limit of 1,000,000 values; use fewer");
+  std::vector<Yaml> items;
+  items.reserve(static_cast<std::size_t>(range.size()));
+  for (std::size_t i = 0; i < static_cast<std::size_t>(range.size()); ++i)
+    items.push_back(Yaml::plain(range.at(i), node.origin()));
+  return items;
 }
 
 }  // namespace sweep

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "sweep/experiment/yaml/yaml.h"
 
@@ -21,5 +22,8 @@ class NumberRange {
   double scale_ = 1;  // makes from_ and step_ whole, so that 0.1 + 0.2 is 0.3
   double size_ = 0;
 };
+
+// Lists the values of a range. Throws UsageError, also if no grid could have so many.
+std::vector<Yaml> range_items(const Yaml& node);
 
 }  // namespace sweep

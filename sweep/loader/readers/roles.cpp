@@ -13,6 +13,7 @@
 #include "sweep/cli/suggest.h"
 #include "sweep/experiment/embedded.h"
 #include "sweep/experiment/host_list.h"
+#include "sweep/loader/readers/appends.h"
 #include "sweep/loader/readers/servers.h"
 #include "sweep/loader/readers/services.h"
 #include "sweep/loader/readers/settings.h"
@@ -34,6 +35,7 @@ std::string load_variable_name(const Yaml& node) {
 }
 
 EnvValue load_env_value(const std::string& name, const Yaml& node, PlaceholderCheck& check) {
+  if (node.is_null()) return {.is_null = true};
   if (!node.is_map()) return {.text = check.text(node)};
   node.allow_keys({"from_env", "prepend", "append"});
   if (const auto source = node.find("from_env")) {
@@ -134,7 +136,7 @@ std::vector<std::string> launcher_names() {
 Yaml with_launcher(const Yaml& settings) {
   const auto chosen = setting(settings, "launcher");
   const auto roles = setting(settings, "roles");
-  if (!chosen && roles) return settings;
+  if (!chosen && roles) return without_appends(Yaml(), settings);
   const Yaml launcher = chosen.value_or(Yaml::string("each"));
   std::string name = launcher.text();
   std::replace(name.begin(), name.end(), '_', '-');
@@ -152,8 +154,10 @@ Yaml with_launcher(const Yaml& settings) {
     return key == "roles" || key == "env" || key == "roles_from";
   };
   auto entries = without_keys(settings, is_replaced).entries();
-  entries.emplace_back(
-      "roles", roles ? merge_roles(preset.require("roles"), *roles) : preset.require("roles"));
+  entries.emplace_back("roles",
+                       roles ? merge_roles(preset.require("roles"),
+                                           without_appends(preset, settings).require("roles"))
+                             : preset.require("roles"));
   entries.emplace_back("env", env);
   entries.emplace_back("roles_from", Yaml::string(name));
   return Yaml::map(std::move(entries), settings.origin());

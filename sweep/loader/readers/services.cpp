@@ -25,7 +25,8 @@ void check_ready_url(const Yaml& node) {
 }
 
 void check_ready_pattern(const Yaml& node) {
-  const RE2 pattern(expand_in_text(node.text(), [](std::string_view) { return "1"; }), RE2::Quiet);
+  const RE2 pattern(expand_in_text(node.text(), [](std::string_view) { return std::string("1"); }),
+                    RE2::Quiet);
   if (!pattern.ok()) {
     node.fail(fmt::format("bad pattern: {}; put \\ before a character that stands for itself",
                           pattern.error()));

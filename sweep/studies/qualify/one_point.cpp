@@ -21,6 +21,8 @@ void set_node_counts(Experiment& experiment, const std::vector<int>& counts) {
 // The points that `exclude` leaves on so many nodes.
 std::vector<results::Trial> points_on(Experiment experiment, int num_nodes, int host_gpus) {
   set_node_counts(experiment, {num_nodes});
+  if (derives_node_count(experiment))
+    experiment.exclude.push_back({"num_nodes != " + std::to_string(num_nodes)});
   try {
     return expand_grid(experiment, host_gpus);
   } catch (const UsageError&) {
@@ -71,6 +73,8 @@ Experiment at_one_point(Experiment experiment, QualifyChoices choices) {
   if (points.empty() && !can_pair) {
     throw UsageError("the workload needs two nodes, but there is one; add servers");
   }
+  if (points.empty() && derives_node_count(experiment))
+    throw UsageError("`derive` gives no point one or two nodes; add a value that does, with --set");
   if (points.empty()) {
     throw UsageError(experiment.exclude.front().place +
                      ": `exclude` leaves no point to run on two nodes; loosen it");
