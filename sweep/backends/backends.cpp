@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "sweep/backends/ec2/ec2_backend.h"
 #include "sweep/backends/kubernetes/kubernetes_backend.h"
 #include "sweep/backends/local/local_backend.h"
 #include "sweep/backends/slurm/slurm_backend.h"
@@ -17,7 +18,7 @@ namespace {
 // The first runs an experiment that selects none.
 std::vector<const Backend*>& backends() {
   static std::vector<const Backend*> list{&ssh_backend(), &local_backend(), &slurm_backend(),
-                                          &kubernetes_backend()};
+                                          &kubernetes_backend(), &ec2_backend()};
   return list;
 }
 

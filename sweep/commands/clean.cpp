@@ -42,6 +42,7 @@ int clean_hosts(const Arguments& arguments) {
     }
     experiment = load_experiment(folder.experiment_file(), arguments);
     request.run_id = start.run_id;
+    request.folder = folder.root();
     for (const auto& host : start.hosts) request.hosts_of_run.push_back(host.host);
   }
 

@@ -25,6 +25,7 @@
 #include "sweep/plan/plan_counts.h"
 #include "sweep/plan/profiling.h"
 #include "sweep/plan/render.h"
+#include "sweep/plan/renting.h"
 #include "sweep/plan/setup.h"
 #include "sweep/plan/sharing.h"
 #include "sweep/session/console.h"
@@ -220,6 +221,7 @@ int print_plan(const Arguments& arguments) {
   for (const auto& text : fractional_values(experiment, trials)) console.warn(text);
   for (const auto& text : switches_left_out(experiment, trials)) console.note(text);
   order_by_services(experiment, trials, console);
+  if (experiment.can.rents_nodes) sort_for_renting(experiment, trials);
   if (hosts_decide_gpu_count(experiment)) {
     console.note(
         fmt::format("planning for {} per node; a run takes what the hosts have, unless -g is given",
@@ -257,7 +259,7 @@ int print_plan(const Arguments& arguments) {
     console.note(
         "with pack, a trial takes whichever hosts and GPUs are free; those of one node share "
         "hosts");
-  } else if (experiment.packs()) {
+  } else if (experiment.packs() && !experiment.can.rents_nodes) {
     console.note("with pack, a trial takes whichever hosts are free");
   }
   std::ranges::move(profiled_trials_of(experiment, trials), std::back_inserter(trials));
@@ -281,6 +283,10 @@ int print_plan(const Arguments& arguments) {
   } else {
     print_opening(experiment, counts, hooks_of_run(experiment, nodes));
   }
+  nlohmann::ordered_json requests;
+  for (const auto& line : backend.requests_of_run(call, trials, requests)) {
+    (as_json ? std::cerr : std::cout) << results::printable(line) << '\n';
+  }
   // Trial by trial, so that a large plan needs little memory.
   std::string_view before = ",\"trials\": [\n";
   for (const auto& trial : trials) {
@@ -302,6 +308,7 @@ int print_plan(const Arguments& arguments) {
     return finish_output();
   }
   std::cout << ']';
+  if (!requests.is_null()) results::print_json(std::cout << ",\n\"requests\": ", requests);
   if (!experiment.upload.empty()) {
     results::print_json(std::cout << ",\n\"upload\": ", upload_as_json(upload));
   }

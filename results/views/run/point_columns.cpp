@@ -14,6 +14,7 @@
 #include "results/parameters.h"
 #include "results/text.h"
 #include "results/views/profile/profile_view.h"
+#include "results/views/run/cost_columns.h"
 
 namespace results {
 namespace {
@@ -255,6 +256,7 @@ Columns<Point> point_columns(const Summary& summary) {
   for (const MetricInfo& metric : summary.start().metrics) add_metric(columns, summary, metric);
   columns.add_to_json("metrics", [&](const Point& point) { return metrics_json(summary, point); });
   add_scaling(columns, summary);
+  add_cost_columns(columns, summary);
   add_flags(columns, summary);
   add_trade_off(columns, summary);
   add_telemetry(columns, summary);

@@ -12,7 +12,7 @@
 #include "sweep/backends/kubernetes/leftovers.h"
 #include "sweep/backends/kubernetes/settings.h"
 #include "sweep/backends/kubernetes/trial_pods.h"
-#include "sweep/backends/shell/granted_hosts.h"
+#include "sweep/backends/shell/grouped_run.h"
 #include "sweep/backends/shell/preflight.h"
 #include "sweep/driver/schedule.h"
 #include "sweep/plan/keeping.h"
@@ -20,10 +20,10 @@
 namespace sweep {
 namespace {
 
-class PodRun : public BackendRun, Allocator {
+class PodRun : public GroupedRun {
  public:
-  PodRun(BackendCall call, bool studies_nodes)
-      : call_(std::move(call)), studies_nodes_(studies_nodes) {
+  PodRun(const BackendCall& call, bool studies_nodes)
+      : GroupedRun(call, "`node_selector` under `kubernetes`"), studies_nodes_(studies_nodes) {
     const auto& experiment = call_.experiment;
     const auto keeps = [&](const Role& role) { return is_kept(experiment, role); };
     terms_ = {.per_trial = true,
@@ -55,15 +55,6 @@ class PodRun : public BackendRun, Allocator {
     return hosts;
   }
 
-  Parts open(EventSink& events, results::RunWriter& writer) override {
-    writer_ = &writer;
-    shared_.emplace(call_, *lease_, events);
-    lease_->warn_through([&events](const std::string& text) {
-      events.post(AllocationEvent{.kind = AllocationEvent::Kind::warning, .text = text});
-    });
-    return {*this, executor_};
-  }
-
   void close(const results::RunWriter& writer, Findings& findings) override {
     if (!shared_) return;
     {
@@ -71,8 +62,7 @@ class PodRun : public BackendRun, Allocator {
       shared_->is_closing = true;
       shared_->changed.notify_all();
     }
-    for (const auto& entry : groups_) entry.second->release();  // so that they end side by side
-    groups_.clear();
+    end_groups();
     lease_.reset();
     try {
       remove_objects();
@@ -87,33 +77,20 @@ class PodRun : public BackendRun, Allocator {
  private:
   Terms terms() const override { return terms_; }
 
-  void request(const NodeRequest& request) override {
-    std::erase_if(groups_, [](const auto& entry) { return entry.second->is_over(); });
-    groups_[request.ticket] = std::make_unique<TrialPods>(*shared_, request, std::nullopt);
+  void open_site(EventSink& events, const results::RunWriter& /*writer*/) override {
+    shared_.emplace(call_, *lease_, events);
+    lease_->warn_through([&events](const std::string& text) {
+      events.post(AllocationEvent{.kind = AllocationEvent::Kind::warning, .text = text});
+    });
   }
 
-  void reclaim(const NodeRequest& request, const results::AttemptStart& start) override {
-    if (live_jobs_.contains(start.allocation)) {
-      groups_[request.ticket] = std::make_unique<TrialPods>(*shared_, request, start);
-      return;
-    }
-    shared_->events.post(
-        AllocationEvent{request.ticket, AllocationEvent::Kind::ended,
-                        "the run no longer has the pods of job " + start.allocation});
+  std::unique_ptr<HostGroup> new_group(const NodeRequest& request,
+                                       std::optional<results::AttemptStart> earlier) override {
+    return std::make_unique<TrialPods>(*shared_, request, std::move(earlier));
   }
 
-  std::vector<std::size_t> join(int ticket, Fleet& fleet) override {
-    auto nodes = groups_.at(ticket)->join(fleet, executor_);
-    granted_.record(groups_.at(ticket)->hosts(), *writer_);
-    return nodes;
-  }
-
-  bool can_serve(int ticket, const results::Trial& trial) override {
-    return groups_.at(ticket)->can_serve(trial);
-  }
-
-  void release(int ticket) override {
-    if (const auto found = groups_.find(ticket); found != groups_.end()) found->second->release();
+  std::string why_gone(const std::string& job) override {
+    return live_jobs_.contains(job) ? "" : "the run no longer has the pods of job " + job;
   }
 
   std::optional<AllocationEnd> why_ended(const std::string& job) override {
@@ -137,16 +114,11 @@ class PodRun : public BackendRun, Allocator {
     if (!remote::is_after_last_moment()) delete_pods_at_once(kubectl, stranded);
   }
 
-  BackendCall call_;
   bool studies_nodes_;
   Terms terms_;
-  results::RunWriter* writer_ = nullptr;
   std::set<std::string> live_jobs_;  // those that an earlier driver left running
-  GrantedHosts granted_{call_.observer, "`node_selector` under `kubernetes`"};
-  HostExecutor executor_;
   std::optional<RunLease> lease_;
   std::optional<TrialPods::Shared> shared_;
-  std::map<int, std::unique_ptr<TrialPods>> groups_;
 };
 
 }  // namespace

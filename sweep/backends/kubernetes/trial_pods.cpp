@@ -54,7 +54,7 @@ TrialPods::TrialPods(Shared& shared, const NodeRequest& request,
 }
 
 TrialPods::~TrialPods() {
-  release();
+  TrialPods::release();
   thread_.join();
 }
 
@@ -229,7 +229,7 @@ void TrialPods::prepare(std::vector<PodStatus> pods) {
       .share = shared_.share,
       .change_nothing = earlier_.has_value(),
       .tells_of_uploads = false,  // each trial's pods get one anew
-      .trial = trial_,
+      .trials = {trial_},
       .note = [this](const std::string& text) { shared_.post_once(PodNews::note, text); },
       .stop = release_.get_token()};
   if (earlier_) options.busy_with_this_run = {earlier_->hosts.begin(), earlier_->hosts.end()};

@@ -12,13 +12,14 @@
 #include "sweep/backends/interface/backend.h"
 #include "sweep/backends/kubernetes/pod_watch.h"
 #include "sweep/backends/kubernetes/run_lease.h"
+#include "sweep/backends/shell/grouped_run.h"
 #include "sweep/backends/shell/links.h"
 
 namespace sweep {
 
 // One trial's Job, from its creation to its deletion. A thread of its own waits for the pods, takes
 // them through the pre-flight, and gives them back.
-class TrialPods {
+class TrialPods : public HostGroup {
  public:
   // What all of a run's Jobs have in common.
   struct Shared {
@@ -48,16 +49,15 @@ class TrialPods {
   TrialPods(Shared& shared, const NodeRequest& request,
             std::optional<results::AttemptStart> earlier);
   // Waits until the Job is deleted.
-  ~TrialPods();
+  ~TrialPods() override;
   TrialPods(const TrialPods&) = delete;
   TrialPods& operator=(const TrialPods&) = delete;
 
-  // These three may be called only after the event `granted`.
-  std::vector<std::size_t> join(Fleet& fleet, HostExecutor& executor);
-  const std::vector<ShellHost>& hosts() { return cluster_->hosts(); }
-  bool can_serve(const results::Trial& trial) const;
-  void release() { release_.request_stop(); }
-  bool is_over() const { return is_over_; }
+  std::vector<std::size_t> join(Fleet& fleet, HostExecutor& executor) override;
+  const std::vector<ShellHost>& hosts() override { return cluster_->hosts(); }
+  bool can_serve(const results::Trial& trial) const override;
+  void release() override { release_.request_stop(); }
+  bool is_over() const override { return is_over_; }
 
  private:
   void run();

@@ -55,7 +55,11 @@ void GrantedHosts::record(const std::vector<ShellHost>& hosts, results::RunWrite
 
 // The pre-flight compares only the nodes of one job.
 void GrantedHosts::compare(const results::HostFacts& host, const results::HostFacts& first) {
+  const auto type = [](const results::HostFacts& of) {
+    return of.facts.contains("instance_type") ? of.facts.at("instance_type") : "";
+  };
   for (const auto& [key, value] : host.facts) {
+    if (key == "gpu_model" && type(host) != type(first)) continue;  // as the user asked
     if (!first.facts.contains(key) || first.facts.at(key) == value) continue;
     if (key == "gpu_model" && warned_of_.insert(value).second) {
       observer_.warn(

@@ -52,8 +52,7 @@ void probe_one_host(const Experiment& experiment, Cluster& cluster, const Prefli
 void expand_images(Experiment experiment, int host_gpus, const PreflightOptions& options,
                    Cluster& cluster) {
   experiment.repeats = 1;
-  const auto points =
-      options.trial ? std::vector{*options.trial} : expand_grid(experiment, host_gpus);
+  const auto points = options.trials.empty() ? expand_grid(experiment, host_gpus) : options.trials;
   std::map<std::string, std::set<std::string>> expanded;
   for (auto& host : cluster.hosts()) {
     for (const auto& written : std::exchange(host.images, {})) {

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <set>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "sweep/backends/shell/cluster.h"
 
@@ -17,7 +17,7 @@ struct PreflightOptions {
   bool change_nothing = false;  // fetch no image and send no upload
   bool resumes = false;
   bool tells_of_uploads = true;
-  std::optional<results::Trial> trial;  // the only one that the hosts are for
+  std::vector<results::Trial> trials;  // if any: the only ones that the hosts are for
   std::set<std::string> busy_with_this_run;
   std::function<void(const std::string&)> note;
   std::stop_token stop;  // ends long work soon, with errors among the findings

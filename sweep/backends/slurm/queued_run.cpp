@@ -1,7 +1,7 @@
 #include "sweep/backends/slurm/queued_run.h"
 
 #include "results/cause_names.h"
-#include "sweep/backends/shell/granted_hosts.h"
+#include "sweep/backends/shell/grouped_run.h"
 #include "sweep/backends/shell/preflight.h"
 #include "sweep/backends/slurm/requests.h"
 #include "sweep/backends/slurm/run_jobs.h"
@@ -12,9 +12,10 @@
 namespace sweep {
 namespace {
 
-class QueuedRun : public BackendRun, Allocator {
+class QueuedRun : public GroupedRun {
  public:
-  explicit QueuedRun(BackendCall call) : call_(std::move(call)) {}
+  explicit QueuedRun(const BackendCall& call)
+      : GroupedRun(call, "--constraint among the `slurm` options") {}
 
   int prepare(const results::Run& earlier, Findings& findings) override {
     check_driver_side(call_.experiment);
@@ -26,15 +27,8 @@ class QueuedRun : public BackendRun, Allocator {
     return gpus;
   }
 
-  Parts open(EventSink& events, results::RunWriter& writer) override {
-    writer_ = &writer;
-    shared_.emplace(call_, terms().most_at_once, events);
-    return {*this, executor_};
-  }
-
   void close(const results::RunWriter& /*writer*/, Findings& findings) override {
-    for (const auto& entry : jobs_) entry.second->release();  // so that they end side by side
-    jobs_.clear();
+    end_groups();
     shared_.reset();
     // An sbatch that timed out may have submitted its job all the same.
     try {
@@ -52,30 +46,18 @@ class QueuedRun : public BackendRun, Allocator {
         .most_at_once = experiment.packs() ? settings_of<SlurmSettings>(experiment).max_jobs : 1};
   }
 
-  void request(const NodeRequest& request) override {
-    std::erase_if(jobs_, [](const auto& entry) { return entry.second->is_over(); });
-    jobs_[request.ticket] =
-        std::make_unique<TrialJob>(*shared_, request.ticket, request.trial.value(), std::nullopt);
+  void open_site(EventSink& events, const results::RunWriter& /*writer*/) override {
+    shared_.emplace(call_, terms().most_at_once, events);
   }
 
-  void reclaim(const NodeRequest& request, const results::AttemptStart& start) override {
-    if (live_jobs_.contains(start.allocation)) {
-      jobs_[request.ticket] =
-          std::make_unique<TrialJob>(*shared_, request.ticket, request.trial.value(), start);
-      return;
-    }
-    shared_->events.post(AllocationEvent{request.ticket, AllocationEvent::Kind::ended,
-                                         "the run no longer has Slurm job " + start.allocation});
+  std::unique_ptr<HostGroup> new_group(const NodeRequest& request,
+                                       std::optional<results::AttemptStart> earlier) override {
+    return std::make_unique<TrialJob>(*shared_, request.ticket, request.trial.value(),
+                                      std::move(earlier));
   }
 
-  std::vector<std::size_t> join(int ticket, Fleet& fleet) override {
-    auto nodes = jobs_.at(ticket)->join(fleet, executor_);
-    granted_.record(jobs_.at(ticket)->hosts(), *writer_);
-    return nodes;
-  }
-
-  void release(int ticket) override {
-    if (const auto found = jobs_.find(ticket); found != jobs_.end()) found->second->release();
+  std::string why_gone(const std::string& job) override {
+    return live_jobs_.contains(job) ? "" : "the run no longer has Slurm job " + job;
   }
 
   std::optional<AllocationEnd> why_ended(const std::string& job) override {
@@ -85,13 +67,8 @@ class QueuedRun : public BackendRun, Allocator {
     return end;
   }
 
-  BackendCall call_;
-  results::RunWriter* writer_ = nullptr;
   std::set<std::string> live_jobs_;  // those that an earlier driver left running
-  GrantedHosts granted_{call_.observer, "--constraint among the `slurm` options"};
-  HostExecutor executor_;
   std::optional<TrialJob::Shared> shared_;
-  std::map<int, std::unique_ptr<TrialJob>> jobs_;
 };
 
 }  // namespace

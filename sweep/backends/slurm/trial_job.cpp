@@ -36,7 +36,7 @@ TrialJob::TrialJob(Shared& shared, int ticket, results::Trial trial,
       thread_([this] { run(); }) {}
 
 TrialJob::~TrialJob() {
-  release();
+  TrialJob::release();
   thread_.join();
 }
 
@@ -225,7 +225,7 @@ void TrialJob::prepare() {
       .share = shared_.share,
       .change_nothing = earlier_.has_value(),
       .tells_of_uploads = false,  // each trial's nodes get one anew
-      .trial = trial_,
+      .trials = {trial_},
       .note = [this](const std::string& text) { post_once(JobNews::note, text); },
       .stop = release_.get_token()};
   if (earlier_) options.busy_with_this_run = {earlier_->hosts.begin(), earlier_->hosts.end()};

@@ -9,13 +9,14 @@
 #include "remote/slurm/queue_guard.h"
 #include "remote/slurm/submission.h"
 #include "sweep/backends/interface/backend.h"
+#include "sweep/backends/shell/grouped_run.h"
 #include "sweep/backends/shell/links.h"
 
 namespace sweep {
 
 // One trial's Slurm job, from sbatch to its end. A thread of its own waits for the nodes, takes
 // them through the pre-flight, and gives them back.
-class TrialJob {
+class TrialJob : public HostGroup {
  public:
   // What all of a run's jobs have in common.
   struct Shared {
@@ -45,15 +46,14 @@ class TrialJob {
   TrialJob(Shared& shared, int ticket, results::Trial trial,
            std::optional<results::AttemptStart> earlier);
   // Waits until the job is given back.
-  ~TrialJob();
+  ~TrialJob() override;
   TrialJob(const TrialJob&) = delete;
   TrialJob& operator=(const TrialJob&) = delete;
 
-  // These two may be called only after the event `granted`.
-  std::vector<std::size_t> join(Fleet& fleet, HostExecutor& executor);
-  const std::vector<ShellHost>& hosts() { return cluster_->hosts(); }
-  void release();
-  bool is_over() const { return is_over_; }
+  std::vector<std::size_t> join(Fleet& fleet, HostExecutor& executor) override;
+  const std::vector<ShellHost>& hosts() override { return cluster_->hosts(); }
+  void release() override;
+  bool is_over() const override { return is_over_; }
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -43,6 +43,7 @@ struct RunStatus {
   bool may_grow = false;  // the results may call for further trials
   std::vector<OpenTrial> open;
   std::vector<WaitingRequest> waiting;
+  std::vector<std::string> rented;
 };
 
 // Takes it from the first main process that has one, or else from a service.
@@ -81,6 +82,18 @@ std::optional<double> add_what_needs_experiment(const results::RunFolder& folder
   return std::nullopt;
 }
 
+// A dead or finished run may still be paying for them.
+std::vector<std::string> rented_nodes(const results::RunFolder& folder, const results::Run& run) {
+  if (run.node_requests().empty()) return {};
+  try {
+    const auto experiment = inspect_experiment(folder.experiment_file());
+    return backend_of(experiment).rented(experiment, run.start().run_id);
+  } catch (const UsageError& error) {
+    Console().warn(error.what());
+    return {};
+  }
+}
+
 RunStatus status_of_run(const results::RunFolder& folder, const results::Summary& summary) {
   RunStatus status;
   for (const auto* trial : summary.run->all_trials()) {
@@ -97,6 +110,7 @@ RunStatus status_of_run(const results::RunFolder& folder, const results::Summary
                             ? std::nullopt
                             : add_what_needs_experiment(folder, summary, status);
   status.seconds_left = results::estimate_seconds_left(summary, duration, status.now);
+  status.rented = rented_nodes(folder, *summary.run);
   return status;
 }
 
@@ -139,6 +153,7 @@ void print_status_text(const results::RunFolder& folder, const results::Summary&
         trial == nullptr ? "a trial" : trial->id + " " + results::describe(trial->parameters),
         request.text));
   }
+  std::ranges::for_each(status.rented, print_line);
   for (const auto& profiled : summary.profiled) {
     const auto& end = profiled.attempt->end;
     if (!end || !end->failure) continue;
@@ -182,6 +197,7 @@ void print_status_json(const results::Summary& summary, const RunStatus& status)
     json["running"].push_back(open_trial_json(summary, open, status.now));
   for (const auto& request : status.waiting)
     json["waiting"].push_back({{"id", request.trial_id}, {"reason", request.text}});
+  if (!status.rented.empty()) json["rented"] = status.rented;
   results::print_json(std::cout, json, 2);
 }
 

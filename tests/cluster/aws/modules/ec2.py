@@ -3,6 +3,8 @@
 `cluster aws ec2 JSON` sets any of the faults in `Quirks`, `cluster aws instances` lists the test's
 instances, `cluster aws interrupt '{"id": ...}'` takes one away as a spot interruption does, and
 `cluster aws bystander '{"tags": {...}}'` launches one of somebody else's, which has to survive.
+`cluster aws security-group '{"ports": [[22, 22]]}'` prints the id of a new group. It filters
+nothing.
 """
 
 import base64
@@ -265,6 +267,17 @@ class Ec2:
         )
         self.bystanders.append(reservation["Instances"][0]["InstanceId"])
 
+    def add_security_group(self, wish: Json) -> str:
+        client = self.service.client("ec2")
+        group: str = client.create_security_group(GroupName=str(time.time()), Description="test")[
+            "GroupId"
+        ]
+        for low, high in wish["ports"]:
+            client.authorize_security_group_ingress(
+                GroupId=group, IpProtocol="tcp", FromPort=low, ToPort=high, CidrIp="10.77.0.0/24"
+            )
+        return group
+
     def leftovers(self) -> list[str]:
         """Also ends what it lists, since the hosts are wanted back."""
         lines = []
@@ -295,4 +308,5 @@ def install(service: Service) -> None:
     service.control("instances", ec2.list_instances)
     service.control("interrupt", ec2.interrupt)
     service.control("bystander", ec2.add_bystander)
+    service.control("security-group", ec2.add_security_group)
     service.on_leftovers(ec2.leftovers)

@@ -1,0 +1,46 @@
+#include "sweep/backends/shell/grouped_run.h"
+
+namespace sweep {
+
+BackendRun::Parts GroupedRun::open(EventSink& events, results::RunWriter& writer) {
+  events_ = &events;
+  writer_ = &writer;
+  open_site(events, writer);
+  return {*this, executor_};
+}
+
+void GroupedRun::end_groups() {
+  for (const auto& entry : groups_) entry.second->release();  // so that they end side by side
+  groups_.clear();
+}
+
+void GroupedRun::request(const NodeRequest& request) {
+  std::erase_if(groups_, [](const auto& entry) { return entry.second->is_over(); });
+  groups_.emplace(request.ticket, new_group(request, std::nullopt));
+}
+
+void GroupedRun::reclaim(const NodeRequest& request, const results::AttemptStart& start) {
+  if (const auto why = why_gone(start.allocation); !why.empty())
+    return events_->post(AllocationEvent{request.ticket, AllocationEvent::Kind::ended, why});
+  groups_.emplace(request.ticket, new_group(request, start));
+}
+
+std::vector<std::size_t> GroupedRun::join(int ticket, Fleet& fleet) {
+  auto nodes = groups_.at(ticket)->join(fleet, executor_);
+  granted_.record(groups_.at(ticket)->hosts(), *writer_);
+  return nodes;
+}
+
+bool GroupedRun::can_serve(int ticket, const results::Trial& trial) {
+  return groups_.at(ticket)->can_serve(trial);
+}
+
+void GroupedRun::release_node(int ticket, std::size_t node) {
+  groups_.at(ticket)->release_node(node);
+}
+
+void GroupedRun::release(int ticket) {
+  if (const auto found = groups_.find(ticket); found != groups_.end()) found->second->release();
+}
+
+}  // namespace sweep
