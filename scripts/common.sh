@@ -34,7 +34,7 @@ configure() {
   local generator=(-G Ninja)
   [[ ! -e $1/CMakeCache.txt ]] || generator=()
   cmake -S "$top" -B "$1" "${generator[@]}" --log-level=WARNING \
-    -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=12 "${@:2}" >&2
+    -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=36 "${@:2}" >&2
 }
 
 # compile FOLDER TARGET...
