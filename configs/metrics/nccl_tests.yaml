@@ -1,4 +1,4 @@
-# nccl-tests and rccl-tests: the best out-of-place bus bandwidth of any message size, and the average.
+# nccl-tests and rccl-tests: the out-of-place bus bandwidth of each message size, its peak, and the average.
 # Read against nccl-tests a0b82b2 (2.19), 2.13.9 and 2.0.0.
 # For more than one process it must be built with MPI=1.
 metrics:
@@ -36,4 +36,13 @@ metrics:
     measures: gpu_rate
     regex: 'Avg bus bandwidth\s*:\s*%{NUMBER}'
     per: job
+    new_run: *start
+  - name: busbw
+    unit: GB/s
+    measures: gpu_rate
+    by: size
+    over_time: max
+    per: job
+    # The same rows as above. One that is broken after its size keeps that size for the next line.
+    regex: '\b(?P<size>\d+)\s+\d+\s+(?:b?float\d*|half|double|char|u?int\d*|fp?8\w*|bf16)\b(?:\s+(?:[a-z]\w*\s+)?(?:-?\d+\s+)?\d[\d.e+]*\s+\d[\d.e+]*\s+(?:(\d+\.\d+)\s+(?:N/A|\d)|(\d+)\s+(?:N/A|\d\S*)(?:\s+\d[\d.e+]*){3}\s+(?:N/A|\d)).*)?|^(?:\S*[^\d\s.]\S*\s|\d{10}[\d.]*\s|\s)*\d[\d.e+]*\s+\d+\.\d+\s+(\d+\.?\d*)\s+(?:N/A|\d\S*)\s+\d[\d.e+]*\s+\d+\.\d+\s+\d+\.?\d*\s+(?:N/A|\d)'
     new_run: *start

@@ -77,6 +77,12 @@ std::map<const Attempt*, std::vector<std::string>> overlaps_among(
 std::vector<TimedAttempt> timed_attempts(const Summary& summary) {
   std::map<std::string_view, const Trial*> trials;
   for (const Trial* trial : summary.run->all_trials()) trials[trial->id] = trial;
+  if (summary.unselected) {
+    std::set<std::string_view> shown;
+    for (const auto* list : {&summary.trials, &summary.profiled})
+      for (const TrialResult& trial : *list) shown.insert(trial.trial->id);
+    std::erase_if(trials, [&](const auto& entry) { return !shown.contains(entry.first); });
+  }
   std::vector<TimedAttempt> timed;
   for (const Attempt& attempt : summary.run->attempts()) {
     const auto trial = trials.find(attempt.start.trial_id);
@@ -103,7 +109,7 @@ TimeSpent time_spent(const Summary& summary, double seconds_around) {
   double reached = 0;
   bool is_from_queue = false;
   const auto& drivers = summary.run->driver_starts();
-  for (const auto& [attempt, trial, from, to] : timed_attempts(summary)) {
+  for (const auto& [attempt, trial, from, to] : timed_attempts(summary.whole())) {
     is_from_queue = is_from_queue || attempt->start.queued_seconds.has_value();
     time.seconds_queued += attempt->start.queued_seconds.value_or(0);
     const auto used =
@@ -144,7 +150,7 @@ std::string describe(const TimeSpent& time) {
 }
 
 std::map<const Attempt*, std::vector<std::string>> overlaps(const Summary& summary) {
-  return overlaps_among(timed_attempts(summary));
+  return overlaps_among(timed_attempts(summary.whole()));
 }
 
 std::map<const Attempt*, std::vector<std::string>> host_sharers(const Summary& summary) {
@@ -156,7 +162,7 @@ std::map<const Attempt*, std::vector<std::string>> host_sharers(const Summary& s
   };
   if (std::ranges::none_of(summary.run->attempts(), has_share)) return {};
   std::map<std::string, std::vector<TimedAttempt>> by_host;
-  for (TimedAttempt timed : timed_attempts(summary)) {
+  for (TimedAttempt timed : timed_attempts(summary.whole())) {
     if (!timed.attempt->end) timed.to = HUGE_VAL;  // it may still be running
     if (has_share(*timed.attempt)) by_host[timed.attempt->start.hosts.front()].push_back(timed);
   }

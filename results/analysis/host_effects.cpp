@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "results/analysis/axes.h"
 #include "results/analysis/lists.h"
 #include "results/text.h"
 
@@ -129,6 +130,8 @@ HostNames hosts_that_join(const Summary& summary, const ScalingStep& step) {
 }
 
 std::optional<std::string> hint_from_scaling(const Summary& summary) {
+  // What changes with the size is then as likely a cause as the hosts that join.
+  if (!axes_along_curves(summary).empty()) return std::nullopt;
   std::optional<ScalingStep> worst;
   for (const Curve& curve : curves_of(summary)) {
     const auto drop = sharp_drop_in(scaling_steps(summary, curve));

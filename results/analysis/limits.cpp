@@ -1,6 +1,7 @@
 #include "results/analysis/limits.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <cmath>
@@ -77,6 +78,14 @@ std::string breach_in_words(const std::string& limit, const std::vector<LimitInp
 }
 
 }  // namespace
+
+std::string flaw_of_condition(std::string text) {
+  static const RE2 quoted(R"('[^']*'|"[^"]*")");
+  static const RE2 chained(R"([<>][^&|?:,()]*[<>])");
+  RE2::GlobalReplace(&text, quoted, "''");
+  if (!RE2::PartialMatch(text, chained)) return "";
+  return R"(comparisons cannot be chained; join them with &&, as in "10 < x && x < 100")";
+}
 
 Limits::Limits(const RunStart& start) {
   for (const std::string& text : start.limits) {

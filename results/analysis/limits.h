@@ -14,6 +14,10 @@ namespace results {
 // A limit is tried with each of its metrics low and high, so the work doubles with each.
 inline constexpr std::size_t most_metrics_in_limit = 8;
 
+// Says what is wrong with a condition that would be misread or hold for every value. Else it is
+// empty.
+std::string flaw_of_condition(std::string text);
+
 struct LimitVerdict {
   // Says for each limit that is not kept why, as in "breaks p99 <= 100 with p99=130.0".
   std::vector<std::string> objections;

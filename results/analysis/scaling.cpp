@@ -4,6 +4,7 @@
 #include <limits>
 #include <tuple>
 
+#include "results/analysis/axes.h"
 #include "results/analysis/lists.h"
 #include "results/analysis/work.h"
 #include "results/parameters.h"
@@ -25,7 +26,8 @@ void find_smallest_points(Summary& summary) {
       return std::tuple(summary.headline_of(*point) == nullptr, point->size,
                         point->first->num_nodes);
     });
-    // As where `zip` ties an axis to the node count: being its own baseline would claim 100%.
+    // As where `exclude` leaves a setting only at one size: being its own baseline would claim
+    // 100%.
     if (curve.points.size() == 1 && smallest->size > fewest) continue;
     // Which sizes a search has tried a value at is chance, and must not move the baseline.
     if (!summary.start().searched.empty() && smallest->size > fewest_with_result) continue;
@@ -38,17 +40,15 @@ void find_smallest_points(Summary& summary) {
 // A named baseline that failed stays the baseline: another would change what the figures mean.
 void find_named_baselines(Summary& summary) {
   const Parameters& named = summary.start().baseline;
+  const std::set<std::string> settled = axes_settled_by(summary, named);
   std::vector<std::string> groups;
   std::map<std::string, std::size_t> baselines;
   for (const Point& point : summary.points) {
     Parameters others = point.parameters();
-    std::erase_if(others, [&](const Parameter& p) { return find_parameter(named, p.name); });
+    std::erase_if(others, [&](const Parameter& p) { return settled.contains(p.name); });
     groups.push_back(point_key(others));
-    const bool is_named = std::ranges::all_of(named, [&](const Parameter& wanted) {
-      const Parameter* found = find_parameter(point.parameters(), wanted.name);
-      return found != nullptr && found->text == wanted.text;
-    });
-    if (is_named) baselines.try_emplace(groups.back(), summary.index_of(point));
+    if (has_values(*point.first, named))
+      baselines.try_emplace(groups.back(), summary.index_of(point));
   }
   for (Point& point : summary.points)
     point.baseline = value_at(baselines, groups[summary.index_of(point)]);

@@ -123,9 +123,11 @@ void arrange_searches(Summary& summary) {
 
 bool leaves_search_undetermined(const Summary& summary, const Point& point) {
   if (summary.start().searched.empty() || summary.headline_of(point) != nullptr) return false;
-  const auto points = search_around(summary, point);
-  const Bracket bracket = bracket_of_points(summary, points);
-  return bracket.answer() == Bracket::Answer::undetermined && &points[bracket.fitting] == &point;
+  const Summary& whole = summary.whole();
+  const auto points = search_around(whole, whole.points[point.place]);
+  const Bracket bracket = bracket_of_points(whole, points);
+  return bracket.answer() == Bracket::Answer::undetermined &&
+         points[bracket.fitting].place == point.place;
 }
 
 std::vector<std::string> undetermined_searches(const Summary& summary) {

@@ -33,7 +33,10 @@ AttemptEnd remeasure_old_file(const std::shared_ptr<const LogRules>& rules, cons
   const LogScanner scanner = scan_file(rules, file.path);
   const ProcessLogs logs{file.path.filename(), &scanner};
   const Measurement measured = measure(*rules, {logs}, trial);
-  AttemptEnd end{.trial_id = trial.id, .metrics = measured.values, .warnings = measured.warnings};
+  AttemptEnd end{.trial_id = trial.id,
+                 .metrics = measured.values,
+                 .curves = measured.curves,
+                 .warnings = measured.warnings};
   if (measured.problem.empty()) return end;
   end.status = Status::no_metric;
   end.failure = {.summary = measured.problem};

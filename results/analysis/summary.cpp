@@ -6,8 +6,10 @@
 #include <set>
 #include <utility>
 
+#include "results/analysis/axes.h"
 #include "results/analysis/cluster_time.h"
 #include "results/analysis/lists.h"
+#include "results/analysis/metric_curves.h"
 #include "results/analysis/run_doubts.h"
 #include "results/analysis/scaling.h"
 #include "results/analysis/searches.h"
@@ -198,9 +200,7 @@ double Summary::merit_of(const Point& point) const {
 
 Parameters Summary::curve_of(const Point& point) const {
   Parameters others = point.parameters();
-  std::erase_if(others, [&](const Parameter& parameter) {
-    return parameter.name == "num_nodes" || (parameter.name == "gpus_per_node" && !start().cpu);
-  });
+  std::erase_if(others, [&](const Parameter& each) { return size_axes.contains(each.name); });
   return others;
 }
 
@@ -266,6 +266,8 @@ Summary summarize(const Run& run, bool is_live) {
     for (const std::size_t index : point.trials) summary.trials[index].point = point.place;
   }
   gather_profiled_trials(summary);
+  gather_curves(summary);
+  relate_axes(summary);
   relate_points(summary);
   find_doubts(summary);
   find_best_point(summary);

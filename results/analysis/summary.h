@@ -60,7 +60,7 @@ struct Point {
   int crashed = 0;
   std::vector<std::size_t> trials;  // These are indices into Summary::trials.
   std::map<std::string, PointMetric> metrics;
-  std::map<std::string, std::vector<KeyedSample>> curves;  // These are the metrics with `by`.
+  std::map<std::string, std::vector<KeyedSample>> curves;  // See metric_curves.h.
   std::size_t place = 0;                // It is its own index into the points of Summary::whole().
   bool is_estimated = false;            // One of its trials was stopped early.
   int shared_host = 0;                  // So many of its trials ran beside others on their host.
@@ -103,8 +103,8 @@ struct Summary {
   std::set<std::string> text_axes;   // See axes_kept_as_text().
   std::vector<std::string> limited;  // These are the metrics that the limits name.
   std::vector<MetricInfo> traded;    // These span the Pareto front: none, or at least two.
-  // Each list holds axes that move together, by `zip` or because num_nodes is derived from them.
-  std::vector<std::vector<std::string>> tied_axes;
+  std::vector<std::vector<std::string>> zipped;  // Each list holds axes that move together.
+  bool derives_nodes = false;                    // Then num_nodes follows from the other axes.
   std::set<std::string> size_axes;  // These set a point's size, or have one value for each size.
 
   // These three are set in a summary that holds only some of the run's points; see selection.h.

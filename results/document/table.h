@@ -7,8 +7,9 @@
 namespace results {
 
 struct Cell {
-  std::string text;        // Any text will do, since each format makes it harmless.
-  bool is_number = false;  // It aligns to the right, and a spreadsheet may evaluate it.
+  std::string text;           // Any text will do, since each format makes it harmless.
+  bool is_number = false;     // It aligns to the right, and a spreadsheet may evaluate it.
+  std::optional<double> bar;  // A page draws a bar this long: up to 1 for good, down to -1 for bad.
 };
 using Row = std::vector<Cell>;
 

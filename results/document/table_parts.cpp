@@ -30,7 +30,10 @@ Table part_of_table(const Table& table, std::size_t from, std::size_t to) {
     cells.insert(cells.end(), row.data() + from, row.data() + to);
     return cells;
   };
-  Table part{.header = cut(table.header)};
+  Table part{.header = cut(table.header),
+             .key_columns = table.key_columns,
+             .is_sortable = table.is_sortable,
+             .lower_is_better = table.lower_is_better};
   for (std::size_t i = 0; i < table.rows.size(); ++i) {
     const Cell* cells = table.rows[i].data();
     if (std::all_of(cells + from, cells + to, [](const Cell& cell) { return cell.text.empty(); }))

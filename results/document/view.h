@@ -43,6 +43,7 @@ struct Brief {
   std::vector<std::string> findings;
   std::vector<Table> overview;  // These come first, and a terminal shows their titles and captions.
   std::vector<Table> tables;
+  std::vector<Table> curves;      // These follow, with their titles too.
   std::string caption;            // It explains the tables.
   std::vector<Problem> problems;  // A terminal lists these, and Markdown shows `problem_table`.
   Table problem_table;

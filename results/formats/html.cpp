@@ -1,8 +1,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <openssl/evp.h>
+#include <openssl/sha.h>
 
 #include <algorithm>
+#include <array>
 #include <boost/algorithm/string.hpp>
+#include <cmath>
 #include <ostream>
 
 #include "results/analysis/lists.h"
@@ -20,27 +24,58 @@ std::string escape_lines(std::string_view text) {
   return boost::join(mapped(lines, [](const auto& line) { return escape_markup(line); }), "\n");
 }
 
+bool is_sorted_in_page(const Table& table) { return table.is_sortable && table.rows.size() > 1; }
+
+// Tells tables.js which columns are axes, and in which the best value is the lowest.
+std::string_view sorting_attribute(const Table& table, std::size_t column) {
+  if (!is_sorted_in_page(table)) return "";
+  if (column < table.key_columns.value_or(0)) return " data-axis";
+  return std::ranges::count(table.lower_is_better, table.header[column].text) > 0 ? " data-lower"
+                                                                                  : "";
+}
+
+std::string bar_html(const Cell& cell) {
+  if (!cell.bar) return "";
+  return fmt::format(R"(<i class="bar {}" style="width:{:.0f}px"></i>)",
+                     *cell.bar < 0 ? "bad" : "good", 1 + 90 * std::min(std::abs(*cell.bar), 1.0));
+}
+
+// The page's policy lets no script run but the one with this hash.
+std::string hash_of_script(std::string_view script) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  EVP_Digest(script.data(), script.size(), digest.data(), nullptr, EVP_sha256(), nullptr);
+  std::array<unsigned char, 2 * digest.size()> base64{};
+  const int size = EVP_EncodeBlock(base64.data(), digest.data(), SHA256_DIGEST_LENGTH);
+  return {base64.begin(), base64.begin() + size};
+}
+
 std::string html_table(const Table& table) {
   constexpr std::size_t most_rows = 2000;
   const std::vector<bool> is_number = table.number_columns();
   const auto cells = [&](const Row& row, std::string_view tag) {
     std::string html;
     for (std::size_t i = 0; i < row.size(); ++i) {
-      html += fmt::format("<{0}{1}>{2}</{0}>", tag, is_number[i] ? R"( class="number")" : "",
+      html += fmt::format("<{0}{1}{2}>{3}{4}</{0}>", tag, is_number[i] ? R"( class="number")" : "",
+                          tag == "th" ? sorting_attribute(table, i) : "", bar_html(row[i]),
                           escape_markup(row[i].text));
     }
     return html;
   };
-  std::string html = fmt::format(R"(<div class="scroll"><table><thead><tr>{}</tr></thead><tbody>)",
-                                 cells(table.header, "th"));
+  std::string html =
+      fmt::format(R"(<div class="scroll{}"><table><thead><tr>{}</tr></thead><tbody>)",
+                  is_sorted_in_page(table) ? " sortable" : "", cells(table.header, "th"));
   for (std::size_t i = 0; i < std::min(table.rows.size(), most_rows); ++i) {
     html += fmt::format("\n<tr{}>{}</tr>", table.marked_row == i ? R"( class="best")" : "",
                         cells(table.rows[i], "td"));
   }
   html += "</tbody></table></div>\n";
   if (table.rows.size() > most_rows) {
-    html += fmt::format(R"(<p class="note">The first {} of {} rows; the CSV report has all.</p>)",
-                        most_rows, table.rows.size());
+    html += fmt::format(
+        R"(<p class="note">The first {} of {} rows; the CSV report has all.{}</p>)", most_rows,
+        table.rows.size(),
+        table.is_sortable
+            ? " Only these are sorted and filtered here; use --sort and --where for the rest."
+            : "");
   }
   return html;
 }
@@ -138,12 +173,16 @@ void write_sections(const std::vector<Page::Section>& sections, std::ostream& ou
 }  // namespace
 
 void write_html(const Page& page, std::ostream& out) {
+  const bool has_script = std::ranges::any_of(page.sections, [](const Page::Section& section) {
+    return std::holds_alternative<Table>(section) && is_sorted_in_page(std::get<Table>(section));
+  });
+  const std::string_view script = embedded_files().at("formats/tables.js");
   out << R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>)"
-      << escape_markup(page.name) << "</title>\n<style>\n"
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline')"
+      << (has_script ? "; script-src 'sha256-" + hash_of_script(script) + "'" : "")
+      << "\">\n<title>" << escape_markup(page.name) << "</title>\n<style>\n"
       << embedded_files().at("formats/report.css") << "</style></head><body>\n"
       << fmt::format(R"(<header><div><h1>{}</h1><p class="meta">{}</p><p class="findings">{}</p>)",
                      escape_markup(page.name),
@@ -157,8 +196,9 @@ void write_html(const Page& page, std::ostream& out) {
   }
   out << "</div>\n";
   write_sections(page.sections, out);
-  out << "</main>\n<footer>" << escape_markup(page.footer) << page.method_html
-      << "</footer>\n</body></html>\n";
+  out << "</main>\n<footer>" << escape_markup(page.footer) << page.method_html << "</footer>\n";
+  if (has_script) out << R"(<script type="module">)" << script << "</script>\n";
+  out << "</body></html>\n";
 }
 
 }  // namespace results

@@ -56,8 +56,17 @@ void write_markdown(const View& view, std::ostream& out) {
   for (const std::string& sentence : brief.findings) out << escape_markdown(sentence) << '\n';
   if (brief.tables.empty()) return;
   write_markdown_table(brief.problem_table, out);
+  const auto write_with_captions = [&](const std::vector<Table>& tables) {
+    for (const Table& table : tables) {
+      write_markdown_table(table, out);
+      if (!table.caption.empty()) out << '\n' << escape_markdown(table.caption) << '\n';
+    }
+  };
+  write_with_captions(brief.overview);
+  if (!brief.overview.empty()) out << "\n### Results\n";
   for (const Table& table : brief.tables) write_markdown_table(table, out);
   if (!brief.caption.empty()) out << '\n' << escape_markdown(brief.caption) << '\n';
+  write_with_captions(brief.curves);
   if (!brief.notes.lines.empty()) out << "\n### Notes\n\n";
   for (const std::string& note : brief.notes.lines) out << "- " << escape_markdown(note) << '\n';
   for (const Table& table : brief.appendix) write_markdown_table(table, out);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <ostream>
 
+#include "results/document/table_parts.h"
 #include "results/formats/writers.h"
 
 namespace results {
@@ -39,6 +40,28 @@ std::vector<std::string> sentences_above_charts(const Page& page) {
   return sentences;
 }
 
+// Returns the place below it.
+double draw_table(const Table& table, double top, Svg& svg) {
+  svg.text(0, top += 14, table.title, {.fill = colour::ink, .size = 15, .weight = 600});
+  svg.text(0, top += 18, table.caption, {.size = 11, .most_columns = 160});
+  const auto widths = column_widths(table, Headings::on_one_line);
+  const auto is_number = table.number_columns();
+  const double letter = std::min(8.0, wide_chart / static_cast<double>(text_width(table)));
+  const auto draw_row = [&](const Row& row, std::string_view fill) {
+    top += 20;
+    double left = 0;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const double width = letter * static_cast<double>(widths[i]);
+      svg.text(is_number[i] ? left + width : left, top, row[i].text,
+               {is_number[i] ? "end" : "start", fill, static_cast<int>(1.5 * letter)});
+      left += width + 2 * letter;
+    }
+  };
+  draw_row(table.header, colour::muted);
+  for (const Row& row : table.rows) draw_row(row, colour::ink);
+  return top;
+}
+
 }  // namespace
 
 void write_svg(const Chart& chart, std::ostream& out) {
@@ -57,6 +80,12 @@ void write_svg(const Page& page, std::ostream& out) {
     for (const std::string& line : wrapped_lines(sentence, 155)) {
       content.text(0, top += 20, line, {.size = 13, .most_columns = 160});
     }
+  }
+  // Of the tables, a picture has only those that the page opens with.
+  for (const Page::Section& section : page.sections) {
+    if (!std::holds_alternative<Table>(section)) break;
+    if (const auto& table = std::get<Table>(section); !table.rows.empty())
+      top = draw_table(table, top + margin, content);
   }
   double left = 0;
   double bottom = top;

@@ -1,9 +1,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <nlohmann/json.hpp>
 
+#include "results/analysis/metric_curves.h"
 #include "results/analysis/trade_off.h"
 #include "results/formats/writers.h"
 #include "results/json.h"
@@ -52,24 +54,38 @@ void write_pkb_samples(const Summary& summary, std::ostream& out) {
     const auto& start = trial.attempt->start;
     const auto& end = trial.attempt->end;
     const auto metadata = pkb_metadata(summary, trial);
-    const std::string labels = pkb_labels(metadata);
-    for (const MetricInfo& metric : run.metrics) {
-      if (!end->metrics.contains(metric.name)) continue;
+    const auto write = [&](const MetricInfo& metric, const std::string& id, double value,
+                           const nlohmann::ordered_json& about) {
       // The same in each export, so that a database can tell a sample that it already has.
       const std::string uri = fmt::format("{}-{}-{}-{}", run.run_id.empty() ? run.name : run.run_id,
-                                          start.trial_id, start.number, metric.name);
+                                          start.trial_id, start.number, id);
       print_json(out, {{"metric", metric.name},
-                       {"value", end->metrics.at(metric.name)},
+                       {"value", value},
                        {"unit", metric.unit},
                        {"timestamp", start.time > 0 ? start.time + end->seconds : run.time},
                        {"test", run.name},
                        {"run_uri", run.run_id},
-                       {"metadata", metadata},
-                       {"labels", labels},
+                       {"metadata", about},
+                       {"labels", pkb_labels(about)},
                        {"sample_uri", uri},
                        {"product_name", "sweep"},
                        {"official", false},
                        {"owner", ""}});
+    };
+    for (const MetricInfo& metric : run.metrics) {
+      if (!end->metrics.contains(metric.name)) continue;
+      const auto curve = std::ranges::find(end->curves, metric.name, &MetricCurve::metric);
+      if (curve == end->curves.end()) {
+        write(metric, metric.name, end->metrics.at(metric.name), metadata);
+        continue;
+      }
+      auto about = metadata;
+      const std::string label =
+          metadata.contains(metric.by) ? metric.name + "_" + metric.by : metric.by;
+      for (std::size_t i = 0; i < std::min(curve->keys.size(), curve->values.size()); ++i) {
+        about[label] = curve_key_json(curve->keys[i]);
+        write(metric, curve_column(metric, curve->keys[i]), curve->values[i], about);
+      }
     }
   }
 }

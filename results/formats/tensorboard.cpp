@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <bit>
 #include <boost/crc.hpp>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 
 #include "results/analysis/remarks.h"
 #include "results/analysis/trade_off.h"
 #include "results/formats/writers.h"
+#include "results/parameters.h"
 #include "results/store/disk.h"
 #include "results/store/stored_experiment.h"
 #include "results/text.h"
@@ -99,6 +101,24 @@ std::filesystem::path tensorboard_run(const char* kind, const Parameters& parame
   return folder;
 }
 
+// The key is the step. Keys that cannot be steps get a scalar each.
+std::string keyed_events(const MetricCurve& curve, double time) {
+  std::map<std::uint64_t, double> by_step;
+  std::string events;
+  for (std::size_t i = 0; i < std::min(curve.keys.size(), curve.values.size()); ++i) {
+    const double key = finite_number(curve.keys[i]).value_or(-1);
+    if (key >= 0 && key < 1e18 && key == std::floor(key))
+      by_step[static_cast<std::uint64_t>(key)] = curve.values[i];
+    events +=
+        scalar_event(time, 0, "curves/" + curve.metric + "/" + curve.keys[i], curve.values[i]);
+  }
+  if (by_step.size() < curve.keys.size()) return events;
+  events.clear();
+  for (const auto& [step, value] : by_step)
+    events += scalar_event(time, step, "curves/" + curve.metric, value);
+  return events;
+}
+
 std::string trial_events(const TrialResult& trial, const std::string& step_tag) {
   const Attempt& attempt = *trial.attempt;
   const double ended = attempt.start.time + attempt.end->seconds;
@@ -110,6 +130,7 @@ std::string trial_events(const TrialResult& trial, const std::string& step_tag) 
   for (const auto& [name, value] : attempt.end->metrics) {
     events += scalar_event(ended, 0, name, value);
   }
+  for (const MetricCurve& curve : attempt.end->curves) events += keyed_events(curve, ended);
   if (attempt.end->stopped_early) {
     events += scalar_event(ended, 0, "stopped_early", 1);
   }

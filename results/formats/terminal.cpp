@@ -55,6 +55,12 @@ void write_fitted(const Table& table, std::optional<std::size_t> width, std::ost
     write_aligned(part, takes_narrow ? Headings::with_unit_below : Headings::on_one_line, out);
 }
 
+void write_titled(const Table& table, std::optional<std::size_t> width, std::ostream& out) {
+  out << printable(table.title) << ":\n";
+  if (!table.caption.empty()) out << printable(table.caption) << '\n';
+  write_fitted(table, width, out);
+}
+
 }  // namespace
 
 void write_notes(const Notes& notes, std::size_t most, std::ostream& out) {
@@ -68,7 +74,9 @@ void write_text(const View& view, std::ostream& out) {
   auto width = width_of_screen(out);
   for (const Table& table : brief.tables)
     if (!width && table.has_many_columns && text_width(table) > usual_width) width = usual_width;
+  for (const Table& table : brief.overview) write_titled(table, width, out);
   for (const Table& table : brief.tables) write_fitted(table, width, out);
+  for (const Table& table : brief.curves) write_titled(table, width.value_or(usual_width), out);
   for (const Problem& problem : brief.problems) {
     out << printable(problem.label) << ' ' << printable(problem.subject) << '\n';
     if (problem.description) out << "    " << printable(*problem.description) << '\n';

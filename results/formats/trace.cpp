@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "results/analysis/cluster_time.h"
+#include "results/analysis/metric_curves.h"
 #include "results/analysis/trade_off.h"
 #include "results/document/columns.h"
 #include "results/formats/trace_file.h"
@@ -95,7 +96,10 @@ void trace_attempt(TraceEvents& events, const Summary& summary, const TimedAttem
                    {"repeat", timed.trial->repeat},
                    {"attempt", start.number},
                    {"status", to_string(end ? end->status : Status::interrupted)}};
-  if (end) about["metrics"] = end->metrics;
+  if (end) {
+    about["metrics"] = end->metrics;
+    for (const MetricCurve& curve : end->curves) about["curves"][curve.metric] = curve_json(curve);
+  }
   if (end && end->stopped_early) about["stopped_early"] = true;
   if (timed.trial->profiled) about["profiled"] = true;
   if (has_shared_host) about["shared_host"] = true;

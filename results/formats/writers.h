@@ -13,7 +13,7 @@ void write_markdown(const View& view, std::ostream& out);
 void write_json(const View& view, std::ostream& out);
 void write_csv(const Table& table, std::ostream& out);
 void write_tsv(const Table& table, std::ostream& out);
-// Writes one file that has no scripts and loads nothing else.
+// Writes one file that loads nothing else. Its only script sorts and filters tables.
 void write_html(const Page& page, std::ostream& out);
 // These write one picture: of a page's findings, notes and charts, or of a chart alone.
 void write_svg(const Page& page, std::ostream& out);

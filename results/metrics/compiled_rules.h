@@ -53,7 +53,7 @@ struct LogRules::Compiled {
     std::optional<Sign> world_size;
     std::vector<Clue> clues;
     std::vector<Check> checks;
-    bool bears_on_headline = false;  // it is the headline, or that is computed from it
+    bool bears_on_headline = false;  // it is the headline, guards it, or is an input of those
   };
 
   std::vector<std::vector<Format>> formats;     // by metric

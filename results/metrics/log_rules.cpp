@@ -50,7 +50,8 @@ class RuleCompiler {
     std::vector<std::size_t> path;
     for (std::size_t index = 0; index < rules_.metrics().size(); ++index) put_in_order(index, path);
     choose_step_metric();
-    if (!rules_.metrics().empty()) mark_as_bearing_on_headline(0);
+    for (std::size_t index = 0; index < rules_.metrics().size(); ++index)
+      if (index == 0 || rules_.metrics()[index].guards_headline) mark_as_bearing_on_headline(index);
     compiled_.steps = plan_steps(rules_, compiled_);
   }
 
@@ -87,25 +88,26 @@ class RuleCompiler {
     const bool is_headline = compiled_.formats.empty();
     auto& formats = compiled_.formats.emplace_back();
     for (const LineFormat& source : metric.formats) {
-      LogRules::Compiled::Format format{0,
-                                        Pattern(source.regex),
-                                        pattern_if_given(source.unless),
-                                        pattern_if_given(source.after),
-                                        pattern_if_given(source.until),
-                                        pattern_if_given(source.since),
-                                        pattern_if_given(metric.step),
-                                        pattern_if_given(metric.new_run),
-                                        pattern_if_given(metric.voided_by)};
+      LogRules::Compiled::Format format{
+          0,
+          Pattern(source.regex, metric.by.empty() ? "key" : metric.by),
+          pattern_if_given(source.unless),
+          pattern_if_given(source.after),
+          pattern_if_given(source.until),
+          pattern_if_given(source.since),
+          pattern_if_given(metric.step),
+          pattern_if_given(metric.new_run),
+          pattern_if_given(metric.voided_by)};
       std::vector<Pattern> patterns{format.regex};
       for (const auto& other :
            {format.after, format.until, format.since, format.new_run, format.voided_by})
         if (other) patterns.push_back(*other);
       format.search = add_search(patterns);
       // A rate's last value is held against its earlier ones.
-      format.needs_last_line_only = source.over_time.value_or(metric.over_time) == OverTime::last &&
-                                    source.skip.value_or(metric.skip) == 0 &&
-                                    metric.sum_of.empty() && patterns.size() == 1 &&
-                                    (metric.is_running_mean || !metric.is_speed(is_headline));
+      format.needs_last_line_only =
+          source.over_time.value_or(metric.over_time) == OverTime::last &&
+          source.skip.value_or(metric.skip) == 0 && metric.sum_of.empty() && metric.by.empty() &&
+          patterns.size() == 1 && (metric.is_running_mean || !metric.is_speed(is_headline));
       formats.push_back(std::move(format));
     }
     add_evidence(metric, is_headline);

@@ -16,12 +16,17 @@ MetricInfo Metric::info() const {
                       : formats[0].per.value_or(Per::job) != Per::job && across != Across::sum;
   // A total may have taken over a unit that speaks of one GPU.
   const bool is_total = (!total_of.empty() || across == Across::sum) && is_unit_of_rate(unit);
-  return {name, unit, lower_is_better, is_share && !lower_is_better,
+  return {name,
+          unit,
+          lower_is_better,
+          is_share && !lower_is_better,
           measures == Measures::unstated && is_total && !lower_is_better ? Measures::job_rate
-                                                                         : measures};
+                                                                         : measures,
+          by};
 }
 
 bool Metric::is_speed(bool is_headline) const {
+  if (!by.empty()) return false;  // Its values differ by their keys.
   if (measures != Measures::unstated) return measures != Measures::other;
   if (is_step_rate || over_time == OverTime::harmonic) return true;
   return seems_speed(name, unit, is_headline);

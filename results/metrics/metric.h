@@ -91,6 +91,7 @@ struct Metric {
   std::vector<std::string> world_size;  // patterns whose groups multiply to the job's GPUs
   std::vector<Clue> clues;
   std::vector<Check> checks;
+  bool guards_headline = false;  // what speaks against this value speaks against the headline
 
   // What `steady` needs to know.
   std::string step;  // a pattern for the number of the step that a line is about

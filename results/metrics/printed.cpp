@@ -6,6 +6,22 @@
 #include "results/text.h"
 
 namespace results {
+namespace {
+
+// A curve stands for its best value.
+std::optional<double> value_of_reading(const Metric& metric, const FormatReading& reading) {
+  if (metric.by.empty()) return reading.tally.value();
+  std::optional<double> best;
+  for (const auto& [key, tally] : reading.by_key) {
+    const auto value = tally.value();
+    if (value &&
+        (!best || std::isnan(*best) || (metric.lower_is_better ? *value < *best : *value > *best)))
+      best = value;
+  }
+  return best;
+}
+
+}  // namespace
 
 std::vector<FileOfProcess> files_that_count(const LogRules& rules, std::size_t metric,
                                             const std::vector<ProcessLogs>& processes) {
@@ -35,7 +51,8 @@ std::vector<Printed> printed_values(const LogRules& rules, std::size_t metric,
     const LineFormat& format = source.formats[index];
     std::string unit = printable(reading.unit);
     if (unit.empty()) unit = format.unit.empty() ? source.unit : format.unit;
-    all.push_back({&process, stream, &reading, format.per, unit, reading.tally.value()});
+    all.push_back(
+        {&process, stream, &reading, format.per, unit, value_of_reading(source, reading)});
   };
   if (!source.file.empty()) {
     for (const auto& [process, file] : files_that_count(rules, metric, processes))

@@ -40,6 +40,17 @@ double in_unit_of_reading(double value, std::string_view printed_unit, const Met
   return value * unit_factor(unit, reading.unit).value_or(no_number);
 }
 
+void add_to_curve(const std::string& key, const Metric& metric, const LineFormat& source,
+                  FormatReading& reading) {
+  if (key.empty() || (reading.keys.size() > max_curve_keys && !reading.by_key.contains(key)))
+    return;
+  const auto [entry, is_new] = reading.by_key.try_emplace(
+      key, source.over_time.value_or(metric.over_time), source.skip.value_or(metric.skip),
+      Tally::Slow::unknown, source.over_time ? source.percentile : metric.percentile);
+  if (is_new) reading.keys.push_back(key);
+  entry->second.add(reading.latest);
+}
+
 void read_capture(const Pattern::Capture& capture, LogLine line, const Metric& metric,
                   const LineFormat& source, const LogRules::Compiled::Format& format,
                   FormatReading& reading) {
@@ -69,6 +80,9 @@ void read_capture(const Pattern::Capture& capture, LogLine line, const Metric& m
   } else {
     reading.tally.add(reading.latest);
   }
+  if (!metric.by.empty())
+    add_to_curve(capture.key.empty() ? reading.heading_key : shortened_line(capture.key), metric,
+                 source, reading);
   if (!reading.steps) return;
   const double scale = printed == 0 ? source.scale : reading.latest / printed;
   reading.steps->add({reading.latest, step_number(line.text, format),
@@ -87,6 +101,9 @@ void read_values(LogLine line, const Metric& metric, const LineFormat& source,
     count_held_value(reading);
     if (reading.tally.printed() > 0) ++reading.earlier_runs;
     reading.tally.clear();
+    reading.by_key.clear();
+    reading.keys.clear();
+    reading.heading_key.clear();
   }
   if (format.until && format.until->matches(line.text)) reading.is_in_section = false;
   if (format.after && format.after->matches(line.text)) reading.is_in_section = true;
@@ -100,6 +117,9 @@ void read_values(LogLine line, const Metric& metric, const LineFormat& source,
     });
   }
   format.regex.for_each_match(line.text, [&](Pattern::Capture capture) {
+    // A key without a value is a heading, which holds until the next key.
+    if (!metric.by.empty() && !capture.key.empty())
+      reading.heading_key = capture.value ? "" : shortened_line(capture.key);
     if (capture.value) {
       read_capture(capture, line, metric, source, format, reading);
     } else if (format.after) {

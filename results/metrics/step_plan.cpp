@@ -28,7 +28,9 @@ bool measures_work(const Metric& metric) {
 }
 
 std::optional<StepSeries::Kind> kind_of_series(const Metric& metric, bool stands_in) {
-  if (metric.formats.empty() || !metric.file.empty() || !stand_in_name(metric).empty()) return {};
+  if (metric.formats.empty() || !metric.file.empty() || !metric.by.empty() ||
+      !stand_in_name(metric).empty())
+    return {};
   const Average of_whole_run = metric.lower_is_better ? Average::mean : Average::harmonic;
   const auto kind = [&](Average average) {
     return StepSeries::Kind{metric.is_running_mean ? of_whole_run : average, metric.is_running_mean,
@@ -96,6 +98,9 @@ class StepPlanner {
     if (!source) {
       if (!metric.file.empty())
         return fmt::format("{} is read from a file, which is fetched when a trial has ended",
+                           metric.name);
+      if (!metric.by.empty())
+        return fmt::format("{} is a curve, of which a part of a run gives only a part",
                            metric.name);
       if (metric.over_time == OverTime::percentile)
         return fmt::format("{} is a percentile of a whole run, which a part of it does not tell",

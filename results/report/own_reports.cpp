@@ -32,11 +32,13 @@ std::string ends_of_file(const std::filesystem::path& file) {
 std::list<RE2> report_beginnings() {
   const std::string finding =
       R"((?:The .* was .*, at .*\((?:95% interval|one run)|No point is named best|)"
-      R"(\d+ of \d+ trials? gave a result|The run has no trials\.))";
+      R"(\d+ of \d+ trials? gave a result|The run has no trials\.|This report is about the \d+ of |The report lists the top \d+ of ))";
   const auto beginnings = std::to_array<std::string>(
       {// table, of a sweep and of a qualification
        R"((?:.*\bnum_nodes\b.*\n(?:.+\n)?-[- ]*\n(?:.+\n)+\n(?:(?:.+\n){1,2}-[- ]*\n(?:.+\n)+\n)*)?)" +
            finding,
+       R"((?:Best setting for each node count.*:\nThe lead is over|Effect of each axis:\nThe mean change over) )",
+       R"(.*\bnum_nodes\b.*\n(?:.+\n)?-[- ]*\n(?:.*\n)+.* by \w+:\n(?:.*\n)+)" + finding,
        R"(host  .*  verdict(?: +hardware)?\n-[- ]*\n)",
        // tsv and csv
        R"((?:\t# GPUs = \d+)+(?:\t.*)?\nBatch size = )", R"(kind\thosts\tfault\tratio\tevidence\n)",

@@ -2,6 +2,8 @@
 
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
+
 namespace results {
 namespace {
 
@@ -57,7 +59,26 @@ MetricInfo step_metric_of(const RunStart& start) {
     const auto text = [&](const char* key) { return stored_entry(metrics[i], key).Scalar(); };
     if (text("steps") == "true") return {text("name"), text("unit"), text("better") == "lower"};
   }
+  // A report may have been given another headline.
+  if (metrics.IsSequence() && metrics.size() > 0) {
+    const auto first = std::ranges::find(start.metrics, stored_entry(metrics[0], "name").Scalar(),
+                                         &MetricInfo::name);
+    if (first != start.metrics.end()) return *first;
+  }
   return start.metrics.empty() ? MetricInfo() : start.metrics.front();
+}
+
+StoredGrid grid_of_experiment(const RunStart& start) {
+  const YAML::Node experiment = parse_stored_experiment(start);
+  StoredGrid grid{.derives_nodes =
+                      stored_entry(stored_entry(experiment, "derive"), "num_nodes").IsScalar()};
+  const YAML::Node zip = stored_entry(experiment, "zip");
+  for (std::size_t i = 0; zip.IsSequence() && i < zip.size(); ++i) {
+    if (!zip[i].IsSequence()) continue;
+    auto& names = grid.zip.emplace_back();
+    for (const YAML::Node& name : zip[i]) names.push_back(name.Scalar());
+  }
+  return grid;
 }
 
 }  // namespace results

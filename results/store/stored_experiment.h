@@ -16,7 +16,13 @@ struct ExperimentTexts {
 ExperimentTexts texts_of_experiment(const RunStart& start);
 
 // Returns the metric whose values AttemptEnd::rates holds. That is the one with `steps: true`, or
-// else the headline.
+// else the headline with which the trials ran.
 MetricInfo step_metric_of(const RunStart& start);
+
+struct StoredGrid {
+  std::vector<std::vector<std::string>> zip;
+  bool derives_nodes = false;
+};
+StoredGrid grid_of_experiment(const RunStart& start);
 
 }  // namespace results

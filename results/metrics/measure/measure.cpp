@@ -33,15 +33,14 @@ MetricOutcome cross_checked(Measuring& context, std::size_t index, MetricOutcome
   std::vector<Objection> objections;
   check_world_size(claim, objections);
   check_clues(claim, objections);
-  if (!context.is_from_steps(index)) {
+  if (!context.is_from_steps(index) && claim.metric().by.empty()) {
     check_total(claim, objections);
     check_steps(claim, objections);
   }
   for (Objection& objection : objections) {
     if (objection.action != Check::Action::withhold) continue;
-    context.is_void =
-        context.is_void ||
-        (objection.is_about_job && context.rules.compiled().evidence[index].bears_on_headline);
+    if (objection.is_about_job && context.rules.compiled().evidence[index].bears_on_headline)
+      context.void_because = objection.text;
     return without_value(std::move(objection.text));
   }
   for (Objection& objection : objections) {
@@ -84,10 +83,11 @@ bool is_missed(const Measuring& context, std::size_t index) {
 void add_to_result(Measuring& context, std::size_t index) {
   const Metric& metric = context.rules.metrics()[index];
   const MetricOutcome& outcome = context.outcomes[index];
-  if (context.is_void && index > 0) return;
+  if (context.void_because && index > 0) return;
   if (outcome.value) {
     context.result.values[metric.name] = *outcome.value;
     context.result.units[metric.name] = outcome.unit;
+    if (!metric.by.empty()) context.result.curves.push_back(outcome.curve);
     return;
   }
   const std::string text = fmt::format("no {}{}: {}", context.is_estimate ? "estimate of " : "",
@@ -204,6 +204,8 @@ Measurement measure_all(Measuring context) {
   context.outcomes.resize(rules.metrics().size());
   for (const std::size_t index : rules.compiled().order)
     context.outcomes[index] = checked_value(context, index);
+  if (context.void_because && context.outcomes[0].value)
+    context.outcomes[0] = without_value(*context.void_because);
   for (std::size_t index = 0; index < context.outcomes.size(); ++index)
     add_to_result(context, index);
   name_numbers_beside_lost_file(context);
@@ -226,8 +228,8 @@ Measurement measure_all(Measuring context) {
 }  // namespace
 
 void Measurement::warn(std::string text, bool is_doubt) {
-  if (is_doubt) doubts.push_back(text);
-  warnings.push_back(std::move(text));
+  if (is_doubt && std::ranges::count(doubts, text) == 0) doubts.push_back(text);
+  if (std::ranges::count(warnings, text) == 0) warnings.push_back(std::move(text));
 }
 
 void Measuring::doubt(std::size_t metric, std::string text) {

@@ -17,6 +17,7 @@ struct MetricOutcome {
   std::string problem;
   bool is_unprinted = false;  // which is no fault where the metric is optional
   double error = 0;           // of an estimate, as a share of it
+  MetricCurve curve;          // of a metric with `by`, whose value is the best of it
 };
 
 inline MetricOutcome without_value(std::string problem, bool is_unprinted = false) {
@@ -33,7 +34,8 @@ struct Measuring {
   bool is_timed = false;         // it was ended after its `duration`
 
   std::vector<MetricOutcome> outcomes;  // by metric
-  bool is_void = false;  // the job was not what it should be, so none of its numbers count
+  // The job was not what it should be, so none of its numbers count.
+  std::optional<std::string> void_because;
   Measurement result;
 
   // Adds a warning, which is also a doubt if the headline depends on the metric.

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <set>
 
@@ -150,16 +151,10 @@ MetricOutcome explain_silence(const Measuring& context, std::size_t index) {
       true);
 }
 
-}  // namespace
-
-MetricOutcome printed_value(Measuring& context, std::size_t index) {
+MetricOutcome combined_value(Measuring& context, std::size_t index,
+                             const std::vector<Printed>& all) {
   const Metric& metric = context.rules.metrics()[index];
-  const std::vector<Printed> all = values_of(context, index);
   const auto silent_file = explain_silent_file(context, index);
-  if (all.empty() && !metric.file.empty())
-    return silent_file.value_or(explain_missing_file(context, metric));
-  if (all.empty()) return explain_silence(context, index);
-
   std::optional<Across> across = metric.across;
   if (!across && all[0].per) across = all[0].per == Per::job ? Across::max : Across::mean;
   if (!across && all.size() > 1)
@@ -205,8 +200,66 @@ MetricOutcome printed_value(Measuring& context, std::size_t index) {
           .error = largest_error(all)};
 }
 
+// The processes are combined key by key.
+MetricOutcome curve_value(Measuring& context, std::size_t index, const std::vector<Printed>& all) {
+  const Metric& metric = context.rules.metrics()[index];
+  std::vector<std::string> keys;
+  std::set<std::string_view> seen;
+  for (const Printed& printed : all) {
+    for (const std::string& key : printed.reading->keys)
+      if (seen.insert(key).second) keys.push_back(key);
+  }
+  if (keys.empty()) return without_value(fmt::format("none of its values has a {}", metric.by));
+  if (keys.size() > max_curve_keys)
+    return without_value(
+        fmt::format("{} has more than the limit of {} values; have the regex match fewer",
+                    metric.by, max_curve_keys));
+  MetricOutcome best;
+  MetricCurve curve{metric.name};
+  std::string gap;
+  for (const std::string& key : keys) {
+    std::vector<Printed> at_key;
+    for (const Printed& printed : all) {
+      const auto found = printed.reading->by_key.find(key);
+      if (found != printed.reading->by_key.end())
+        at_key.emplace_back(printed).value = found->second.value();
+    }
+    MetricOutcome outcome = combined_value(context, index, at_key);
+    if (!outcome.value || !std::isfinite(*outcome.value)) {
+      if (gap.empty())
+        gap = fmt::format("at {}={}, {}", metric.by, printable(key),
+                          outcome.value ? "it is too large" : outcome.problem);
+      continue;
+    }
+    curve.keys.push_back(key);
+    curve.values.push_back(*outcome.value);
+    if (!best.value ||
+        (metric.lower_is_better ? outcome.value < best.value : outcome.value > best.value))
+      best = std::move(outcome);
+  }
+  if (!best.value) return without_value(gap);
+  if (!gap.empty())
+    context.result.warn(fmt::format("{} lacks {} of its {} values: {}", metric.name,
+                                    keys.size() - curve.keys.size(), keys.size(), gap),
+                        false);
+  best.curve = std::move(curve);
+  return best;
+}
+
+}  // namespace
+
+MetricOutcome printed_value(Measuring& context, std::size_t index) {
+  const Metric& metric = context.rules.metrics()[index];
+  const std::vector<Printed> all = values_of(context, index);
+  if (all.empty() && !metric.file.empty())
+    return explain_silent_file(context, index).value_or(explain_missing_file(context, metric));
+  if (all.empty()) return explain_silence(context, index);
+  return metric.by.empty() ? combined_value(context, index, all) : curve_value(context, index, all);
+}
+
 MetricOutcome settled_value(Measuring& context, std::size_t index) {
   const Metric& metric = context.rules.metrics()[index];
+  if (!metric.by.empty()) return without_value("the trial gave only a part of its curve", true);
   const StepPlan::Entry& entry = context.rules.compiled().steps.metrics[index];
   if (metric.over_time == OverTime::first && !entry.stand_in && metric.file.empty())
     return printed_value(context, index);
@@ -226,6 +279,7 @@ MetricOutcome settled_value(Measuring& context, std::size_t index) {
 
 MetricOutcome job_total(const Measuring& context, std::size_t part, MetricOutcome outcome) {
   if (!outcome.value) return outcome;
+  outcome.curve = {};
   const std::vector<Printed> all = values_of(context, part);
   outcome.error = largest_error(all);
   if (all[0].per == Per::job) return outcome;

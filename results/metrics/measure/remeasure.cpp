@@ -34,6 +34,7 @@ void apply_measurement(const Measurement& measured, const AttemptStart& start, A
   end.cause.reset();
   end.failure.reset();
   end.metrics = measured.values;
+  end.curves = measured.curves;
   end.warnings = measured.warnings;
   end.doubts = measured.doubts;
   end.notes = measured.notes;

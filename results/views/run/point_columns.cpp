@@ -6,6 +6,7 @@
 #include <set>
 
 #include "results/analysis/lists.h"
+#include "results/analysis/metric_curves.h"
 #include "results/analysis/remarks.h"
 #include "results/analysis/scaling.h"
 #include "results/analysis/trade_off.h"
@@ -36,7 +37,7 @@ auto of_metric(const MetricInfo& metric, auto function) {
 
 void add_parameters(PointColumns& columns, const Summary& summary, Parameters Trial::*which) {
   std::set<std::string_view> names;
-  for (const Point& point : summary.points) {
+  for (const Point& point : summary.whole().points) {
     for (const Parameter& parameter : point.first->*which) {
       const std::string& name = parameter.name;
       if (!names.insert(name).second) continue;
@@ -154,6 +155,39 @@ ReportJson metrics_json(const Summary& summary, const Point& point) {
   return metrics;
 }
 
+void add_curves(PointColumns& columns, const Summary& summary) {
+  std::vector<std::pair<const MetricInfo*, std::vector<std::string>>> curves;
+  for (const MetricInfo& metric : summary.start().metrics) {
+    if (metric.by.empty()) continue;
+    for (const std::string& key :
+         curves.emplace_back(&metric, curve_keys(summary, metric)).second) {
+      columns.add_to_csv(curve_column(metric, key), [&metric, key](const Point& point) {
+        const Sample* sample = curve_sample(point, metric, key);
+        return sample != nullptr ? ReportJson(sample->mean) : ReportJson();
+      });
+    }
+  }
+  if (curves.empty()) return;
+  columns.add_to_json("curves", [curves](const Point& point) {
+    ReportJson json = ReportJson::object();
+    for (const auto& [metric, keys] : curves) {
+      ReportJson values = ReportJson::array();
+      for (const std::string& key : keys) {
+        const Sample* sample = curve_sample(point, *metric, key);
+        if (sample == nullptr) continue;
+        values.push_back({{"at", curve_key_json(key)},
+                          {"n", sample->n()},
+                          {"mean", sample->mean},
+                          {"ci95", json_or_null(sample->ci95)}});
+      }
+      if (!values.empty())
+        json[metric->name] = {
+            {"by", metric->by}, {"unit", metric->unit}, {"values", std::move(values)}};
+    }
+    return json;
+  });
+}
+
 void add_telemetry(PointColumns& columns, const Summary& summary) {
   std::set<std::string> sampled;
   for (const Point& point : summary.points) {
@@ -255,6 +289,7 @@ Columns<Point> point_columns(const Summary& summary) {
   if (summary.start().metrics.empty()) columns.add({.title = "", .value = &Point::outcome});
   for (const MetricInfo& metric : summary.start().metrics) add_metric(columns, summary, metric);
   columns.add_to_json("metrics", [&](const Point& point) { return metrics_json(summary, point); });
+  add_curves(columns, summary);
   add_scaling(columns, summary);
   add_cost_columns(columns, summary);
   add_flags(columns, summary);
@@ -293,7 +328,7 @@ ReportJson headline_or_outcome(const Summary& summary, const Point& point) {
 
 std::optional<std::size_t> clear_winner(const Summary& summary) {
   const bool is_clear =
-      summary.points.size() > 1 && summary.best && !summary.points[*summary.best].is_tied;
+      summary.scope().points.size() > 1 && summary.best && !summary.points[*summary.best].is_tied;
   return is_clear ? summary.best : std::nullopt;
 }
 

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "results/analysis/cluster_time.h"
+#include "results/analysis/metric_curves.h"
 #include "results/analysis/trial_telemetry.h"
 #include "results/json.h"
 #include "results/views/run/failure_views.h"
@@ -76,6 +77,7 @@ ReportJson trial_json(const Summary& summary, const TrialResult& trial,
   if (!trial.shared_with.empty()) json["shared_with"] = trial.shared_with;
   for (const auto& [host, gpus] : gpus_by_host(start)) json["gpus"][host] = gpus;
   if (end.timed) json["duration"] = end.timed->duration;
+  for (const MetricCurve& curve : end.curves) json["curves"][curve.metric] = curve_json(curve);
   if (!end.notes.empty()) json["corrections"] = end.notes;
   if (!end.nccl_network.empty()) json["nccl_network"] = end.nccl_network;
   if (!start.allocation.empty())  // Slurm's are numbers

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "results/analysis/axes.h"
 #include "results/analysis/host_effects.h"
 #include "results/analysis/lists.h"
 #include "results/analysis/scaling.h"
@@ -172,11 +173,11 @@ std::vector<std::string> ranking_findings(const Summary& summary) {
   return sentences;
 }
 
-std::vector<std::string> sweep_findings(const Summary& summary) {
+std::vector<std::string> sweep_findings(const Summary& summary, const std::string& effect) {
   std::vector<std::string> sentences = ranking_findings(summary);
   sentences.insert(
       sentences.end(),
-      {scaling_sentence(summary), hint_at_slow_hosts(summary).value_or(""),
+      {effect, scaling_sentence(summary), hint_at_slow_hosts(summary).value_or(""),
        completeness_sentence(summary), estimate_sentence(summary), sharing_sentence(summary)});
   std::erase(sentences, "");
   std::ranges::move(symptom_findings(summary), std::back_inserter(sentences));
@@ -235,7 +236,7 @@ std::vector<std::string> scaling_notes(const Summary& summary) {
       const PointMetric* headline = summary.headline_of(*point);
       return headline != nullptr && !headline->efficiency && point->size > smallest.size;
     });
-    if (smallest.size == front.size) continue;
+    if (smallest.size <= front.size) continue;
     moved.push_back(fmt::format("{} has no result ({}), so its curve is measured from {}",
                                 describe(front.parameters()), front.outcome,
                                 count_of(smallest.size, summary.size_unit())));
@@ -267,6 +268,11 @@ std::string describe_baseline(const Summary& summary) {
     sentences.push_back(fmt::format(
         "{} against {}{}.", named.empty() ? "Speed-up and efficiency are" : "Efficiency is",
         sizes_in_words(summary, smallest), kinds_in_words(summary, kinds)));
+    if (const auto moving = axes_along_curves(summary); !moving.empty()) {
+      sentences.push_back(printable(
+          fmt::format("The figures include the effect of {}, which {} with the size.",
+                      fmt::join(moving, " and "), moving.size() == 1 ? "changes" : "change")));
+    }
     if (!summary.work_source.empty()) {
       sentences.push_back(printable(fmt::format("Speed-up goes by {}, and efficiency by {}.",
                                                 summary.headline.name, summary.work_source)));

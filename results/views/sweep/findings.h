@@ -8,7 +8,8 @@ namespace results {
 
 // Names the best point, and says what keeps the limits. The sweep's findings begin with these.
 std::vector<std::string> ranking_findings(const Summary& summary);
-std::vector<std::string> sweep_findings(const Summary& summary);
+// `effect` is the sentence on the axes, which may be empty.
+std::vector<std::string> sweep_findings(const Summary& summary, const std::string& effect);
 std::vector<Tile> sweep_tiles(const Summary& summary);
 
 // Says what speed-up and efficiency are measured against, or nothing if no point has either.

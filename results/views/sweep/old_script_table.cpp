@@ -23,6 +23,9 @@ void add_text_column(Table& table, std::string title,
 
 bool is_old_grid(const Summary& summary) {
   const auto& trials = summary.start().trials;
+  // Its cells have no room for a curve, and its grid none for a choice of points.
+  const auto has_curves = [](const Point& point) { return !point.curves.empty(); };
+  if (summary.unselected || std::ranges::any_of(summary.points, has_curves)) return false;
   return !trials.empty() && summary.start().searched.empty() && !summary.has_limits() &&
          summary.traded.empty() && std::ranges::all_of(trials, has_old_axes);
 }

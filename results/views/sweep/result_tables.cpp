@@ -22,7 +22,7 @@ bool is_a_count(const Summary& summary, const MetricInfo& metric) {
 Table further_metric_columns(const Summary& summary) {
   Columns<Point> columns;
   for (const MetricInfo& metric : summary.start().metrics) {
-    if (metric.name == summary.headline.name) continue;
+    if (metric.name == summary.headline.name || !metric.by.empty()) continue;
     const bool is_count = is_a_count(summary, metric);
     columns.add_for_people(metric_title(metric), [&metric, is_count](const Point& point) {
       const PointMetric* found = point.metric(metric.name);
@@ -64,20 +64,23 @@ Table varying_axes(Table axes) {
 
 }  // namespace
 
-ResultTables result_tables(const Summary& summary) {
+ResultTables result_tables(const Summary& summary, std::size_t width) {
   Table axes = axis_columns(summary).for_people(summary.points);
   axes.drop_empty_columns();
   Table results = point_columns(summary).for_people(summary.points);
   results.drop_empty_columns();
   results.marked_row = clear_winner(summary);
   results.key_columns = axes.header.size();
+  results.is_sortable = true;
+  for (const MetricInfo& metric : summary.start().metrics)
+    if (metric.lower_is_better) results.lower_is_better.push_back(metric_title(metric));
 
   const Table further = further_metric_columns(summary);
   if (further.rows.empty() || further.header.empty()) return {results};
   const bool has_remarks = results.header.back().text.empty();
   Table whole =
       with_columns_at(results, std::ssize(results.header) - (has_remarks ? 1 : 0), further);
-  if (text_width(whole) <= usual_width) return {std::move(whole)};
+  if (text_width(whole) <= width) return {std::move(whole)};
 
   const Table keys = varying_axes(std::move(axes));
   Table others = with_columns_at(further, 0, keys);
@@ -86,7 +89,8 @@ ResultTables result_tables(const Summary& summary) {
                        [](const Cell& cell) { return cell.text.empty(); });
   });
   others.key_columns = keys.header.size();
-  others.has_many_columns = true;
+  others.has_many_columns = others.is_sortable = true;
+  others.lower_is_better = results.lower_is_better;
   return {std::move(results),
           std::move(others).titled(
               "Other metrics", "Means over each point's runs. An empty cell was not measured.")};

@@ -167,21 +167,21 @@ std::vector<std::pair<double, double>> lay_out_legend(const std::vector<Curve>& 
   return places;
 }
 
-// Keeps as many of the best curves as there are colours, in their planned order.
-void keep_best_curves(const Summary& summary, std::vector<Curve>& curves) {
-  if (curves.size() <= colour::series_count) return;
+// They stay in their planned order.
+void keep_best_curves(const Summary& summary, std::vector<Curve>& curves, std::size_t most) {
+  if (curves.size() <= most) return;
   std::ranges::stable_sort(curves, std::greater(), [&](const Curve& curve) {
     double merit = -HUGE_VAL;
     for (const Point* point : curve.points) merit = std::max(merit, summary.merit_of(*point));
     return merit;
   });
-  curves.resize(colour::series_count);
+  curves.resize(most);
   std::ranges::sort(curves, {}, [](const Curve& curve) { return curve.points.front(); });
 }
 
 Chart curves_chart(const Summary& summary, std::vector<Curve> curves) {
   const std::size_t all = curves.size();
-  keep_best_curves(summary, curves);
+  keep_best_curves(summary, curves, colour::series_count);
   std::vector<const Point*> points;
   std::set<int> sizes;
   double ideal = 0;
@@ -261,18 +261,19 @@ std::optional<Chart> headline_chart(const Summary& summary) {
   const bool scales = std::ranges::any_of(curves, [](const Curve& curve) {
     return curve.points.front()->size != curve.points.back()->size;
   });
-  return scales ? curves_chart(summary, std::move(curves)) : bar_chart(summary);
+  // An order is asked for to compare points, which bars in that order do best.
+  return scales && !summary.uncut ? curves_chart(summary, std::move(curves)) : bar_chart(summary);
 }
 
 std::optional<Chart> efficiency_chart(const Summary& summary) {
-  constexpr std::size_t most_rows = 40;
+  constexpr std::size_t most_rows = 12;
   constexpr std::size_t most_columns = 14;
   const auto shape_of = [&](const Point& point) {
     return std::pair(point.size, point.first->num_nodes);
   };
   std::vector<Curve> curves = curves_of(summary);
   const std::size_t all_rows = curves.size();
-  curves.resize(std::min(all_rows, most_rows));
+  keep_best_curves(summary, curves, most_rows);
   std::map<std::pair<int, int>, double> columns;
   std::size_t longest = 0;
   for (const Curve& curve : curves) {
@@ -282,7 +283,9 @@ std::optional<Chart> efficiency_chart(const Summary& summary) {
   if (!shows_efficiency(summary) || columns.size() < 2) return std::nullopt;
   std::string caption =
       "100% is ideal scaling. In small: the measured mean." + doubt_caption(summary);
-  if (all_rows > most_rows || columns.size() > most_columns) caption += " The table has more.";
+  if (all_rows > most_rows)
+    caption += fmt::format(" The best {} of {} curves.", most_rows, all_rows);
+  if (columns.size() > most_columns) caption += " The table has more.";
   while (columns.size() > most_columns) columns.erase(std::prev(columns.end()));
 
   const double left = 10 + 7.0 * static_cast<double>(std::min<std::size_t>(longest, 48));

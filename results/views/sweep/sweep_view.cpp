@@ -8,11 +8,13 @@
 #include "results/analysis/host_effects.h"
 #include "results/analysis/searches.h"
 #include "results/cause_names.h"
+#include "results/document/table_parts.h"
 #include "results/text.h"
 #include "results/views/run/failure_views.h"
 #include "results/views/run/notes.h"
 #include "results/views/run/origins.h"
 #include "results/views/run/point_columns.h"
+#include "results/views/sweep/curve_views.h"
 #include "results/views/sweep/findings.h"
 #include "results/views/sweep/limit_findings.h"
 #include "results/views/sweep/point_profiles.h"
@@ -95,7 +97,11 @@ std::vector<std::string> shortcut_notes(const Summary& summary) {
 }  // namespace
 
 std::vector<std::string> SweepView::findings() const {
-  std::vector<std::string> all = sweep_findings(summary());
+  std::vector<std::string> all;
+  if (!summary().selection.empty()) all.push_back(summary().selection);
+  if (summary().unselected && summary().points.empty()) return all;
+  for (std::string& finding : sweep_findings(summary().scope(), overview_.finding()))
+    all.push_back(std::move(finding));
   for (std::string& finding : profile_findings(summary())) all.push_back(std::move(finding));
   return all;
 }
@@ -129,23 +135,26 @@ Notes SweepView::closing_notes() const {
 Brief SweepView::brief() const {
   Brief result{.name = summary().start().name,
                .findings = findings(),
+               .overview = overview_.tables(),
                .caption = describe_baseline(summary()),
                .notes = notes(),
                .most_notes_on_terminal = 12,
                .appendix = {telemetry_table(summary())}};
   add_failures(summary(), result);
-  const ResultTables tables = result_tables(summary());
+  const ResultTables tables = result_tables(summary(), usual_width);
   const Table step_parts = step_parts_table(summary());
   for (const Table* table : {&tables.results, &tables.other_metrics, &step_parts})
     if (!table->rows.empty()) result.tables.push_back(*table);
+  result.curves = curve_tables(summary());
   for (Table& table : profile_tables(summary())) result.appendix.push_back(std::move(table));
   return result;
 }
 
 Page SweepView::page() const {
-  auto [results, other_metrics] = result_tables(summary());
+  constexpr std::size_t page_columns = 140;
+  auto [results, other_metrics] = result_tables(summary(), page_columns);
   Page result = empty_page(count_of(summary().points.size(), "point"));
-  result.tiles = sweep_tiles(summary());
+  result.tiles = sweep_tiles(summary().scope());
   result.sections = {trade_off_chart(summary()),
                      headline_chart(summary()),
                      efficiency_chart(summary()),
@@ -160,10 +169,22 @@ Page SweepView::page() const {
                      timeline_chart(summary()),
                      telemetry_table(summary()),
                      provenance("sweep FILE")};
+  const auto insert_at = [&](std::ptrdiff_t place, const auto& more) {
+    result.sections.insert(result.sections.begin() + place, more.begin(), more.end());
+  };
+  insert_at(5, curve_tables(summary()));
+  insert_at(0, curve_charts(summary()));
+  insert_at(0, overview_.tables());
   const auto details = profile_details(summary());
   result.sections.insert(result.sections.end() - 1, details.begin(), details.end());
   result.method_html = "Intervals are Student's t at 95%. Outliers are flagged and kept.";
   return result;
+}
+
+ReportJson SweepView::json() const {
+  ReportJson report = RunView::json();
+  overview_.add_to(report);
+  return report;
 }
 
 }  // namespace results

@@ -6,6 +6,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "results/analysis/metric_curves.h"
 #include "results/json.h"
 #include "results/metrics/files/metric_files.h"
 #include "results/metrics/lines/pattern.h"
@@ -42,6 +43,10 @@ void print_extracted_json(const results::LogRules& rules, const results::Measure
     if (measured.values.contains(metric.name))
       json["metrics"][metric.name] = {{"value", measured.values.at(metric.name)},
                                       {"unit", measured.units.at(metric.name)}};
+  for (const results::MetricCurve& curve : measured.curves) {
+    json["metrics"][curve.metric]["by"] = rules.metrics()[*rules.index_of(curve.metric)].by;
+    json["metrics"][curve.metric]["curve"] = results::curve_json(curve);
+  }
   // The first that has a value: a rate per worker may stand in for its unknown total.
   json["headline"] = measured.problem.empty() ? Json(json["metrics"].begin().key()) : Json();
   if (cause) {
@@ -68,6 +73,11 @@ void print_extracted_text(const results::LogRules& rules, const results::Measure
     const std::string& unit = measured.units.at(metric.name);
     print_row(metric.name, fmt::format("{:.8g}{}{}", measured.values.at(metric.name),
                                        unit.empty() ? "" : " ", unit));
+  }
+  for (const auto& [name, keys, values] : measured.curves) {
+    const std::string& by = rules.metrics()[*rules.index_of(name)].by;
+    for (std::size_t i = 0; i < keys.size(); ++i)
+      print_row(name, fmt::format("at {}={}: {:.8g}", by, keys[i], values[i]));
   }
   if (!cause) return;
   print_row("cause", fmt::format("{}: {}", cause->name, cause->title));

@@ -12,6 +12,7 @@
 #include "sweep/cli/errors.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/commands/commands.h"
+#include "sweep/commands/reading/query_flags.h"
 #include "sweep/commands/reading/stored_runs.h"
 
 namespace sweep {
@@ -75,8 +76,10 @@ int write_report(const Arguments& arguments) {
   if (arguments.has("trial") && format.name != "trace")
     throw UsageError("--trial chooses what a timeline shows; add --format trace");
   auto [run, is_live, folder] = read_reported_run(arguments);
+  run = with_headline_and_baseline(std::move(run), arguments);
   results::Summary summary = results::summarize(run, is_live);
   summary.folder = folder.root();
+  summary = selected_points(std::move(summary), arguments);
 
   if (format.name == "trace") {
     write_timeline(summary, arguments);
@@ -102,7 +105,7 @@ Command report_command() {
   return {"report",
           "DIR... [--format F] [-o PATH] [--reparse]",
           "Write one report of runs, finished or not, or of folders of the old script",
-          with_reparse_flags(
+          with_query_flags(with_reparse_flags(
               {{"format",
                 'f',
                 Flag::Takes::value,
@@ -116,7 +119,7 @@ Command report_command() {
                {"keep", 0, Flag::Takes::nothing, "",
                 "with --reparse: keep the new numbers for later reports"},
                {"trial", 0, Flag::Takes::value, "ID",
-                "with --format trace: only the trials whose ids begin with this"}}),
+                "with --format trace: only the trials whose ids begin with this"}})),
           1,
           std::numeric_limits<std::size_t>::max(),
           "sweep report runs/first -o first.html",

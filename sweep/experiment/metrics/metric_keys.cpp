@@ -11,6 +11,7 @@
 #include "results/meaning/metric_meaning.h"
 #include "results/metrics/lines/pattern.h"
 #include "results/parameters.h"
+#include "results/text.h"
 #include "results/units.h"
 #include "sweep/cli/suggest.h"
 
@@ -156,6 +157,7 @@ void read_metric_source(const Yaml& node, results::Metric& metric) {
   } else {
     metric.formats.clear();
     metric.file.clear();
+    metric.by.clear();
     metric.sum_of.clear();
     metric.step.clear();
     metric.is_running_mean = false;
@@ -176,9 +178,9 @@ void read_metric_source(const Yaml& node, results::Metric& metric) {
     node.fail(
         fmt::format("metric {} needs a regex, `json:` a path in a file, or `from:` an expression",
                     in_quotes(metric.name)));
-  for (const char* name :
-       {"skip", "over_time", "across", "steps", "sum_of", "unless", "after", "until", "since",
-        "per", "scale", "step", "running_mean", "estimate_from", "new_run", "voided_by", "file"})
+  for (const char* name : {"skip", "over_time", "across", "steps", "sum_of", "unless", "after",
+                           "until", "since", "per", "scale", "step", "running_mean",
+                           "estimate_from", "new_run", "voided_by", "file", "by"})
     if (const auto key = node.find(name))
       key->fail(fmt::format("{} is computed from other values, so {} has no effect on it",
                             in_quotes(metric.name), name));
@@ -233,6 +235,7 @@ void read_evidence_keys(const Yaml& node, results::Metric& metric) {
     metric.caveats.push_back(
         {read_log_pattern(item.require("regex")), item.require("text").text()});
   }
+  if (const auto key = node.find("guards_headline")) metric.guards_headline = key->boolean();
   if (const auto key = node.find("world_size")) {
     metric.world_size.clear();
     for (const Yaml& item : key->items())
@@ -245,6 +248,39 @@ void read_evidence_keys(const Yaml& node, results::Metric& metric) {
     metric.checks.clear();
     for (const Yaml& item : key->items()) metric.checks.push_back(read_check_keys(item));
   }
+}
+
+void read_curve_key(const Yaml& node, results::Metric& metric) {
+  const auto key = node.find("by");
+  if (key) metric.by = key->is_null() ? "" : key->text();
+  if (metric.by.empty()) return;
+  const Yaml& place = key ? *key : node;
+  if (metric.by == "unit")
+    place.fail("the group `unit` is for the value's unit; give yours another name");
+  for (const results::LineFormat& format : metric.formats) {
+    if (!format.json.empty())
+      place.fail("`by` names a group of a regex, so it does not go with `json`");
+    if (format.regex.find("(?P<" + metric.by + ">") == std::string::npos)
+      place.fail(fmt::format(
+          R"(the regex has no group named {}; put (?P<{}>\d+) where it stands in the line)",
+          in_quotes(metric.by), results::printable(metric.by)));
+    if (!results::Pattern(format.regex, metric.by).captures_value())
+      place.fail("the regex captures only the key; put %{NUMBER} where the value stands");
+  }
+  const bool corrects = std::ranges::count(metric.checks, results::Check::Action::correct,
+                                           &results::Check::action) > 0;
+  const std::initializer_list<std::pair<const char*, bool>> of_one_series{
+      {"steps", metric.is_step_rate},
+      {"sum_of", !metric.sum_of.empty()},
+      {"running_mean", metric.is_running_mean},
+      {"estimate_from", !metric.estimate_from.empty()},
+      {"redrawn", metric.is_redrawn},
+      {"voided_by", !metric.voided_by.empty()},
+      {"correct", corrects}};
+  for (const auto& [name, is_given] : of_one_series)
+    if (is_given)
+      place.fail(fmt::format(
+          "`{}` is about a single value, so it does not go with `by`; use a second metric", name));
 }
 
 void add_unless_empty(std::vector<Yaml::Entry>& entries, const char* key, const std::string& text) {
@@ -297,17 +333,19 @@ void write_evidence_keys(const results::Metric& metric, std::vector<Yaml::Entry>
   const auto clues = results::mapped(metric.clues, clue_to_yaml);
   if (!clues.empty()) entries.emplace_back("clues", Yaml::map(clues));
   add_list("checks", metric.checks, check_to_yaml);
+  if (metric.guards_headline) entries.emplace_back("guards_headline", Yaml::plain("true"));
 }
 
 }  // namespace
 
 void allow_metric_keys(const Yaml& node) {
-  node.allow_keys({"name",      "unit",       "better", "measures",     "optional",      "regex",
-                   "from",      "total_of",   "skip",   "over_time",    "across",        "steps",
-                   "sum_of",    "warn",       "unless", "after",        "until",         "since",
-                   "per",       "scale",      "step",   "running_mean", "estimate_from", "new_run",
-                   "voided_by", "world_size", "clues",  "checks",       "redrawn",       "file",
-                   "json"});
+  node.allow_keys({"name",       "unit",         "better",         "measures", "optional",
+                   "regex",      "from",         "total_of",       "skip",     "over_time",
+                   "across",     "steps",        "sum_of",         "warn",     "unless",
+                   "after",      "until",        "since",          "per",      "scale",
+                   "step",       "running_mean", "estimate_from",  "new_run",  "voided_by",
+                   "world_size", "clues",        "checks",         "redrawn",  "file",
+                   "json",       "by",           "guards_headline"});
 }
 
 void read_metric_keys(const Yaml& node, results::Metric& metric) {
@@ -337,6 +375,7 @@ void read_metric_keys(const Yaml& node, results::Metric& metric) {
   if (const auto key = node.find("estimate_from"))
     metric.estimate_from = key->is_null() ? "" : key->text();
   read_evidence_keys(node, metric);
+  read_curve_key(node, metric);
 }
 
 void check_names_in_checks(const Yaml& node, const results::Metric& metric,
@@ -374,6 +413,7 @@ Yaml metric_to_yaml(const results::Metric& metric) {
   if (!metric.formats.empty()) {
     const auto formats = results::mapped(metric.formats, line_format_to_yaml);
     add_unless_empty(entries, "file", metric.file);
+    add_unless_empty(entries, "by", metric.by);
     if (metric.formats[0].json.empty()) {
       entries.emplace_back("regex", formats.size() == 1 ? formats[0] : Yaml::list(formats));
     } else {

@@ -135,6 +135,16 @@ std::vector<results::Metric> load_metrics(
   return loader.finish(node, parameters);
 }
 
+void put_headline_first(const Yaml& node, std::vector<results::Metric>& metrics) {
+  const auto names =
+      results::mapped(metrics, [](const auto& metric) { return std::string_view(metric.name); });
+  const auto chosen =
+      metrics.begin() + static_cast<std::ptrdiff_t>(node.choose("metric", node.text(), names));
+  // A preset checks the whole job on its first metric, and another headline must not undo that.
+  if (chosen != metrics.begin()) metrics.front().guards_headline = true;
+  std::rotate(metrics.begin(), chosen, chosen + 1);
+}
+
 std::vector<results::Metric> metric_preset(const std::string& name) {
   return load_metrics(Yaml::string(name, {std::make_shared<const std::string>("--metrics"), 0, 0}));
 }

@@ -17,6 +17,8 @@ namespace sweep {
 // refused.
 std::vector<results::Metric> load_metrics(
     const Yaml& node, const std::optional<std::vector<std::string>>& parameters = std::nullopt);
+// Applies the value of `headline:`.
+void put_headline_first(const Yaml& node, std::vector<results::Metric>& metrics);
 std::vector<results::Metric> metric_preset(const std::string& name);
 std::vector<std::string> metric_preset_names();
 

@@ -1,4 +1,5 @@
-// The keys that say which points are acceptable, and which metrics pull against each other.
+// The keys that say what makes a point best or acceptable, and which metrics pull against each
+// other.
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -6,6 +7,7 @@
 #include "results/analysis/limits.h"
 #include "results/expression.h"
 #include "sweep/cli/suggest.h"
+#include "sweep/experiment/metrics/metric_loader.h"
 #include "sweep/loader/keys/values.h"
 #include "sweep/loader/readers/axes.h"
 #include "sweep/plan/grid.h"
@@ -27,7 +29,6 @@ void check_form_of_limit(const Yaml& node) {
   static const RE2 quoted(R"('[^']*'|"[^"]*")");
   static const RE2 with_unit(
       R"([<>=]\s*-?[\d.]+(?:[eE][-+]?\d+)?\s*(?:[a-zA-Zµ][a-zA-Zµ/]*|%)\s*(?:$|[&|)]))");
-  static const RE2 chained(R"([<>][^&|?:,()]*[<>])");
   std::string text = node.text();
   RE2::GlobalReplace(&text, quoted, "''");
   if (text.find_first_of("<>=!&|") == std::string::npos)
@@ -36,8 +37,7 @@ void check_form_of_limit(const Yaml& node) {
   if (RE2::PartialMatch(text, with_unit))
     node.fail("a limit's number is in the metric's own unit; write it without one");
   read_at(node, [](const auto& written) { return results::Expression(written); });
-  if (RE2::PartialMatch(text, chained))
-    node.fail(R"(comparisons cannot be chained; join them with &&, as in "10 < x && x < 100")");
+  if (const auto flaw = results::flaw_of_condition(text); !flaw.empty()) node.fail(flaw);
 }
 
 void check_names_in_limit(const Yaml& node, const Experiment& experiment) {
@@ -102,6 +102,15 @@ void check_pareto(const Yaml& list, Loading& loading) {
 
 std::vector<Key> limit_keys() {
   return {
+      // A stored experiment has its headline first among its metrics, so this key is not written.
+      {.name = "headline",
+       .help = "The metric by which points are ranked and compared, and which a trial must give. "
+               "It may be one of a preset's.",
+       .default_text = "the first metric",
+       .value = {{"text"},
+                 [](const Yaml& node, Loading& loading) {
+                   put_headline_first(node, loading.experiment.metrics);
+                 }}},
       {.name = "limits",
        .help =
            "Conditions over metrics and parameters, such as `p99 <= 100`. The best point is the "
