@@ -177,9 +177,12 @@ TEST(Reports, InHtmlHaveEveryPartAndLoadNothing) {
         "sweep -b 32 64 128"}) {
     EXPECT_THAT(html, HasSubstr(part));
   }
-  for (const char* part : {"<script", "<link", "src=", "href=", "url("}) {
+  for (const char* part : {"<link", "src=", "href=", "url("}) {
     EXPECT_THAT(html, Not(HasSubstr(part)));
   }
+  EXPECT_EQ(html.find("<script"), html.rfind("<script"));
+  EXPECT_THAT(html,
+              HasSubstr("default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-"));
 }
 
 TEST(Reports, KeepTextAsText) {

@@ -169,7 +169,7 @@ TEST_F(LimitReports, TheChartShowsLimitsAndParametersAsText) {
   EXPECT_THAT(chart(),
               AllOf(HasSubstr(">p99 &lt;= 100</text>"), HasSubstr(">50 &lt; throughput</text>"),
                     Not(HasSubstr(">p99 &lt; 70</text>")), HasSubstr(">batch_size=1</text>"),
-                    HasSubstr("&lt;script&gt;"), Not(HasSubstr("<script"))));
+                    HasSubstr("&lt;script&gt;"), Not(HasSubstr("<script>"))));
 }
 
 TEST_F(LimitReports, TheChartHasAPlaceForAnyValues) {
