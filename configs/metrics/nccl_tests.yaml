@@ -44,5 +44,5 @@ metrics:
     over_time: max
     per: job
     # The same rows as above. One that is broken after its size keeps that size for the next line.
-    regex: '\b(?P<size>\d+)\s+\d+\s+(?:b?float\d*|half|double|char|u?int\d*|fp?8\w*|bf16)\b(?:\s+(?:[a-z]\w*\s+)?(?:-?\d+\s+)?\d[\d.e+]*\s+\d[\d.e+]*\s+(?:(\d+\.\d+)\s+(?:N/A|\d)|(\d+)\s+(?:N/A|\d\S*)(?:\s+\d[\d.e+]*){3}\s+(?:N/A|\d)).*)?|^(?:\S*[^\d\s.]\S*\s|\d{10}[\d.]*\s|\s)*\d[\d.e+]*\s+\d+\.\d+\s+(\d+\.?\d*)\s+(?:N/A|\d\S*)\s+\d[\d.e+]*\s+\d+\.\d+\s+\d+\.?\d*\s+(?:N/A|\d)'
+    regex: '^.*?\b(?P<size>\d+)\s+\d+\s+(?:b?float\d*|half|double|char|u?int\d*|fp?8\w*|bf16)\b(?:\s+(?:[a-z]\w*\s+)?(?:-?\d+\s+)?\d[\d.e+]*\s+\d[\d.e+]*\s+(?:(\d+\.\d+)\s+(?:N/A|\d)|(\d+)\s+(?:N/A|\d\S*)(?:\s+\d[\d.e+]*){3}\s+(?:N/A|\d)).*)?|^(?:\S*[^\d\s.]\S*\s|\d{10}[\d.]*\s|\s)*\d[\d.e+]*\s+\d+\.\d+\s+(\d+\.?\d*)\s+(?:N/A|\d\S*)\s+\d[\d.e+]*\s+\d+\.\d+\s+\d+\.?\d*\s+(?:N/A|\d)'
     new_run: *start

@@ -59,12 +59,15 @@ bool holds_at(const Expression& condition, const Summary& summary, const Point& 
   for (const std::string& name : condition.names()) {
     if (auto value = figure_of(summary, point, name).value) {
       values.push_back(std::move(*value));
-    } else {
-      lacking.push_back(name);
+    } else if (const auto dot = name.find('.');
+               dot == std::string::npos ||
+               find_parameter(point.parameters(), name.substr(0, dot)) == nullptr) {
+      lacking.push_back(
+          name);  // A field that a map lacks is not among these, since it reads as null.
     }
   }
   if (lacking.empty()) return condition.holds(values, by_spelling);
-  if (values.empty()) return false;
+  if (lacking.size() == condition.names().size()) return false;
   return std::ranges::all_of(std::array{"-1e100", "0", "1e100"}, [&](const char* guess) {
     Parameters guessed = values;
     for (const std::string& name : lacking) guessed.push_back({name, guess, true});

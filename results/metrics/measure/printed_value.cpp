@@ -214,6 +214,15 @@ MetricOutcome curve_value(Measuring& context, std::size_t index, const std::vect
     return without_value(
         fmt::format("{} has more than the limit of {} values; have the regex match fewer",
                     metric.by, max_curve_keys));
+  for (const Printed& printed : all) {
+    std::uint64_t keyless = printed.reading->tally.printed();
+    for (const auto& [key, tally] : printed.reading->by_key) keyless -= tally.printed();
+    if (keyless == 0) continue;
+    context.result.warn(fmt::format("{} leaves out {} without a {} in {}", metric.name,
+                                    count_of(keyless, "value"), metric.by, printed.process->label),
+                        false);
+    break;
+  }
   MetricOutcome best;
   MetricCurve curve{metric.name};
   std::string gap;

@@ -51,10 +51,15 @@ onload="const page = this.contentDocument, all = (what) => [...page.querySelecto
   document.body.textContent = JSON.stringify({
     title: encodeURI(all('h1, text')[0].textContent),
     drawings: all('svg').filter((svg) => svg.getBoundingClientRect().height > 40).length,
-    foreign: all('img, script, parsererror').length,
+    foreign: all('img, script:not([type=module]), parsererror').length,
     clipped: all('text').filter(sticksOut).map((text) => encodeURI(text.textContent)),
     overflow: page.documentElement.scrollWidth > this.width,
     shows_log: page.documentElement.textContent.includes('</pre><img src=y>')});"></iframe>)");
+    return found_by_probe();
+  }
+
+  // Returns the JSON object, beginning with a title, that probe.html puts into its body.
+  nlohmann::json found_by_probe() const {
     const auto outcome = in_folder(
         {"chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
          "--no-proxy-server", "--disable-background-networking", "--disable-component-update",
@@ -80,6 +85,32 @@ TEST_F(ReportReaders, ChromiumShowsTheHtmlAloneOnWideAndNarrowScreensAndTheSvg) 
   ASSERT_EQ(in_folder({support::sweep_program(), "report", "run", "-o", "charts.svg"}).status, 0);
   expected.update({{"drawings", 1}, {"shows_log", false}});
   EXPECT_EQ(seen_by_chromium("charts.svg", 1200), expected);
+}
+
+TEST_F(ReportReaders, ChromiumSortsAndFiltersTheTableUnderThePagesOwnPolicy) {
+  folder_.write("probe.html", R"html(<iframe src=run/report.html onload="
+  const all = (what) => [...this.contentDocument.querySelectorAll(what)];
+  const rows = () => all('.sortable tbody tr:not([hidden])')
+      .map((row) => row.cells[0].textContent + 'x' + row.cells[1].textContent).join(' ');
+  const click = (name) => {
+    all('th button').find((button) => button.textContent.startsWith(name)).click();
+    return rows();
+  };
+  const enter = (control, value) => {
+    all(control)[0].value = value;
+    all(control)[0].dispatchEvent(new Event('input', {bubbles: true}));
+    return rows();
+  };
+  document.body.textContent = JSON.stringify({title: '', seen: [
+    click('batch_size'), click('batch_size'), click('batch_size'),
+    enter('input', 'num_nodes = 2'), click('throughput'), click('throughput'),
+    enter('input', 'throughput>=16 batch_size<16'), enter('input', 'failed'), enter('select', '8'),
+    enter('input', ''), enter('input', 'speed=1'), all('output')[0].value]});"></iframe>)html");
+  EXPECT_THAT(found_by_probe()["seen"].get<std::vector<std::string>>(),
+              testing::ElementsAre("8x1 8x2 16x1 16x2 64x1 64x2", "64x1 64x2 16x1 16x2 8x1 8x2",
+                                   "8x1 8x2 16x1 16x2 64x1 64x2", "8x2 16x2 64x2", "16x2 8x2 64x2",
+                                   "8x2 16x2 64x2", "8x2", "64x1 64x2", "", "8x1 8x2", "",
+                                   "there is no column speed"));
 }
 
 TEST_F(ReportReaders, TensorBoardReadsBackEveryScalar) {

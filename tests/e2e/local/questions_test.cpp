@@ -39,18 +39,6 @@ metrics:
                        point["parameters"]["num_nodes"].dump());
     return points;
   }
-
-  std::string page_in_browser(const std::string& html) const {
-    const support::TempFolder home;
-    const auto outcome =
-        support::run({"chromium", "--headless", "--no-sandbox", "--disable-gpu",
-                      "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND",
-                      "--no-proxy-server", "--user-data-dir=" + (home / "profile").string(),
-                      "--dump-dom", "file://" + home.write("page.html", html).string()},
-                     {.env = {{"HOME", home.path()}}});
-    EXPECT_EQ(outcome.status, 0) << outcome;
-    return outcome.out;
-  }
 };
 
 TEST_F(Questions, OrderAndCutThePointsAndLeaveTheirFigures) {
@@ -121,36 +109,6 @@ TEST_F(Questions, CanBePutToTheRunsOfReleasedVersions) {
     const auto top = answer({"--top", "1", "--where", "total_gpus >= 0"}, run)["points"];
     EXPECT_EQ(top, nlohmann::json::array({*best})) << name;
   }
-}
-
-TEST_F(Questions, ThePagesTableSortsAndFiltersInABrowser) {
-  if (support::run({"sh", "-c", "command -v chromium"}).status != 0) GTEST_SKIP() << "no chromium";
-  ASSERT_NO_FATAL_FAILURE(run_study());
-  std::string html = support::read_file(out() / "report.html");
-  EXPECT_THAT(page_in_browser(html), HasSubstr("<output>6 of 6 rows</output>"));
-
-  // The page's policy would keep out the script that plays the reader.
-  html.replace(html.find("Content-Security-Policy"), 1, "X");
-  html += R"js(<script type="module">
-    const seen = [];
-    const look = () => seen.push([...document.querySelectorAll(".sortable tbody tr:not([hidden])")]
-        .map(row => row.cells[0].textContent + row.cells[1].textContent).join(" "));
-    const click = name => {
-      [...document.querySelectorAll("th button")].find(b => b.textContent.startsWith(name)).click();
-      look();
-    };
-    const enter = (control, value) => {
-      document.querySelector(control).value = value;
-      document.querySelector(control).dispatchEvent(new Event("input", {bubbles: true}));
-      look();
-    };
-    click("rate"); click("rate"); click("rate"); click("lag");
-    enter("input", "rate >= 200 a<3"); enter("input", "failed"); enter("input", ""); enter("select", "2");
-    document.title = seen.join("|");
-  </script>)js";
-  EXPECT_THAT(page_in_browser(html),
-              HasSubstr("<title>22 31 21 12 11 32|11 12 21 31 22 32|11 12 21 22 31 32|"
-                        "11 12 21 22 31 32|21 22|32|11 12 21 22 31 32|21 22</title>"));
 }
 
 TEST_F(Questions, TheKeyHeadlinePicksAPresetsMetricAndKeepsItsChecks) {
