@@ -85,8 +85,8 @@ function addFiltering(frame, headings, rows) {
     menus.push({menu, column, values, label: element("label", {}, heading.textContent, menu)});
   });
   const figure = headings.findIndex(heading => !("axis" in heading.dataset) && heading.textContent.includes(" ("));
-  const example = figure < 0 ? "" : ` such as ${names[figure]}>100`;
-  const box = element("input", {type: "search", placeholder: `Filter by words or conditions${example}`});
+  const example = figure < 0 ? "" : `, or ${names[figure]}>100`;
+  const box = element("input", {type: "search", placeholder: `Filter: a word${example}`});
   box.setAttribute("aria-label", "Filter the rows");
   const count = element("output", {});
   const filter = () => {

@@ -1,9 +1,11 @@
 #include "results/views/run/trial_columns.h"
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 
 #include "results/analysis/lists.h"
+#include "results/analysis/metric_curves.h"
 #include "results/analysis/trial_telemetry.h"
 #include "results/document/columns.h"
 #include "results/parameters.h"
@@ -36,6 +38,13 @@ void add_trial_values(Columns<TrialRow>& columns, const std::vector<TrialRow>& r
   }
 }
 
+ReportJson value_at_key(const AttemptEnd& end, const MetricInfo& metric, const std::string& key) {
+  const auto curve = std::ranges::find(end.curves, metric.name, &MetricCurve::metric);
+  if (curve == end.curves.end()) return {};
+  const auto index = std::ranges::find(curve->keys, key) - curve->keys.begin();
+  return index < std::ssize(curve->values) ? ReportJson(curve->values[index]) : ReportJson();
+}
+
 void add_trial_metrics(Columns<TrialRow>& columns, const Summary& summary) {
   for (const MetricInfo& metric : summary.start().metrics) {
     columns.add_to_csv(metric.name, [&](const TrialRow& row) {
@@ -45,6 +54,11 @@ void add_trial_metrics(Columns<TrialRow>& columns, const Summary& summary) {
     });
     if (!metric.unit.empty())
       columns.add_to_csv(metric.name + "_unit", [&](const TrialRow&) { return metric.unit; });
+    for (const std::string& key : curve_keys(summary, metric)) {
+      columns.add_to_csv(curve_column(metric, key), [&metric, key](const TrialRow& row) {
+        return row.end != nullptr ? value_at_key(*row.end, metric, key) : ReportJson();
+      });
+    }
   }
 }
 

@@ -30,8 +30,8 @@ std::string why_none_is_best(const Summary& summary, const std::vector<const Poi
 }
 
 // Returns by what share the best point beats the next that could be best.
-std::optional<double> lead_of(const Summary& summary, const Point* best,
-                              std::vector<const Point*> points) {
+std::optional<double> lead_over_next(const Summary& summary, const Point* best,
+                                     std::vector<const Point*> points) {
   std::erase(points, best);
   const Point* next = leaders_among(summary, std::move(points)).best;
   if (next == nullptr) return std::nullopt;
@@ -139,7 +139,7 @@ Table Overview::best_table() const {
     return margin_cell(*summary_.headline_of(best));
   });
   add("lead", [this](const Point& best, const NodeCount& count) {
-    return number_cell(lead_of(summary_, &best, count.points), format_percent);
+    return number_cell(lead_over_next(summary_, &best, count.points), format_percent);
   });
   columns.add_for_people("", [](const NodeCount& count) {
     const auto& [best, tied] = count.leaders;
@@ -251,7 +251,7 @@ void Overview::add_to(ReportJson& report) const {
     json["parameters"] = named(best);
     json["mean"] = sample.mean;
     json["ci95"] = json_or_null(sample.ci95);
-    json["lead"] = json_or_null(lead_of(summary_, best, count.points));
+    json["lead"] = json_or_null(lead_over_next(summary_, best, count.points));
     json["tied_with"] = ReportJson::array();
     for (const Point* other : tied)
       if (other != best) json["tied_with"].push_back(named(other));

@@ -60,15 +60,18 @@ Scale headline_scale(const Summary& summary, const std::vector<const Point*>& po
 }
 
 Chart bar_chart(const Summary& summary) {
-  constexpr std::size_t most_bars = 60;
+  constexpr std::size_t most_bars = 30;
   constexpr double row = 28;
   std::vector<const Point*> points;
+  for (const Point& point : summary.points) points.push_back(&point);
+  const bool takes_best = points.size() > most_bars && !summary.uncut;
+  if (takes_best)
+    std::ranges::stable_sort(points, std::greater(),
+                             [&](const Point* point) { return summary.merit_of(*point); });
+  points.resize(std::min(points.size(), most_bars));
   std::size_t longest = 0;
-  for (const Point& point : summary.points) {
-    if (points.size() == most_bars) break;
-    points.push_back(&point);
-    longest = std::max(longest, display_width(describe(point.parameters())));
-  }
+  for (const Point* point : points)
+    longest = std::max(longest, display_width(describe(point->parameters())));
   const double left = 16 + 7.0 * static_cast<double>(std::min<std::size_t>(longest, 64));
   const double bottom = row * static_cast<double>(points.size());
   Svg svg(wide_chart, bottom + 26);
@@ -100,7 +103,8 @@ Chart bar_chart(const Summary& summary) {
   std::string caption = interval_caption(summary);
   if (summary.has_limits()) caption += " Grey: outside the limits.";
   if (points.size() < summary.points.size()) {
-    caption += fmt::format(" The first {} of {} points.", points.size(), summary.points.size());
+    caption += fmt::format(" The {} {} of {} points.", takes_best ? "best" : "first", points.size(),
+                           summary.points.size());
   }
   return {metric_title(summary.headline) + " by point", caption, svg};
 }
@@ -261,8 +265,9 @@ std::optional<Chart> headline_chart(const Summary& summary) {
   const bool scales = std::ranges::any_of(curves, [](const Curve& curve) {
     return curve.points.front()->size != curve.points.back()->size;
   });
-  // An order is asked for to compare points, which bars in that order do best.
-  return scales && !summary.uncut ? curves_chart(summary, std::move(curves)) : bar_chart(summary);
+  // The top few points are only pieces of their curves.
+  const bool is_cut = summary.points.size() < summary.scope().points.size();
+  return scales && !is_cut ? curves_chart(summary, std::move(curves)) : bar_chart(summary);
 }
 
 std::optional<Chart> efficiency_chart(const Summary& summary) {

@@ -158,6 +158,7 @@ metrics:
                                           {"trace", "\"at\":512,\"value\":14"}}) {
     EXPECT_THAT(asked({"--format", format}), testing::ContainsRegex(part));
   }
+  EXPECT_THAT(asked({"--format", "csv", "--per-trial"}), HasSubstr(",4,40,14,"));
   for (int time = 0; time < 2; ++time) asked({"-o", "curve.txt"});
   asked({"--format", "tensorboard", "-o", "board"});
   EXPECT_THAT(support::run({"grep", "-rl", "curves/bandwidth", folder() / "board"}).out,
