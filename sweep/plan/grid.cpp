@@ -297,6 +297,10 @@ std::vector<results::Trial> expand_grid(const Experiment& experiment, int host_g
     if (count.problem) throw UncountableGpus(*count.problem);
     trials.push_back(std::move(trial));
   } while (counter.advance());
+  if (trials.empty() && derives_nodes && experiment.exclude.front().place.starts_with("--")) {
+    throw UsageError(experiment.exclude.front().place +
+                     ": `derive` gives no point of the grid such a number of nodes; name another");
+  }
   if (trials.empty()) {
     const auto size = grid_depends_on_hosts(experiment)
                           ? fmt::format(" with {} per node", results::count_of(host_gpus, "GPU"))

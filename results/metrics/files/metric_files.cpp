@@ -34,6 +34,7 @@ std::string as_collected(const std::string& pattern, const Parameters& known) {
   for (std::string before, name; RE2::Consume(&rest, placeholder, &before, &name);) {
     glob += before;
     const Parameter* value = find_parameter(known, name);
+    if (value != nullptr && value->is_null) continue;  // it is empty in a path
     const bool is_folder = glob.empty() && rest.starts_with("/");
     glob += value != nullptr ? value->text : name == "trial_dir" ? "." : is_folder ? "**" : "*";
   }

@@ -105,8 +105,18 @@ class AxesLoader {
     axis.node = *values;
   }
 
+  static void refuse_other_map(const Yaml& map) {
+    for (const char* key : {"from", "to", "step", "times", "search", "values"}) {
+      if (map.find(key)) return;
+    }
+    map.fail(
+        "this is no range such as {from: 1, to: 8}; to make a map a value, put it in a list or "
+        "give it a `name`; to add values, write {append: [...]}");
+  }
+
   void add_axis(const Yaml& key, const Yaml& node) {
     WrittenAxis axis{.name = new_name(key, true), .node = node};
+    if (is_range_or_search(node)) refuse_other_map(node);
     if (is_range_or_search(node) && setting(node, "search")) read_search(axis);
     if (is_range_or_search(axis.node)) axis.range.emplace(node);
     axis.size = axis.range ? axis.range->size() : static_cast<double>(axis.node.items().size());

@@ -26,6 +26,14 @@ roles:
   EXPECT_TRUE(report.at("points").at(0).at("parameters").at("algo").is_null());
 }
 
+TEST_F(LocalValues, AMetricsFileMayHaveNullAndFieldsInItsName) {
+  const auto outcome = sweep(experiment(R"(
+parameters: {algo: [null], model: [{name: a, layers: 7}]}
+command: echo '{"rate":{{model.layers}} }' >{{trial_dir}}/r{{algo}}-{{model.layers}}.json
+metrics: [{name: rate, better: higher, file: "{{trial_dir}}/r{{algo}}-{{model.layers}}.json", json: rate}])"));
+  EXPECT_THAT(support::trial_fields(out(), "status"), ElementsAre("ok")) << outcome;
+}
+
 TEST_F(LocalValues, FlagsSuitArgparse) {
   folder().write("train.py", R"(import argparse
 parser = argparse.ArgumentParser()

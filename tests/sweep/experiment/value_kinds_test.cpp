@@ -78,6 +78,7 @@ TEST(MapValues, MistakesAreRefusedWithTheirCause) {
            {"command: x\nparameters: {m: [{name: p, b: 1}, {name: p, b: 2}]}",
             R"(both called "p")"},
            {"command: x\nparameters: {m: [{a-b: 1, a_b: 2}]}", "given twice"},
+           {"command: x\nparameters: {m: {layers: 1}}", "put it in a list"},
            {"command: x\nparameters: {m: [{name: null}]}", "`name` is empty"},
            {"command: x\nparameters: {worker: [{count: 1}]}", "a value of the role worker"},
            {"command: x\nparameters: {m: [{a: 1}]}\nexclude: m.b > 1", "unknown name"}}) {
@@ -128,6 +129,10 @@ TEST(DerivedNodeCount, FollowsThePointAndIsPickedByTheFlag) {
                           "tp=8 pp=2 num_nodes=2 size=16 dp=2"));
   EXPECT_THAT(described_points(on_four_hosts(text, {"-n", "2"})),
               ElementsAre("tp=8 pp=2 num_nodes=2 size=16 dp=2"));
+  EXPECT_THAT(loading::refusal([&] {
+                on_four_hosts(text, {"-n", "3"});
+              }),
+              HasSubstr("--num-nodes: `derive` gives no point"));
   const auto queued = layouts_with("gpus_per_node: 8\nexclude: num_nodes < 1\nslurm: true");
   EXPECT_EQ(loading::from_file(queued).servers.size(), 16);
 }
