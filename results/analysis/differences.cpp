@@ -81,7 +81,7 @@ std::map<std::string, std::set<std::string>> image_contents(const std::vector<Ho
   return contents;
 }
 
-std::string describe(const std::vector<Checkout>& checkouts) {
+std::string describe_checkouts(const std::vector<Checkout>& checkouts) {
   const auto texts = mapped(checkouts, [&](const Checkout& checkout) {
     return fmt::format("{}{} ({})", checkouts.size() > 1 ? checkout.upload + ": " : "",
                        checkout.commit, checkout.is_clean ? "clean" : "dirty");
@@ -94,7 +94,7 @@ Circumstances environment_of(const RunStart& start) {
   std::set<std::string> gpus;
   for (const Trial& trial : start.trials) gpus.insert(std::to_string(trial.gpus_per_node));
   if (!gpus.empty()) environment["GPUs per node"] = fmt::to_string(fmt::join(gpus, ", "));
-  if (!start.checkouts.empty()) environment["git commit"] = describe(start.checkouts);
+  if (!start.checkouts.empty()) environment["git commit"] = describe_checkouts(start.checkouts);
   if (!start.version.empty()) environment["sweep version"] = start.version;
   return environment;
 }

@@ -42,7 +42,7 @@ Circumstances facts_of_hosts(const std::vector<HostFacts>& hosts);
 // Returns what each image, by its name, holds on these hosts.
 std::map<std::string, std::set<std::string>> image_contents(const std::vector<HostFacts>& hosts);
 // Returns a text such as "3f2a... (clean)", which is empty for a run without a checkout.
-std::string describe(const std::vector<Checkout>& checkouts);
+std::string describe_checkouts(const std::vector<Checkout>& checkouts);
 // Returns those of all the run's hosts, its GPUs per node, its commit and the version of sweep.
 Circumstances environment_of(const RunStart& start);
 

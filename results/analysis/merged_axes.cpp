@@ -120,7 +120,7 @@ void MergedAxes::label_code() {
     const bool is_clean = std::ranges::all_of(start.checkouts, &Checkout::is_clean);
     std::string code = value_at(facts_of_hosts(start.hosts), "upload").value_or("");
     if (code.empty() && !start.checkouts.empty())
-      code = (is_clean ? "" : start.run_id) + describe(start.checkouts);
+      code = (is_clean ? "" : start.run_id) + describe_checkouts(start.checkouts);
     latest_code_.push_back(code);
     if (start.checkouts.empty() || code_labels_.contains(code)) continue;
     std::string label = start.checkouts.front().commit.substr(0, 10);

@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 #include <unordered_set>
+#include <utility>
 
 #include "results/parameters.h"
 #include "sweep/cli/errors.h"
@@ -142,6 +143,17 @@ std::vector<Sourced> rules_against(std::vector<Parameters> surplus, const PointS
   return rules;
 }
 
+// A derived node count follows from the other values, so no rule must rest on it.
+std::pair<std::vector<Parameters>, PointSet> without_node_counts(std::vector<Parameters> surplus,
+                                                                 const PointSet& wanted) {
+  PointSet bare_wanted;
+  for (const auto& point : wanted.points())
+    bare_wanted.add({{.parameters = results::without_parameter(point, "num_nodes")}});
+  for (auto& point : surplus) point = results::without_parameter(point, "num_nodes");
+  std::erase_if(surplus, [&](const Parameters& point) { return bare_wanted.contains(point); });
+  return {std::move(surplus), std::move(bare_wanted)};
+}
+
 // Keeps the rules that people wrote where they still hold.
 void exclude_surplus(Experiment& whole, const Experiment& now, const Experiment& earlier,
                      const PointSet& wanted, int host_gpus) {
@@ -159,7 +171,9 @@ void exclude_surplus(Experiment& whole, const Experiment& now, const Experiment&
     surplus = std::move(*left);
     whole = std::move(ruled);
   }
-  const auto rules = rules_against(std::move(surplus), wanted);
+  std::pair gaps(std::move(surplus), wanted);
+  if (derives_node_count(whole)) gaps = without_node_counts(std::move(gaps.first), wanted);
+  const auto rules = rules_against(std::move(gaps.first), gaps.second);
   whole.exclude.insert(whole.exclude.begin(), rules.begin(), rules.end());
 }
 

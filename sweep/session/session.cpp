@@ -91,6 +91,7 @@ class RunSession {
                             .cpu = experiment_.cpu,
                             .baseline = experiment_.baseline,
                             .experiment = to_yaml(experiment_),
+                            .description = experiment_.description,
                             .checkouts = checkouts_of(experiment_),
                             .former_trials = earlier.start().former_trials};
     for (const auto& metric : experiment_.metrics) {

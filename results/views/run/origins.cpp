@@ -38,11 +38,11 @@ std::vector<Row> origin_rows(const Summary& summary) {
                        const std::string& where) {
     if (!value.empty()) rows.push_back({{fact}, {value}, {where}});
   };
-  add("git commit", describe(summary.start().checkouts), "all");
+  add("git commit", describe_checkouts(summary.start().checkouts), "all");
   for (const MergedPart& part : summary.start().merged) {
     const std::string where = "those of " + part.folder;
     add("run", part.name + (part.description.empty() ? "" : ": " + part.description), where);
-    add("git commit", describe(part.checkouts), where);
+    add("git commit", describe_checkouts(part.checkouts), where);
     for (const auto& [what, value] : part.differences) add(what, value, where);
   }
   return rows;

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "remote/shell.h"
 #include "results/analysis/stored_run.h"
 #include "results/analysis/summary.h"
@@ -24,7 +22,6 @@ namespace {
 std::string experiment_with_metrics(const results::RunFolder& folder,
                                     const std::vector<results::Metric>& metrics) {
   auto entries = read_yaml(folder.experiment_file(), max_saved_bytes).entries();
-  std::erase_if(entries, [](const Yaml::Entry& entry) { return entry.key.text() == "headline"; });
   for (Yaml::Entry& entry : entries) {
     if (entry.key.text() == "metrics") entry.value = metrics_to_yaml(metrics);
   }

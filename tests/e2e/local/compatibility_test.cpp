@@ -116,6 +116,24 @@ TEST_P(ReleasedRun, OpensWithEveryCommand) {
   EXPECT_THAT(printed({"plan", "out/resolved-experiment.yaml", "--json"}), HasSubstr("\"worker\""));
 }
 
+TEST_P(ReleasedRun, MergesExportsItsTrialsAndKeepsAReparse) {
+  copy_to_out(GetParam());
+  const auto then = recorded("reports");
+  const auto trials = std::ssize(then.at("trials"));
+  EXPECT_EQ(std::ranges::count(printed({"report", "out", "-f", "csv", "--per-trial"}), '\n'),
+            trials + 1);
+
+  const std::string original = compatibility_folder() / GetParam();
+  const auto merged = nlohmann::json::parse(printed({"report", "out", original, "-f", "json"}));
+  EXPECT_EQ(std::ssize(merged.at("trials")), trials);
+  EXPECT_EQ(merged.at("points").size(), then.at("points").size());
+
+  const auto reparsed = printed({"report", "out", "--reparse", "-f", "csv"});
+  printed({"report", "out", "--reparse", "--keep"});
+  EXPECT_EQ(printed({"report", "out", "-f", "csv"}), reparsed);
+  EXPECT_THAT(printed({"plan", "out/resolved-experiment.yaml", "--json"}), HasSubstr("\"worker\""));
+}
+
 INSTANTIATE_TEST_SUITE_P(Compatibility, ReleasedPlan, testing::ValuesIn(released("plans")),
                          released_name);
 INSTANTIATE_TEST_SUITE_P(Compatibility, ReleasedRun, testing::ValuesIn(released("runs")),
@@ -145,6 +163,44 @@ TEST_F(Compatibility, AReleasedRunGrowsUnderItsExperimentFile) {
                        "--resume", "--share", "-b", "4", "8", "-n", "1"},
                       1),
               AllOf(HasSubstr("Batch size = 4\t40"), HasSubstr("Batch size = 16\t160")));
+}
+
+TEST_F(Compatibility, AllReleasedRunsMakeOneReportWithoutSharingAPoint) {
+  Words report{"report"};
+  std::size_t points = 0;
+  for (const auto& run : released("runs")) {
+    report.push_back(compatibility_folder() / run);
+    points += support::report_of(report.back()).at("points").size();
+  }
+  EXPECT_EQ(nlohmann::json::parse(printed(report + Words{"-f", "json"})).at("points").size(),
+            points);
+  for (const char* format : {"table", "tsv", "md", "html", "svg", "trace", "pkb"})
+    EXPECT_NE(printed(report + Words{"-f", format}), "") << format;
+}
+
+TEST_F(Compatibility, ARunOfEitherFormatGainsAnAxisWithoutRepeatingATrial) {
+  for (const std::string run : {"0.1.0/runs/mixed", "0.2.0/runs/search"}) {
+    remove_all(out());
+    copy_to_out(run);
+    auto yaml = support::read_file(out() / "resolved-experiment.yaml");
+    const std::string word = "CUDA out of memory";
+    yaml.replace(yaml.find(word), word.size(), "CUDA out of {{what}}");
+    const auto before = support::report_of(out()).at("trials");
+    const auto outcome = sweep({folder().write("grown.yaml", yaml), "--set", "what=memory", "-o",
+                                "out", "--resume", "--share"},
+                               {.env = {{"HANG", "no"}}});
+    EXPECT_THAT(outcome.err, HasSubstr("trials as what=memory")) << outcome;
+    const auto after = support::report_of(out()).at("trials");
+    for (auto trial : before) {
+      if (trial.at("status") == "interrupted") continue;
+      trial["parameters"]["what"] = "memory";
+      const auto is_same = [&](const nlohmann::json& other) {
+        return other.at("parameters") == trial.at("parameters") &&
+               other.at("id") == trial.at("id") && other.at("started") == trial.at("started");
+      };
+      EXPECT_EQ(std::count_if(after.begin(), after.end(), is_same), 1) << run << trial;
+    }
+  }
 }
 
 TEST_F(Compatibility, ResumingAReleasedRunReadsItsLogsAsNewOnesAreRead) {

@@ -2,6 +2,7 @@
 #include <re2/re2.h>
 
 #include <cstdlib>
+#include <set>
 
 #include "tests/e2e/manual/pages.h"
 #include "tests/support/cluster.h"
@@ -75,6 +76,32 @@ TEST_P(Commands, DoWhatThePageSays) {
 INSTANTIATE_TEST_SUITE_P(Manual, Commands,
                          testing::ValuesIn(pages_with([](const Block& b) { return b.is_run(); })),
                          test_name);
+
+// The page's trainer is started through a python3 that notes its arguments.
+TEST(WalkThrough, RunsNoTrialTwiceButTheSpotCheck) {
+  const support::TempFolder folder;
+  copy_project(folder.path());
+  permissions(
+      folder.write("bin/python3", "#!/bin/sh\necho \"$*\" >>" + (folder / "started").string() +
+                                      "\nPATH=${PATH#*:} exec python3 \"$@\"\n"),
+      std::filesystem::perms::owner_all);
+  const auto script = "PATH=$PWD/bin:" + support::sweep_program().parent_path().string() +
+                      ":$PATH\n" +
+                      script_of(read_page(support::source_folder() / "docs/studies.md"));
+  const auto outcome =
+      support::run({"bash", "-exo", "pipefail", "-c", script},
+                   {.env = {{"TMPDIR", folder.path()}, {"XDG_CACHE_HOME", folder / "cache"}},
+                    .cwd = folder.path()});
+  ASSERT_EQ(outcome.status, 0) << outcome;
+
+  auto trials = find_all(support::read_file(folder / "started"), "(.*--node-rank 0.*)");
+  ASSERT_EQ(trials.size(), 12 + 12 + 1);
+  const std::string spot_check = trials.back();
+  trials.pop_back();
+  const std::set<std::string> distinct(trials.begin(), trials.end());
+  EXPECT_EQ(distinct.size(), trials.size());
+  EXPECT_TRUE(distinct.contains(spot_check));
+}
 
 TEST(ExpectedStatus, FailsTheScriptUnlessItComesTrue) {
   const auto status_of = [](const std::string& commands) {

@@ -76,6 +76,7 @@ TEST(Journal, KeepsEveryFieldOfEveryRecord) {
                        "gpu_oom",
                        0.1,
                        {{"loss", 1.0 / 3}},
+                       {},
                        {"w"},
                        {},
                        Failure{"s", "r", 0, "e", {"l"}},
