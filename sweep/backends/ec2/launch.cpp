@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <exception>
 #include <tuple>
 
 #include "remote/text.h"
@@ -56,8 +57,7 @@ std::vector<Ec2Instance> launch_instances(Ec2Site& site, const std::string& toke
       launch_request(site.experiment, {site.run_id, token, site.login.public_key()}, machines);
   const auto what = describe_machines({machines});
   // Each of the remaining trials would wait as long again.
-  if (site.refusals.contains(what))
-    throw LaunchFailure(AllocationEvent::Kind::unavailable, site.refusals.at(what));
+  if (site.refusals.contains(what)) std::rethrow_exception(site.refusals.at(what));
   const auto began = std::chrono::steady_clock::now();
   for (Seconds pause(1); !wait.stop.stop_requested(); pause = std::min(pause * 2, Seconds(30))) {
     try {
@@ -79,7 +79,7 @@ std::vector<Ec2Instance> launch_instances(Ec2Site& site, const std::string& toke
       const Seconds left = wait.limit - (std::chrono::steady_clock::now() - began);
       if (is_hopeless) throw LaunchFailure(obstacle.failure);
       if (left <= Seconds(0)) {
-        site.refusals[what] = obstacle.failure.what();
+        site.refusals[what] = std::make_exception_ptr(obstacle.failure);
         throw LaunchFailure(obstacle.failure);
       }
       wait.tell(fmt::format("waiting up to {} for {}", results::format_duration(wait.limit.count()),

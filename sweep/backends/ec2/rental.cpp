@@ -145,16 +145,17 @@ void Rental::get_instances() {
   if (const auto ending = site_.lifetime_reached()) {
     throw LaunchFailure(RentalNews::rejected, fmt::format("{}; {}", ending->text, ending->remedy));
   }
-  is_taken_over_ = !earlier_token_.empty() && take_over_instances();
-  if (is_taken_over_) {
+  const bool uses_earlier_token = !earlier_token_.empty() && take_over_instances();
+  if (uses_earlier_token) {
     token_ = earlier_token_;
+    is_taken_over_ = std::ranges::count(site_.found, token_, &Ec2Instance::token) > 0;
   } else if (earlier_) {
     throw remote::HostGone("the run no longer has all instances of " + earlier_->allocation);
   } else {
     instances_.clear();
   }
   end_other_instances();
-  if (!is_taken_over_) {
+  if (!uses_earlier_token) {
     for (const auto& machines : machines_)
       std::ranges::move(launch(token_, machines), std::back_inserter(instances_));
   }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <utility>
 
 #include "remote/shell.h"
@@ -20,6 +21,23 @@
 namespace sweep {
 namespace {
 
+// Results from two types must not end up in one point or on one curve.
+void check_same_instance_types(const Experiment& experiment, const results::Run& earlier) {
+  std::map<std::string, std::string> types;  // by host
+  for (const auto& [host, facts] : earlier.start().hosts) {
+    if (facts.contains("instance_type")) types[host] = facts.at("instance_type");
+  }
+  if (experiment.instance_type.find("{{") != std::string::npos) return;
+  for (const auto& attempt : earlier.attempts()) {
+    const auto& hosts = attempt.start.hosts;
+    const auto before = hosts.empty() ? types.end() : types.find(hosts.front());
+    if (before == types.end() || before->second == experiment.instance_type) continue;
+    throw UsageError(
+        fmt::format("this run has results from {}, not {}; choose another folder with -o",
+                    before->second, experiment.instance_type));
+  }
+}
+
 class RentedRun : public GroupedRun {
  public:
   explicit RentedRun(const BackendCall& call) : GroupedRun(call, "`instance_type`") {}
@@ -27,6 +45,7 @@ class RentedRun : public GroupedRun {
   int prepare(const results::Run& earlier, Findings& findings) override {
     const auto& experiment = call_.experiment;
     check_driver_side(experiment);
+    check_same_instance_types(experiment, earlier);
     upload_tree(experiment);  // a fault in it is better found before anything is paid for
     auto check = check_ec2_account(experiment, findings);
     if (findings.has_errors()) return 1;

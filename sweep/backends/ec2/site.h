@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <exception>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -57,8 +58,8 @@ class Ec2Site {
 
   // A rental has it from its first request until its instances are ended, so none overlap.
   std::mutex turn;
-  std::map<std::string, std::string> refusals;  // under `turn`; by what was asked for
-  std::counting_semaphore<> console_calls{8};   // each is a process that takes a core
+  std::map<std::string, std::exception_ptr> refusals;  // under `turn`; by what was asked for
+  std::counting_semaphore<> console_calls{8};          // each is a process that takes a core
   // A request got no clear answer, so there may be instances that nobody holds.
   std::atomic<bool> has_unanswered_request = false;
 

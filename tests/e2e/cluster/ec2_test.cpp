@@ -7,7 +7,7 @@ using ::testing::SizeIs;
 
 TEST_F(OnEc2, APsWorkerSweepGivesItsTableAndCostsAndEndsEachInstanceOnceItIsNotNeeded) {
   const auto outcome = sweep(experiment(
-      rented(", price_per_hour: {g5.12xlarge: 6, c5.large: 1.2}", "g5.12xlarge") + R"(
+      rented(", price_per_hour: {g5.12xlarge: 6, c5.large: 1.2}", "g5.12xlarge") + R"yaml(
 image: sweep-test
 mounts: ["/mnt/t:/t"]
 launcher: tf-ps
@@ -17,7 +17,7 @@ setup: echo setup >>/mnt/t/hooks
 teardown: echo teardown >>/mnt/t/hooks
 command: >-
   sh -c 'echo {{role}} {{num_nodes}} >>/t/roles; [ {{role}} = worker ] || exec sleep 999;
-  sleep 1; echo "total images/sec: $((100 * {{num_nodes}}))"' train)"));
+  sleep 1; echo "total images/sec: $((100 * {{num_nodes}}))"' train)yaml"));
   ASSERT_EQ(outcome.status, 0) << outcome;
   EXPECT_THAT(outcome.err,
               HasSubstr("rents 2 × g5.12xlarge and 2 × c5.large for ps, at $14.40 an hour"));
@@ -70,6 +70,10 @@ TEST_F(OnEc2, ADriverKilledBeforeTheAnswerIsResumedOnThatVeryInstance) {
   const auto resumed = sweep({"resume", "out"});
   EXPECT_EQ(resumed.status, 0) << resumed;
   EXPECT_THAT(instances(), SizeIs(1));
+
+  auto other_type = one_trial(rented("", "m5.large") + "repeats: 2\n");
+  other_type.emplace_back("--resume");
+  EXPECT_THAT(sweep(other_type).err, HasSubstr("has results from c5.large, not m5.large"));
 }
 
 TEST_F(OnEc2, AnInstanceEndsItselfIfNobodyEverLogsIn) {
