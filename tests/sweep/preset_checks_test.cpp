@@ -150,7 +150,8 @@ TEST(PresetChecks, NcclTestsNumbersAreOfOneTest) {
         rate);
   };
   const auto measured = measure_preset("nccl_tests", {{test(120) + test(21)}});
-  EXPECT_EQ(measured.values, (results::MetricValues{{"peak_busbw", 21}, {"avg_busbw", 21}}));
+  EXPECT_EQ(measured.values,
+            (results::MetricValues{{"peak_busbw", 21}, {"avg_busbw", 21}, {"busbw", 21}}));
   EXPECT_THAT(measured.warnings, ElementsAre(HasSubstr("holds 2 runs")));
 }
 

@@ -115,7 +115,11 @@ std::string Overview::change_text(double change, int decimals) const {
 }
 
 Table Overview::best_table() const {
-  const auto has_choice = [](const NodeCount& count) { return count.points.size() > 1; };
+  const auto has_choice = [&](const NodeCount& count) {
+    return std::ranges::count_if(count.points, [&](const Point* point) {
+             return summary_.headline_of(*point) != nullptr;
+           }) > 1;
+  };
   if (counts_.size() < 2 || std::ranges::none_of(counts_, has_choice)) return {};
   Columns<NodeCount> columns;
   const auto add = [&](const std::string& title, auto cell_of) {
@@ -205,8 +209,18 @@ Table Overview::effects_table() const {
 }
 
 std::vector<Table> Overview::tables() const {
-  if (effects_.axes.size() < 2 || !summary_.has_result()) return {};
-  std::vector<Table> all{best_table(), effects_table()};
+  const auto has_pairs = [](const AxisEffect& axis) {
+    return std::ranges::any_of(axis.values,
+                               [](const ValueEffect& value) { return value.pairs > 0; });
+  };
+  const auto compared = std::ranges::count_if(effects_.axes, has_pairs);
+  // The effect of the size alone is the speed-up.
+  const bool tells_more =
+      compared > 1 ||
+      (effects_.axes.size() > 1 && std::ranges::any_of(effects_.axes, [&](const AxisEffect& axis) {
+         return !axis.sets_size && has_pairs(axis);
+       }));
+  std::vector<Table> all{best_table(), tells_more ? effects_table() : Table()};
   std::erase_if(all, [](const Table& table) { return table.rows.empty(); });
   return all;
 }

@@ -14,7 +14,7 @@ class Overview {
  public:
   explicit Overview(const Summary& summary);
 
-  // Returns none where fewer than two axes vary, since the table of results then says the same.
+  // Leaves out one that would say no more than the table of results, as where only one axis varies.
   std::vector<Table> tables() const;
   // Names the setting with the largest clear effect, or is empty.
   std::string finding() const;
