@@ -314,7 +314,7 @@ TEST(Summarizing, CountsOnlyTheLastGridsLastAttemptsThatAreOk) {
   EXPECT_THAT(summary.headline_of(summary.points[0])->sample.values, ElementsAre(102, 104));
   EXPECT_EQ(summary.trials.back().attempts, 2);
   EXPECT_THAT(remarks_on(summary, summary.points[0]), ElementsAre("1 of 3 no_metric"));
-  EXPECT_THAT(sweep_findings(summary).back(),
+  EXPECT_THAT(sweep_findings(summary, "").back(),
               HasSubstr("2 of 3 trials gave a result (1 no_metric)"));
 }
 
