@@ -62,8 +62,7 @@ std::string count_and_points(const Summary& summary, const EqualFailures& group,
 }
 
 std::string summary_of_failures(const EqualFailures& group) {
-  if (group.failure() == nullptr) return "it was interrupted, and `sweep resume` runs it";
-  return group.failure()->summary;
+  return group.failure() == nullptr ? "" : group.failure()->summary;
 }
 
 // The last lines of a trial that only lacks its metric tell nothing by themselves.
@@ -72,10 +71,12 @@ std::string log_line_of(const EqualFailures& group) {
   return telling_line(*group.failure());
 }
 
-// A note of its own explains the points that were pruned.
+// A note of its own explains the points that were pruned, and an interruption needs no explaining.
 std::vector<EqualFailures> failures_that_were_seen(const Summary& summary) {
   auto groups = equal_failures(summary);
-  std::erase_if(groups, [](const auto& group) { return group.first().outcome == causes::pruned; });
+  std::erase_if(groups, [](const auto& group) {
+    return group.failure() == nullptr || group.first().outcome == causes::pruned;
+  });
   return groups;
 }
 

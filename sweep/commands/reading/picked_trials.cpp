@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "results/analysis/axes.h"
 #include "sweep/cli/errors.h"
+#include "sweep/commands/reading/picked_points.h"
 
 namespace sweep {
 
@@ -10,7 +12,11 @@ std::vector<const results::Trial*> picked_trials(const results::Run& run,
                                                  const std::vector<std::string>& words) {
   auto trials = run.all_trials();
   if (words.empty()) return trials;
-  // PICK
+  if (words.size() > 1 || words.front().find('=') != std::string::npos) {
+    const auto wanted = wanted_values(run, words, "cannot find the trial");
+    std::erase_if(trials, [&](const auto* trial) { return !results::has_values(*trial, wanted); });
+    return trials;
+  }
   std::erase_if(trials, [&](const auto* trial) { return !trial->id.starts_with(words.front()); });
   if (trials.size() == 1) return trials;
   throw UsageError(fmt::format(
