@@ -104,6 +104,10 @@ batch_size  num_nodes  GPUs  throughput (images/s)  95% CI  runs  speed-up     9
        128          1     4            interrupted
        128          2     8                not_run
 
+gpu_oom batch_size=64 num_nodes=1
+    out of memory on h1
+    | OOM when allocating
+
 The best throughput was 180.2 images/s, at batch_size=32 num_nodes=2 (95% interval 175.3 to 185.2, from 3 runs).
 Going from 4 to 8 GPUs at batch_size=32 gave a speed-up of 1.80×, which is 90.1% weak-scaling efficiency.
 6 of 10 trials gave a result (1 gpu_oom, 1 interrupted, 1 not started, 1 timeout).
