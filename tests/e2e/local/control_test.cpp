@@ -177,8 +177,8 @@ command: 'echo "ran {{x}}{{y}}, total images/sec: 5"')"));
   EXPECT_EQ(times_in(point, "ran 1b"), 2);
   EXPECT_EQ(sweep({"logs", "out", "x=1", "y=b", "-f"}).out, point);
   EXPECT_EQ(times_in(sweep({"logs", "out", "x=10"}).out, "ran 10"), 4);
-  expect_refusal({"logs", "out", "x=2"}, "10");
-  expect_refusal({"logs", "out", "z=1"}, "z");
+  expect_refusal({"logs", "out", "x=2"}, "x has no value");
+  expect_refusal({"logs", "out", "z=1"}, "no axis");
   expect_refusal({"logs", "out", "nothing"}, "AXIS=VALUE");
 }
 
