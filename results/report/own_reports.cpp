@@ -35,10 +35,8 @@ std::list<RE2> report_beginnings() {
       R"(\d+ of \d+ trials? gave a result|The run has no trials\.|This report is about the \d+ of |The report lists the top \d+ of ))";
   const auto beginnings = std::to_array<std::string>(
       {// table, of a sweep and of a qualification
-       R"((?:.*\bnum_nodes\b.*\n(?:.+\n)?-[- ]*\n(?:.+\n)+\n(?:(?:.+\n){1,2}-[- ]*\n(?:.+\n)+\n)*)?)" +
-           finding,
+       R"((?:.*\bnum_nodes\b.*\n(?:.+\n)?-[- ]*\n(?:.+\n)+\n(?:.*\n)*)?)" + finding,
        R"((?:Best setting for each node count.*:\nThe lead is over|Effect of each axis:\nThe mean change over) )",
-       R"(.*\bnum_nodes\b.*\n(?:.+\n)?-[- ]*\n(?:.*\n)+.* by \w+:\n(?:.*\n)+)" + finding,
        R"(host  .*  verdict(?: +hardware)?\n-[- ]*\n)",
        // tsv and csv
        R"((?:\t# GPUs = \d+)+(?:\t.*)?\nBatch size = )", R"(kind\thosts\tfault\tratio\tevidence\n)",

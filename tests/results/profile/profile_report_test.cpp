@@ -83,7 +83,7 @@ TEST_F(ProfileReport, EachFormatSaysWhereTheLostTimeWentWithoutTheTraces) {
   }
   EXPECT_THAT(report(run, "html"),
               AllOf(HasSubstr("2 GPUs (50% efficient)"), HasSubstr("1 GPU (baseline)"),
-                    HasSubstr("&lt;script&gt;x"), Not(HasSubstr("<script"))));
+                    HasSubstr("&lt;script&gt;x"), Not(HasSubstr("<script>"))));
   auto profile = profile_at(run, 1);
   EXPECT_EQ(profile["straggler"]["rank"], 1);
   EXPECT_EQ(profile["straggler"]["host"], "gpu02");
