@@ -122,7 +122,8 @@ TEST(Reports, OfOtherAxesHaveARowPerPoint) {
   made.failed({{"model", "c"}, support::number("num_nodes", 1)}, Status::skipped, "pruned");
   EXPECT_THAT(report_as("tsv", made),
               AllOf(testing::StartsWith("model\tnum_nodes\ttotal_gpus\tthroughput\t"),
-                    HasSubstr("\na,b\t1\t1\t1234.5678\t1\t"), HasSubstr("\nc\t1\t1\tpruned\t\t")));
+                    HasSubstr("\na,b\t1\t1\t1234.5678\t1\t"), HasSubstr("\nc\t1\t1\t\t\t"),
+                    HasSubstr("\tpruned\t")));
   EXPECT_THAT(report_as("csv", made), HasSubstr("\n\"a,b\",1,1,1234.5678,1,"));
   EXPECT_THAT(report_as("html", made), AllOf(HasSubstr("by point"), HasSubstr("not measured")));
 }
