@@ -13,10 +13,10 @@ class Questions : public LocalTest {
     const auto outcome = sweep(experiment(R"yaml(
 launcher: each
 parameters: {a: [1, 2, 3], num_nodes: [1, 2]}
-command: test {{a}}{{num_nodes}} != 32 && echo rate $(({{a}} * (20 + 80 * {{num_nodes}}))) lag $(({{a}} * 10))
+command: test {{a}}{{num_nodes}} != 32 && echo rate $(({{a}} * (20 + 80 * {{num_nodes}}))) latency $(({{a}} * 10))
 metrics:
   - {name: rate, unit: items/s, regex: 'rate %{NUMBER}', per: job}
-  - {name: lag, unit: ms, regex: 'lag %{NUMBER}', per: job})yaml",
+  - {name: latency, unit: ms, regex: 'latency %{NUMBER}', per: job})yaml",
                                           2));
     ASSERT_EQ(outcome.status, 1) << outcome;
   }
@@ -44,7 +44,7 @@ metrics:
 TEST_F(Questions, OrderAndCutThePointsAndLeaveTheirFigures) {
   ASSERT_NO_FATAL_FAILURE(run_study());
   EXPECT_THAT(listed({"--sort", "rate"}), ElementsAre("2x2", "3x1", "2x1", "1x2", "1x1", "3x2"));
-  EXPECT_THAT(listed({"--sort", "lag", "--top", "2"}), ElementsAre("1x1", "1x2"));
+  EXPECT_THAT(listed({"--sort", "latency", "--top", "2"}), ElementsAre("1x1", "1x2"));
   EXPECT_THAT(listed({"--top", "1"}), ElementsAre("2x2"));
   EXPECT_THAT(listed({"--where", "rate > 150", "--where", "a < 3"}),
               ElementsAre("1x2", "2x1", "2x2"));
@@ -57,9 +57,9 @@ TEST_F(Questions, OrderAndCutThePointsAndLeaveTheirFigures) {
   EXPECT_EQ(part["points"][0]["best"], true);
   EXPECT_EQ(part["trials"].size(), 1);
 
-  const auto other = answer({"--headline", "lag", "--baseline", "a=2.0"});
-  EXPECT_EQ(other["headline"], "lag");
-  EXPECT_EQ(other["points"][0]["metrics"]["lag"]["speedup"], 2);
+  const auto other = answer({"--headline", "latency", "--baseline", "a=2.0"});
+  EXPECT_EQ(other["headline"], "latency");
+  EXPECT_EQ(other["points"][0]["metrics"]["latency"]["speedup"], 2);
   EXPECT_EQ(other["best_by_nodes"][1]["parameters"]["a"], 1);
   EXPECT_EQ(answer({})["best_by_nodes"][1]["parameters"]["a"], 2);
 
@@ -70,15 +70,15 @@ TEST_F(Questions, OrderAndCutThePointsAndLeaveTheirFigures) {
       asked(into_file + flags);  // This replaces the one before, so that must be known as a report.
       return support::read_file(folder() / "answer");
     };
-    const auto has_best = [](const std::string& text) {
-      return std::regex_search(text, std::regex(R"([\s,:>]360(\.0)?[\s,<}])"));
+    const auto shows = [](const std::string& text, const std::string& rate) {
+      return std::regex_search(text, std::regex(R"([\s,:>])" + rate + R"((\.0)?[\s,<}])"));
     };
-    EXPECT_TRUE(has_best(written({}))) << format;
+    EXPECT_TRUE(shows(written({}), "360")) << format;
     written({"--where", "a > 9"});
     written({"--top", "2"});
-    const std::string filtered = written({"--where", "a == 1", "--sort", "lag"});
-    EXPECT_THAT(filtered, HasSubstr("180")) << format;
-    EXPECT_FALSE(has_best(filtered)) << format;
+    const std::string filtered = written({"--where", "a == 1", "--sort", "latency"});
+    EXPECT_TRUE(shows(filtered, "180")) << format;
+    EXPECT_FALSE(shows(filtered, "360")) << format;
   }
   EXPECT_THAT(asked({"--format", "table"}),
               AllOf(testing::StartsWith("Best setting for each node count:"),
