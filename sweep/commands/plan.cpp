@@ -25,7 +25,6 @@
 #include "sweep/plan/plan_counts.h"
 #include "sweep/plan/profiling.h"
 #include "sweep/plan/render.h"
-#include "sweep/plan/renting.h"
 #include "sweep/plan/setup.h"
 #include "sweep/plan/sharing.h"
 #include "sweep/session/console.h"
@@ -221,7 +220,6 @@ int print_plan(const Arguments& arguments) {
   for (const auto& text : fractional_values(experiment, trials)) console.warn(text);
   for (const auto& text : switches_left_out(experiment, trials)) console.note(text);
   order_by_services(experiment, trials, console);
-  if (experiment.can.rents_nodes) sort_for_renting(experiment, trials);
   if (hosts_decide_gpu_count(experiment)) {
     console.note(
         fmt::format("planning for {} per node; a run takes what the hosts have, unless -g is given",
@@ -255,11 +253,13 @@ int print_plan(const Arguments& arguments) {
   }
   if (const auto obstacle = obstacle_to_sharing(experiment); !obstacle.empty())
     console.note(obstacle);
-  if (shares_hosts(experiment)) {
+  if (experiment.can.rents_nodes) {
+    console.note("a run takes the trials by instance type, those with the most nodes first");
+  } else if (shares_hosts(experiment)) {
     console.note(
         "with pack, a trial takes whichever hosts and GPUs are free; those of one node share "
         "hosts");
-  } else if (experiment.packs() && !experiment.can.rents_nodes) {
+  } else if (experiment.packs()) {
     console.note("with pack, a trial takes whichever hosts are free");
   }
   std::ranges::move(profiled_trials_of(experiment, trials), std::back_inserter(trials));

@@ -21,7 +21,8 @@ command: >-
   ASSERT_EQ(outcome.status, 0) << outcome;
   EXPECT_THAT(outcome.err,
               HasSubstr("rents 2 × g5.12xlarge and 2 × c5.large for ps, at $14.40 an hour"));
-  EXPECT_THAT(outcome.out, HasSubstr("images/$"));
+  EXPECT_THAT(outcome.out, HasSubstr("\tcost\twork_per_dollar\t"));
+  EXPECT_THAT(logs("report.html"), ElementsAre(HasSubstr("images/$")));
 
   const auto report = support::report_of(out());
   const auto& larger = report["points"][1];

@@ -32,9 +32,7 @@ parameters: {num_nodes: [1, 4], instance_type: [g5.xlarge, g6.xlarge]})"));
     asked.push_back(request["MinCount"].dump() + " " + request["InstanceType"].get<std::string>());
   EXPECT_THAT(asked,
               testing::ElementsAre("4 g5.xlarge", "3 c5.large", "4 g6.xlarge", "3 c5.large"));
-  EXPECT_EQ(plan["trials"][0]["parameters"]["num_nodes"], 4);
-  EXPECT_EQ(plan["trials"][1]["parameters"]["instance_type"], "g5.xlarge");
-  EXPECT_EQ(plan["trials"][1]["processes"][2]["host"], "ps-node3");
+  EXPECT_EQ(plan["trials"][0]["processes"][2]["host"], "ps-node3");
 }
 
 TEST(Ec2Requests, OptionsAddToTheTagsAndTakeTheSubnetIntoTheirInterfaces) {
