@@ -10,6 +10,8 @@ namespace remote {
 // A signal handler may call this.
 void set_last_moment(std::chrono::steady_clock::time_point moment);
 bool is_after_last_moment();
+// Whether it has been set, and is less than so far away.
+bool is_last_moment_within(std::chrono::milliseconds time);
 // Throws ConnectionError once it has come. A wait calls this at the interval below.
 void throw_after_last_moment();
 inline constexpr std::chrono::milliseconds last_moment_check_interval{100};

@@ -63,13 +63,18 @@ Words assignments(const std::map<std::string, std::string>& env, const std::stri
   return words;
 }
 
-Words entry_command(const Spool& spool, const ProcessSpec& process,
-                    const std::string& first_calls) {
-  auto text = compact_script("runtime/entry.sh") + first_calls + enter_workdir(process);
+std::string entry_calls(const ProcessSpec& process) {
+  auto text = enter_workdir(process);
   for (const auto& [name, parts] : process.extensions) {
     if (!parts.prepend.empty()) text += quote_all({"prepend_to", name, parts.prepend}) + "\n";
     if (!parts.append.empty()) text += quote_all({"append_to", name, parts.append}) + "\n";
   }
+  return text;
+}
+
+Words entry_command(const Spool& spool, const ProcessSpec& process,
+                    const std::string& first_calls) {
+  auto text = compact_script("runtime/entry.sh") + first_calls + entry_calls(process);
   text += process.prelude;
   if (process.collect.empty() || process.image.empty()) {
     return {"sh", "-c", text + R"(run_command "$1")", "sweep", process.command};

@@ -12,6 +12,8 @@ inline void add(Words& all, const Words& more) { all.insert(all.end(), more.begi
 // Returns PREFIX NAME=VALUE for each variable, as one word.
 Words assignments(const std::map<std::string, std::string>& env, const std::string& prefix = "");
 
+// Returns the calls of entry.sh that enter the working directory and extend the variables.
+std::string entry_calls(const ProcessSpec& process);
 // Returns the words that start the process, in its container or bare. They make `first_calls` of
 // entry.sh, enter the working directory, extend the variables and run the command.
 Words entry_command(const Spool& spool, const ProcessSpec& process,

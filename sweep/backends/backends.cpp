@@ -8,6 +8,7 @@
 #include "sweep/backends/ec2/ec2_backend.h"
 #include "sweep/backends/kubernetes/kubernetes_backend.h"
 #include "sweep/backends/local/local_backend.h"
+#include "sweep/backends/sagemaker/sagemaker_backend.h"
 #include "sweep/backends/slurm/slurm_backend.h"
 #include "sweep/backends/ssh/ssh_backend.h"
 #include "sweep/loader/load.h"
@@ -17,8 +18,9 @@ namespace {
 
 // The first runs an experiment that selects none.
 std::vector<const Backend*>& backends() {
-  static std::vector<const Backend*> list{&ssh_backend(), &local_backend(), &slurm_backend(),
-                                          &kubernetes_backend(), &ec2_backend()};
+  static std::vector<const Backend*> list{&ssh_backend(),   &local_backend(),
+                                          &slurm_backend(), &kubernetes_backend(),
+                                          &ec2_backend(),   &sagemaker_backend()};
   return list;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <csignal>
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -185,11 +186,17 @@ TEST_P(BackendContract, HooksAndFilesWorkOrAreRefusedWithTheReason) {
                 testing::ElementsAre("total images/sec: 42\n"));
     return;
   }
+  const auto place =
+      fmt::format("experiment.yaml:{}:", 4 + std::ranges::count(GetParam().settings, '\n'));
   for (const auto& key : keys) {
     run_of("command: x\n" + key);
     const auto plan = finish({"plan", "experiment.yaml"});
+    if (key == keys[0] && GetParam().uploads_without_shell) {
+      EXPECT_EQ(plan.status, 0) << plan;
+      continue;
+    }
     EXPECT_EQ(plan.status, 2);
-    EXPECT_THAT(plan.err, testing::AllOf(testing::HasSubstr("experiment.yaml:4:"),
+    EXPECT_THAT(plan.err, testing::AllOf(testing::HasSubstr(place),
                                          testing::HasSubstr(fmt::format(
                                              "remove `{}`", key.substr(0, key.find(':'))))));
   }

@@ -11,6 +11,7 @@ struct BackendUnderTest {
   bool needs_cluster = false;
   std::string loads;  // what the test cluster has to load for it
   std::string program = "sweep";
+  bool uploads_without_shell = false;
 };
 
 inline std::ostream& operator<<(std::ostream& stream, const BackendUnderTest& backend) {

@@ -68,12 +68,8 @@ void refuse_in_aws_options(const Yaml& node, bool holds_settings) {
       value.fail("this is a list; write tags as in [{Key: team, Value: vision}]");
     if (name == "Key" && value.is_scalar() && RE2::PartialMatch(value.text(), "^sweep[:/-]"))
       value.fail("a run finds what it has made by the tags that begin with sweep; choose another");
-    if (holds_settings && value.is_scalar() && results::is_secret_setting(name, value.text())) {
-      key.fail(fmt::format(
-          "{} looks like a secret, which all who may describe the request could read; have the "
-          "program fetch it, as from Secrets Manager",
-          name));
-    }
+    if (holds_settings && value.is_scalar() && is_secret_for_aws(name, value.text()))
+      key.fail(secret_in_request(name));
     refuse_in_aws_options(value, name == "Environment" || name == "HyperParameters");
   }
 }
@@ -145,6 +141,19 @@ void settle_aws_settings(AwsSettings& settings) {
   } catch (const remote::AwsError&) {
     aws.region.clear();  // the first call to the service says what is wrong
   }
+}
+
+bool is_secret_for_aws(const std::string& name, const std::string& value) {
+  static const RE2 names_a_place("(?i)secret[_-]?(id|name|arn|file|path)$");
+  return !value.empty() && !value.starts_with("arn:") && !RE2::PartialMatch(name, names_a_place) &&
+         results::is_secret_setting(name, value);
+}
+
+std::string secret_in_request(const std::string& name) {
+  return fmt::format(
+      "{} looks like a secret, which all who may describe the job could read; have the program "
+      "fetch it, as from Secrets Manager",
+      name);
 }
 
 void merge_aws_options(AwsJson& request, const Yaml& options) {

@@ -29,6 +29,11 @@ void write_aws_settings(const AwsSettings& settings, SavedMap& map);
 // again from another shell. It connects to nothing.
 void settle_aws_settings(AwsSettings& settings);
 
+// Whether a value must stay out of a request. The name or the ARN of a stored secret need not.
+bool is_secret_for_aws(const std::string& name, const std::string& value);
+// The cause and the remedy, for such a value.
+std::string secret_in_request(const std::string& name);
+
 // Maps are merged and null removes a field. A list replaces the request's, except that tags are
 // added to those that it has.
 void merge_aws_options(remote::AwsJson& request, const Yaml& options);

@@ -1,0 +1,24 @@
+#include "sweep/backends/sagemaker/job_names.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+namespace sweep {
+
+std::string training_job_name(const std::string& token, const std::string& trial_id) {
+  return fmt::format("sweep-{}-{}", token, trial_id);
+}
+
+std::vector<remote::TrainingJob> live_training_jobs(const remote::Aws& aws,
+                                                    const std::string& run_id,
+                                                    const remote::AwsCallOptions& options) {
+  const auto prefix = fmt::format("sweep-{}-", run_id);
+  const RE2 own(RE2::QuoteMeta(prefix) + R"(\d+-[0-9a-f]+)");
+  auto jobs = remote::list_training_jobs(aws, prefix, options);
+  std::erase_if(jobs, [&](const remote::TrainingJob& job) {
+    return job.has_ended() || !RE2::FullMatch(job.name, own);
+  });
+  return jobs;
+}
+
+}  // namespace sweep
