@@ -64,7 +64,7 @@ TEST(SageMakerRequest, AScriptThatIsTooLongBecomesAChannel) {
   const std::string start =
       "  instance_type: ml.c5.xlarge\ncommand: train\nparameters: {num_nodes: ";
   EXPECT_EQ(training_request_of(start + "2}").script_url, "");
-  auto request = training_request_of(start + "40}");
+  auto request = training_request_of(start + "100}");
   EXPECT_EQ(request.script_url, "s3://bucket/out/sweep-0123abcd/job/job.sh");
   EXPECT_EQ(request.json["InputDataConfig"][0]["ChannelName"], "sweep-job");
   EXPECT_FALSE(request.json["AlgorithmSpecification"].contains("ContainerArguments"));
@@ -74,7 +74,8 @@ TEST(SageMakerRequest, WhatAJobCannotDoOrMustNotSeeIsRefusedWithTheReason) {
   const std::string gpu = "  instance_type: ml.p3.2xlarge\n";
   const std::vector<std::pair<std::string, std::string>> cases{
       {"command: x", "needs `instance_type`"},
-      {"  instance_type: p3.2xlarge\ncommand: x", "e.yaml:5:18: 'p3.2xlarge' is no instance type"},
+      {"  instance_type: p3.2xlarge\ncommand: x",
+       "e.yaml:5:18: \"p3.2xlarge\" is no instance type"},
       {"  instance_type: ml.p99.large\ncommand: x", "give `gpus_per_node`"},
       {gpu + "command: x\ngpus_per_node: 2", "ml.p3.2xlarge has 1 GPU"},
       {gpu + "  inputs: {a: {s3: s3://b, mode: pipe}}\ncommand: x", "choose File, Pipe"},
