@@ -192,7 +192,7 @@ class TrainingRun : public BackendRun, Allocator, Executor {
         if (round == 1) call_.observer.note("waiting for SageMaker to end the run's jobs");
         const double waited = remote::driver_time() - began;
         for (const auto& job : waited > most_seconds ? jobs : decltype(jobs)())
-          note_leftover("job " + job.name, "it is still in the phase " + job.phase);
+          note_leftover("job " + job.name, "it is still in progress");
         std::this_thread::sleep_for(Seconds(std::clamp(waited / 4, 1.0, 5.0)));
         remote::throw_after_last_moment();
       }

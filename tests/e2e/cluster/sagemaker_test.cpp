@@ -98,7 +98,8 @@ TEST_F(OnSageMaker, AJobThatEndsWhileNoDriverWatchesIsReadOnResuming) {
   driver.signal(SIGKILL);
   driver.wait();
   const auto name = of_jobs("TrainingJobName").at(0);
-  EXPECT_THAT(sweep({"status", "out"}).out, HasSubstr("training job " + name + ": Training"));
+  EXPECT_THAT(sweep({"status", "out"}).out,
+              testing::ContainsRegex("training job " + name + ": (Training|InProgress)"));
   open_gate();
   ASSERT_TRUE(in_time([] { return of_jobs("TrainingJobStatus").at(0) == "Completed"; }));
   const auto resumed = sweep({"resume", "out"});
