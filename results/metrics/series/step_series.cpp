@@ -14,14 +14,14 @@ constexpr std::uint64_t growth_between_looks = 16;
 
 // For too few steps to find a level: those at the start that are far from the later half go.
 double mean_without_odd_start(const std::vector<Stretch>& all) {
-  constexpr double far_factor = 1.05;
+  constexpr double warm_up_factor = 1.05;
   std::vector<double> means;
   means.reserve(all.size());
   for (const Stretch& stretch : all) means.push_back(stretch.sum / stretch.weight);
   const std::size_t half = all.size() / 2;
   const Bulk late({means.begin() + static_cast<std::ptrdiff_t>(half), means.end()});
   std::size_t first = 0;
-  while (first + 1 < all.size() && late.is_far_from(means[first], far_factor)) ++first;
+  while (first + 1 < all.size() && late.is_far_from(means[first], warm_up_factor)) ++first;
   Stretch total;
   for (const Stretch& stretch : std::span(all).subspan(first))
     total = {total.weight + stretch.weight, total.sum + stretch.sum};
