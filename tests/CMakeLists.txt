@@ -46,8 +46,8 @@ sweep_add_tests(sweep LINK sweep_sweep)
 sweep_add_tests(e2e FOLDER e2e/local)
 
 # The tests on a cluster take turns, and mostly wait. So there are two, with about equal shares,
-# and a third for Kubernetes.
-foreach(name first second third)
+# a third for Kubernetes and a fourth for AWS.
+foreach(name first second third fourth)
   set(state SWEEP_CLUSTER=${PROJECT_BINARY_DIR}/${name}-cluster)
   add_test(NAME ClusterComesUp/${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cluster/cluster up)
   add_test(NAME ClusterGoesDown/${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cluster/cluster down)
@@ -60,10 +60,12 @@ endforeach()
 
 set(second_share "OnSlurm.*:*BackendContract.*:*Chaos.*")
 set(third_share "*OnKubernetes*:*/kubernetes")
+set(fourth_share "OnEc2.*:OnSageMaker.*")
 sweep_add_tests(cluster FOLDER e2e/cluster UNLISTED)
-sweep_list_tests(cluster "-${second_share}:${third_share}" ${on_first_cluster})
+sweep_list_tests(cluster "-${second_share}:${third_share}:${fourth_share}" ${on_first_cluster})
 sweep_list_tests(cluster "${second_share}-${third_share}" ${on_second_cluster})
 sweep_list_tests(cluster "${third_share}" ${on_third_cluster})
+sweep_list_tests(cluster "${fourth_share}" ${on_fourth_cluster})
 
 # Every backend passes one contract, and so does a fake one without a shell.
 add_executable(sweep_with_fake backends/fake/fake_backend.cpp backends/fake/job_service.cpp)
