@@ -66,6 +66,7 @@ Words assignments(const std::map<std::string, std::string>& env, const std::stri
 std::string entry_calls(const ProcessSpec& process) {
   auto text = enter_workdir(process);
   for (const auto& [name, parts] : process.extensions) {
+    if (parts == ProcessSpec::Extension{}) text += quote_all({"unset", name}) + "\n";
     if (!parts.prepend.empty()) text += quote_all({"prepend_to", name, parts.prepend}) + "\n";
     if (!parts.append.empty()) text += quote_all({"append_to", name, parts.append}) + "\n";
   }

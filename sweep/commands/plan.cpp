@@ -23,6 +23,7 @@
 #include "sweep/plan/grid_notes.h"
 #include "sweep/plan/keeping.h"
 #include "sweep/plan/plan_counts.h"
+#include "sweep/plan/process.h"
 #include "sweep/plan/profiling.h"
 #include "sweep/plan/render.h"
 #include "sweep/plan/setup.h"
@@ -36,6 +37,7 @@ std::map<std::string, std::string> shown_env(const remote::ProcessSpec& spec) {
   auto env = spec.env;
   for (const auto& [name, source] : spec.secrets) env[name] = "<from_env " + source + ">";
   for (const auto& [name, extension] : spec.extensions) {
+    if (is_unset_in(spec, name)) continue;
     const auto* inherited = spec.image.empty() ? "<from the host>" : "<from the image>";
     std::vector parts{extension.prepend, env.emplace(name, inherited).first->second,
                       extension.append};
@@ -154,6 +156,9 @@ void print_trial(const results::Trial& trial, const JobPlan& plan, const std::ve
       settings.push_back(name + "=" + remote::quote(value));
     }
     if (!settings.empty()) add("    env: ", fmt::to_string(fmt::join(settings, " ")));
+    for (const auto& entry : spec.extensions) {
+      if (is_unset_in(spec, entry.first)) add("    unset: ", entry.first);
+    }
     for (const auto& line : remote::split(spec.command, '\n')) add("    ", line);
   }
   std::cout << text;

@@ -191,15 +191,19 @@ void retry_failed_trials(results::RunStart& start, const results::Run& earlier,
                          const std::unordered_set<std::string>& postponed, Observer& observer) {
   using enum results::Status;
   std::size_t failures = 0;
+  std::size_t without_metric = 0;
   for (const auto& trial : start.trials) {
     const auto* last = earlier.last_attempt(trial.id);
     if (last == nullptr || !last->end || postponed.contains(trial.id)) continue;
     const auto status = last->end->status;
+    // A longer `duration` may give a rate, which no other reading of the logs could.
+    const bool was_cut_short = status == no_metric && last->end->timed;
     const bool has_failed = status == failed || status == timeout || status == stalled ||
-                            results::was_skipped_by_user(*last->end);
+                            was_cut_short || results::was_skipped_by_user(*last->end);
     if (has_failed || last->end->cause == results::causes::pruned)
       start.retried.push_back(trial.id);
     failures += has_failed ? 1 : 0;
+    without_metric += status == no_metric && !was_cut_short ? 1 : 0;
   }
   for (const auto& trial : start.profiled_trials) {
     const auto& end = earlier.last_attempt(trial.id)->end;
@@ -209,6 +213,12 @@ void retry_failed_trials(results::RunStart& start, const results::Run& earlier,
   }
   observer.note(failures == 0 ? "no trial has failed, timed out or stalled, so none is retried"
                               : "retrying " + results::count_of(failures, "failed trial"));
+  if (without_metric == 0) return;
+  observer.note(
+      fmt::format("not retrying {} that ended as no_metric; after correcting the metric, use "
+                  "`sweep report DIR --reparse "
+                  "--metrics FILE --keep`, and after changing the command, a new folder",
+                  results::count_of(without_metric, "trial")));
 }
 
 std::vector<std::string> check_same_conditions(const results::RunStart& start,

@@ -18,6 +18,7 @@
 #include "sweep/experiment/shell_context.h"
 #include "sweep/loader/save.h"
 #include "sweep/plan/grid.h"
+#include "sweep/plan/process.h"
 #include "sweep/plan/render.h"
 
 namespace sweep {
@@ -63,8 +64,10 @@ void describe_process(const PlannedProcess& process, std::string& text) {
       std::array{process.rank, static_cast<int>(process.kind), static_cast<int>(process.stage)},
       process.node, process.after, spec.outlives_trial, spec.env, spec.secrets, spec.mounts,
       spec.container_options, spec.gpus.value_or(std::vector<int>()));
-  for (const auto& [name, extension] : spec.extensions)
+  for (const auto& [name, extension] : spec.extensions) {
+    if (is_unset_in(spec, name)) continue;  // a trial that never set it stands for null
     fmt::format_to(out, "{}\n", std::vector{name, extension.prepend, extension.append});
+  }
 }
 
 const results::Parameter* own_or_derived_value(const results::Trial& trial, std::string_view name) {

@@ -45,6 +45,8 @@ std::string doubt_about_timed_steps(const LogRules& rules,
                                     const std::vector<ProcessLogs>& processes,
                                     const TimedEnd& timed) {
   constexpr std::uint64_t fewest_values = 3;
+  // A trend counts five times in the error, so this is a clear drift of some 5% over the trial.
+  constexpr double widest_error = 0.25;
   const auto& entries = rules.compiled().steps.metrics;
   if (entries[0].stand_in && !rests_on_steps(rules, 0, processes)) return "";  // it has its summary
   if (timed.silent_for > 0) {
@@ -56,6 +58,13 @@ std::string doubt_about_timed_steps(const LogRules& rules,
   for (std::size_t metric = 0; metric < entries.size(); ++metric) {
     if (!entries[metric].is_needed || !entries[metric].series) continue;
     for (const Printed& printed : printed_numbers(rules, metric, processes)) {
+      const auto& steps = printed.reading->steps;
+      if (steps && steps->latest() && steps->latest()->error > widest_error) {
+        return fmt::format(
+            "the steps of {} were still drifting or varied widely when its duration was over; "
+            "raise `duration`",
+            printed.process->label);
+      }
       const Tally& tally = printed.reading->tally;
       if (tally.printed() >= tally.skip() + fewest_values) continue;
       return fmt::format("{} rests on just {} of {}, too few to tell the warm-up; raise `duration`",

@@ -39,9 +39,11 @@ const results::Trial& trial_to_skip(const results::Run& run,
   std::string problem = words.empty() ? "no trial is running just now" : "no such trial is running";
   if (named != nullptr) {
     const auto* last = run.last_attempt(named->id);
-    problem = fmt::format(
-        "trial {} is not running: it has {}", id_and_point(*named),
-        last == nullptr ? "not started" : fmt::format("ended as {}", to_string(last->end->status)));
+    problem =
+        fmt::format("trial {} is not running: it has {}", id_and_point(*named),
+                    last == nullptr ? "not started, so skip it once it has, or interrupt the run "
+                                      "and name the points that you want with `-o DIR --resume`"
+                                    : fmt::format("ended as {}", to_string(last->end->status)));
   }
   throw UsageError(problem + "; `sweep status DIR` shows what runs");
 }

@@ -7,19 +7,20 @@
 #include <string>
 #include <vector>
 
+#include "sweep/cli/suggest.h"
 #include "sweep/loader/readers/axis_values.h"
 #include "sweep/loader/readers/range.h"
 
 namespace sweep {
 namespace {
 
-// `path` is the value's keys, with a dot before each.
+// `path` is the value's keys, with a dot before each. One of the user's own names may be `append`.
+bool holds_own_names(const std::string& path) {
+  return path == ".parameters" || path == ".derive" || path == ".baseline" || path == ".roles";
+}
+
 bool appends_to_list(const std::string& path, const Yaml& value) {
-  if (!is_append(value)) return false;
-  // These are maps of the user's own names, and one of those may be `append`.
-  for (const char* names : {".parameters", ".derive", ".baseline", ".roles"}) {
-    if (path == names) return false;
-  }
+  if (!is_append(value) || holds_own_names(path)) return false;
   // A backend's free maps, such as labels, may have that key too.
   return value.require("append").is_list() || std::ranges::count(path, '.') == 1 ||
          path.starts_with(".parameters.") || path.starts_with(".roles.");
@@ -51,6 +52,23 @@ Yaml appended(const std::string& path, const Yaml& base, const Yaml& over, bool 
   return list;
 }
 
+// Deeper maps may be a backend's own, such as a pod's `capabilities: {add: [...]}`.
+void refuse_misspelt_append(const std::string& path, const Yaml& base, const Yaml& map) {
+  const auto depth = std::ranges::count(path, '.');
+  const int depth_of_lists = path.starts_with(".roles.")        ? 3
+                             : path.starts_with(".parameters.") ? 2
+                                                                : 1;
+  if (depth != depth_of_lists || holds_own_names(path) || map.entries().size() != 1) return;
+  const auto& [key, value] = map.entries().front();
+  if (!value.is_list() && !base.is_list()) return;
+  const std::string word = key.text();
+  if (word == "add" || word == "extend" || word == "prepend" ||
+      !did_you_mean(word, {"append"}).empty()) {
+    key.fail(fmt::format("unknown key {}; to add to an earlier list, write {{append: [...]}}",
+                         in_quotes(word)));
+  }
+}
+
 Yaml resolve_appends(const std::string& path, const Yaml& base, const Yaml& over, bool is_lowest) {
   if (appends_to_list(path, over)) return appended(path, base, over, is_lowest);
   // A variable's `append` joins texts.
@@ -58,6 +76,7 @@ Yaml resolve_appends(const std::string& path, const Yaml& base, const Yaml& over
       path == ".env" ||
       (path.starts_with(".roles.") && std::ranges::count(path, '.') == 3 && path.ends_with(".env"));
   if (!over.is_map() || is_env) return over;
+  refuse_misspelt_append(path, base, over);
   std::map<std::string, Yaml> below;
   if (base.is_map()) {
     for (const auto& [key, value] : base.entries()) below[with_underscores(key.text())] = value;

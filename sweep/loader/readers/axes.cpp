@@ -69,9 +69,11 @@ class AxesLoader {
     static const RE2 valid("[A-Za-z_][A-Za-z0-9_]{0,63}");
     std::string name = with_underscores(key.text());
     if (!RE2::FullMatch(name, valid)) {
-      key.fail(
-          fmt::format("bad name {}; use up to 64 letters, digits and _, and start with a letter",
-                      in_quotes(key.text())));
+      const bool names_field = is_axis && name.find('.') != std::string::npos;
+      key.fail(fmt::format(
+          "bad name {}; use up to 64 letters, digits and _, and start with a letter{}",
+          in_quotes(key.text()),
+          names_field ? "; to vary a field of a map, give whole maps as the values" : ""));
     }
     if (builtin_placeholders().contains(name) &&
         !(is_axis && (name == "num_nodes" || name == "gpus_per_node"))) {

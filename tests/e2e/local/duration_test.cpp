@@ -66,11 +66,35 @@ TEST_F(Duration, WithoutAStepThereIsNoResult) {
   EXPECT_EQ(timed_trial({"--reparse"}).at("status"), "no_metric");
 }
 
+TEST_F(Duration, ATrialThatItCutShortIsRetriedButNotOneThatEndedWithoutAMetric) {
+  const auto words = experiment(std::string(rate_metric) + R"(launcher: each
+parameters: {x: [slow, mute]}
+command: if [ {{x}} = slow ]; then if [ -e warm ]; then echo rate 9; else sleep 600; fi; fi)");
+  sweep(words + Words{"--duration", "1h", "--set", "x=mute"});
+  sweep(words + Words{"--duration", "0.5s", "--resume"});
+  ASSERT_THAT(support::trial_fields(out(), "status"), ElementsAre("no_metric", "no_metric"));
+  folder().write("warm", "");
+  const auto again = sweep(words + Words{"--duration", "1h", "--resume", "--retry-failed"});
+  EXPECT_THAT(support::trial_fields(out(), "status"),
+              testing::UnorderedElementsAre("ok", "no_metric"));
+  EXPECT_THAT(again.err, AllOf(HasSubstr("retrying 1 failed trial"),
+                               HasSubstr("not retrying 1 trial"), HasSubstr("--reparse")));
+}
+
 TEST_F(Duration, TooFewStepsAndAHangPutTheResultInDoubt) {
   EXPECT_THAT(run_for("1s", "echo rate 7; sleep 600").err, HasSubstr("(in doubt)"));
   run_for("7s", "printf 'rate %s\\n' 100 100 100 100; sleep 600");
   for (const auto& trial : {timed_trial(), timed_trial({"--reparse"})})
     EXPECT_THAT(trial.at("doubts").dump(), HasSubstr("see whether it hung"));
+}
+
+TEST_F(Duration, ARateThatStillClimbsIsInDoubtAndOneThatHasLevelledOffIsNot) {
+  run_for("1s", "printf 'rate %s\\n' $(seq 100 200); sleep 600");
+  EXPECT_THAT(timed_trial().at("doubts").dump(), HasSubstr("still drifting"));
+  const auto level = run_for(
+      "1s", "printf 'rate %s\\n' 5 40 70 $(seq 40 | sed 's/.*/98 103 101 97 101/'); sleep 600");
+  EXPECT_EQ(level.status, 0) << level;
+  EXPECT_THAT(level.err, Not(HasSubstr("doubt")));
 }
 
 TEST_F(Duration, AProgramThatEndsSoonerIsJudgedAsEver) {

@@ -26,6 +26,21 @@ roles:
   EXPECT_TRUE(report.at("points").at(0).at("parameters").at("algo").is_null());
 }
 
+TEST_F(LocalValues, NullRemovesAnInheritedValue) {
+  const auto words = experiment(R"(
+parameters: {algo: [null]}
+env: {ALGO: "{{algo}}", LIBS: null, KEPT: {prepend: "{{algo}}"}, SWEEP_PROCESS: null}
+roles:
+  worker:
+    env: {LIBS: {prepend: /own}}
+    command: "echo ${ALGO-unset} $LIBS $KEPT ${SWEEP_PROCESS:+found}; echo total images/sec: 1 >&2")");
+  const auto outcome = start(words, {}, {"env", "ALGO=Ring", "LIBS=/host", "KEPT=/host"}).wait();
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(support::files_named(out(), "worker-0.stdout"),
+              ElementsAre("unset /own /host found\n"));
+  EXPECT_THAT(sweep(Words{"plan"} + words).out, HasSubstr("unset: ALGO\n"));
+}
+
 TEST_F(LocalValues, AMetricsFileMayHaveNullAndFieldsInItsName) {
   const auto outcome = sweep(experiment(R"(
 parameters: {algo: [null], model: [{name: a, layers: 7}]}

@@ -79,6 +79,7 @@ TEST(MapValues, MistakesAreRefusedWithTheirCause) {
             R"(both called "p")"},
            {"command: x\nparameters: {m: [{a-b: 1, a_b: 2}]}", "given twice"},
            {"command: x\nparameters: {m: {layers: 1}}", "put it in a list"},
+           {"command: x\nparameters: {m.layers: [1]}", "give whole maps"},
            {"command: x\nparameters: {m: [{name: null}]}", "`name` is empty"},
            {"command: x\nparameters: {worker: [{count: 1}]}", "a value of the role worker"},
            {"command: x\nparameters: {m: [{a: 1}]}\nexclude: m.b > 1", "unknown name"}}) {
@@ -229,6 +230,15 @@ TEST_F(AppendedLists, ReachTheFileOfTheExtendsFlag) {
                 load_child("name: n", {"--extends", "absent.yaml"});
               }),
               AllOf(HasSubstr("--extends: there is no file"), HasSubstr("the current folder")));
+}
+
+TEST_F(AppendedLists, WithAnotherWordAreRefusedWithTheRightOne) {
+  for (const std::string line : {"mounts: {apend: [/x]}", "mounts: {apend: /x}",
+                                 "parameters: {b: {add: [2]}}", "collect: {extend: [f]}"}) {
+    EXPECT_THAT(loading::refusal([&] { load_child("extends: parent.yaml\n" + line); }),
+                AllOf(HasSubstr("child.yaml:2:"), HasSubstr("write {append: [...]}")));
+  }
+  EXPECT_NO_THROW(load_child("extends: parent.yaml\nparameters: {add: [2]}"));
 }
 
 TEST_F(AppendedLists, CannotAddServersToAHostfile) {
