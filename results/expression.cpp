@@ -26,12 +26,15 @@ struct Operand : mup::Value {
   bool keeps_spelling = true;
   bool is_null = false;
   bool is_switch = false;
+  bool is_unmeasured = false;
 
   void set(const std::string& text, std::optional<double> number) {
     spelling = text;
     number ? Value::operator=(*number) : Value::operator=(text);
   }
 };
+
+constexpr const char* unmeasured_failure = "a value was not measured";
 
 // Returns null for a computed value. An operator only ever computes a text to say why it failed,
 // and that failure is thrown here, once the value is used: `size != 'auto' && size > 8` has none.
@@ -42,14 +45,22 @@ const Operand* operand_in(const mup::IValue& value) {
   return nullptr;
 }
 
+// Tells whether the value is a number that was not measured, or is computed from one.
+bool rests_on_unmeasured(const mup::IValue& value) {
+  if (value.IsVariable()) return operand_in(value)->is_unmeasured;
+  return value.IsString() && value.GetString() == unmeasured_failure;
+}
+
 // Says why a text cannot be computed with.
 std::string failure_of(const mup::IValue& text) {
+  if (rests_on_unmeasured(text)) return unmeasured_failure;
   if (!text.IsVariable()) return text.GetString();
   if (operand_in(text)->is_null) return "null is no number; test for it first, with == null";
   return fmt::format("\"{}\" is a text, which only == and != take", text.GetString());
 }
 
 bool truth_of(const mup::IValue& value) {
+  if (rests_on_unmeasured(value)) throw std::runtime_error(unmeasured_failure);
   if (operand_in(value) == nullptr || !value.IsString()) return value.GetFloat() != 0;
   const std::string& text = value.GetString();
   if (const auto is_on = switch_in(text)) return *is_on;
@@ -60,6 +71,8 @@ bool truth_of(const mup::IValue& value) {
 }
 
 bool are_equal(const mup::IValue& left, const mup::IValue& right) {
+  if (rests_on_unmeasured(left) || rests_on_unmeasured(right))
+    throw std::runtime_error(unmeasured_failure);
   const Operand* a = operand_in(left);
   const Operand* b = operand_in(right);
   if (a != nullptr && b != nullptr &&
@@ -123,6 +136,12 @@ Action deciding(bool (*decide)(Values)) {
   };
 }
 
+// The right side may settle || and && where the left one was not measured.
+bool either_side_is(bool wanted, Values sides) {
+  if (rests_on_unmeasured(*sides[0]) && truth_of(*sides[1]) == wanted) return true;
+  return truth_of(*sides[0]) == wanted || truth_of(*sides[1]) == wanted;
+}
+
 // The sign is a part of a number's spelling, so -2.10 stays as it was written.
 Action negating() {
   return [negative = Operand(), negate = on_numbers([](Values v) { return -v[0]->GetFloat(); })](
@@ -144,8 +163,8 @@ void define_language(mup::ParserX& parser) {
   };
   // `a ? b : c` is given to the parser as `a $ a ? b : c`, since its `?` takes only a boolean.
   binary("$", 1, [](mup::ptr_val_type& result, Values v) { *result = truth_of(*v[0]); });
-  binary("||", 2, deciding([](Values v) { return truth_of(*v[0]) || truth_of(*v[1]); }));
-  binary("&&", 3, deciding([](Values v) { return truth_of(*v[0]) && truth_of(*v[1]); }));
+  binary("||", 2, deciding([](Values v) { return either_side_is(true, v); }));
+  binary("&&", 3, deciding([](Values v) { return !either_side_is(false, v); }));
   binary("==", 4, deciding([](Values v) { return are_equal(*v[0], *v[1]); }));
   binary("!=", 4, deciding([](Values v) { return !are_equal(*v[0], *v[1]); }));
   binary("<", 5, on_two_numbers(std::less()));
@@ -293,6 +312,7 @@ struct Expression::Compiled {
       operand->set(found->text, number_of(*found));
       operand->is_null = found->is_null;
       operand->is_switch = found->is_switch;
+      operand->is_unmeasured = found->is_number && found->text.empty();
       operand->equals_by_spelling = std::ranges::count(by_spelling, name) > 0;
     }
     try {

@@ -58,10 +58,14 @@ Parameters values_on(const Point& point, const std::vector<std::string>& axes) {
   return values;
 }
 
+const Parameter* value_in_trial(const Trial& trial, std::string_view name) {
+  const Parameter* value = find_parameter(trial.parameters, name);
+  return value != nullptr ? value : find_parameter(trial.derived, name);
+}
+
 bool has_values(const Trial& trial, const Parameters& wanted) {
   return std::ranges::all_of(wanted, [&](const Parameter& one) {
-    const Parameter* found = find_parameter(trial.parameters, one.name);
-    if (found == nullptr) found = find_parameter(trial.derived, one.name);
+    const Parameter* found = value_in_trial(trial, one.name);
     return found != nullptr && found->text == one.text;
   });
 }

@@ -2,6 +2,7 @@
 
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "results/analysis/summary.h"
@@ -16,6 +17,8 @@ std::vector<std::string> varying_axis_names(const Summary& summary);
 // Returns the point's values of these axes.
 Parameters values_on(const Point& point, const std::vector<std::string>& axes);
 
+// Returns the trial's value of that name, on its axes or derived, or null.
+const Parameter* value_in_trial(const Trial& trial, std::string_view name);
 // Tells whether the trial has all these values, on its axes or derived, and spelt the same.
 bool has_values(const Trial& trial, const Parameters& wanted);
 

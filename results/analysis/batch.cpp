@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "results/analysis/axes.h"
 #include "results/analysis/lists.h"
 #include "results/name_words.h"
 #include "results/parameters.h"
@@ -56,8 +57,7 @@ std::optional<double> positive_mean(const Point& point, const std::string& metri
 
 std::optional<double> NamedAmount::at(const Point& point) const {
   if (is_logged) return positive_mean(point, name);
-  const Parameter* parameter = find_parameter(point.parameters(), name);
-  if (parameter == nullptr) parameter = find_parameter(point.first->derived, name);
+  const Parameter* parameter = value_in_trial(*point.first, name);
   if (parameter == nullptr) return std::nullopt;
   const auto number = number_of(*parameter);
   return number > 0 ? number : std::nullopt;

@@ -284,7 +284,10 @@ std::size_t ComparedMetric::regressions() const {
 }
 
 bool Comparison::passes() const {
-  return has_common_point && regressions() == 0 &&
+  const auto is_vouched_for = [](const ComparedPoint& point) {
+    return point.after || point.is_outgrown;
+  };
+  return has_common_point && std::ranges::any_of(points, is_vouched_for) && regressions() == 0 &&
          std::ranges::none_of(other_metrics, [](const auto& other) {
            return other.is_gated && other.regressions() > 0;
          });

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <memory>
 #include <numeric>
 #include <set>
@@ -39,8 +38,7 @@ Figure figure_of(const Summary& summary, const Point& point, const std::string& 
     if (measured == nullptr) return {};
     return {number(measured->sample.mean), metric->lower_is_better};
   }
-  for (const Parameters* list : {&point.parameters(), &point.first->derived})
-    if (const Parameter* found = find_parameter(*list, name)) return {*found};
+  if (const Parameter* found = value_in_trial(*point.first, name)) return {*found};
   for (const Parameter& size : size_parameters(*point.first))
     if (size.name == name) return {size};
   if (name == "status") return {Parameter{name, point.status()}};
@@ -55,24 +53,24 @@ Figure figure_of(const Summary& summary, const Point& point, const std::string& 
 bool holds_at(const Expression& condition, const Summary& summary, const Point& point,
               const std::vector<std::string>& by_spelling) {
   Parameters values;
-  std::vector<std::string> lacking;
+  bool has_all = true;
   for (const std::string& name : condition.names()) {
     if (auto value = figure_of(summary, point, name).value) {
       values.push_back(std::move(*value));
-    } else if (const auto dot = name.find('.');
-               dot == std::string::npos ||
-               find_parameter(point.parameters(), name.substr(0, dot)) == nullptr) {
-      lacking.push_back(
-          name);  // A field that a map lacks is not among these, since it reads as null.
+    } else if (const auto* map = find_parameter(point.parameters(), name.substr(0, name.find('.')));
+               map != nullptr && map->name != name) {
+      values.push_back({.name = name, .text = "null", .is_null = true});
+    } else {
+      values.push_back({.name = name, .is_number = true});  // Without a text, it is unmeasured.
+      has_all = false;
     }
   }
-  if (lacking.empty()) return condition.holds(values, by_spelling);
-  if (lacking.size() == condition.names().size()) return false;
-  return std::ranges::all_of(std::array{"-1e100", "0", "1e100"}, [&](const char* guess) {
-    Parameters guessed = values;
-    for (const std::string& name : lacking) guessed.push_back({name, guess, true});
-    return condition.holds(guessed, by_spelling);
-  });
+  try {
+    return condition.holds(values, by_spelling);
+  } catch (const std::runtime_error&) {
+    if (has_all) throw;
+    return false;
+  }
 }
 
 Places places_where(const Summary& summary, const std::string& text) {

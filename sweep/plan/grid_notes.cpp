@@ -6,6 +6,7 @@
 #include <cmath>
 #include <optional>
 
+#include "results/analysis/axes.h"
 #include "results/analysis/lists.h"
 #include "results/expression.h"
 #include "results/parameters.h"
@@ -14,11 +15,6 @@
 
 namespace sweep {
 namespace {
-
-const results::Parameter* value_in_trial(const results::Trial& trial, const std::string& name) {
-  const auto* value = results::find_parameter(trial.parameters, name);
-  return value != nullptr ? value : results::find_parameter(trial.derived, name);
-}
 
 bool is_fraction(const results::Parameter* value) {
   const auto number = value != nullptr ? results::number_of(*value) : std::nullopt;
@@ -37,7 +33,7 @@ std::vector<std::string> fractional_values(const Experiment& experiment,
     std::size_t points = 0;
     for (const auto& trial : trials) {
       const auto has_fraction = [&](const std::string& each) {
-        return is_fraction(value_in_trial(trial, each));
+        return is_fraction(results::value_in_trial(trial, each));
       };
       if (trial.repeat > 0 || !has_fraction(name) ||
           std::ranges::any_of(formula.names(), has_fraction))
@@ -48,7 +44,7 @@ std::vector<std::string> fractional_values(const Experiment& experiment,
     warnings.push_back(fmt::format(
         "{0}: {1} is {2} at {3}, not a whole number{4}; use floor() or ceil(), exclude \"{1} % 1 "
         "!= 0\", or multiply by 1.0 if a fraction is meant",
-        source.place, name, value_in_trial(*first, name)->text,
+        source.place, name, results::value_in_trial(*first, name)->text,
         results::describe(first->parameters),
         points > 1 ? fmt::format(" (it is fractional at {} points)", points) : ""));
   }
@@ -60,7 +56,7 @@ std::vector<std::string> switches_left_out(const Experiment& experiment,
   std::vector<std::string> notes;
   for (const auto& name : names_given_as_flags(experiment)) {
     const auto is_off = [&](const results::Trial& trial) {
-      const auto* value = value_in_trial(trial, name);
+      const auto* value = results::value_in_trial(trial, name);
       return value != nullptr && value->is_switch && results::switch_in(value->text) == false;
     };
     if (std::ranges::none_of(trials, is_off)) continue;

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "remote/text.h"
+#include "results/analysis/axes.h"
 #include "results/parameters.h"
 #include "sweep/backends/backends.h"
 #include "sweep/experiment/shell_context.h"
@@ -70,15 +71,10 @@ void describe_process(const PlannedProcess& process, std::string& text) {
   }
 }
 
-const results::Parameter* own_or_derived_value(const results::Trial& trial, std::string_view name) {
-  const auto* value = results::find_parameter(trial.parameters, name);
-  return value != nullptr ? value : results::find_parameter(trial.derived, name);
-}
-
 // Metrics are computed from the sizes and the derived values, so these count too.
 bool has_all_values_of(const results::Trial& point, const results::Trial& trial) {
   const auto is_kept = [&](const results::Parameter& value) {
-    const auto* same = own_or_derived_value(point, value.name);
+    const auto* same = results::value_in_trial(point, value.name);
     return same != nullptr && same->text == value.text && same->fields == value.fields;
   };
   return point.gpus_per_node == trial.gpus_per_node && point.total_gpus() == trial.total_gpus() &&

@@ -85,8 +85,10 @@ std::string comparison_title(const Comparison& comparison) {
       failed.push_back(fmt::format("{} in {}", count_of(count, "regression"), gated.back()));
     }
   }
-  return failed.empty() ? fmt::format("No regression shown in {}", fmt::join(gated, ", "))
-                        : fmt::to_string(fmt::join(failed, ", "));
+  if (!failed.empty()) return fmt::to_string(fmt::join(failed, ", "));
+  if (!comparison.passes())
+    return "Nothing was compared, since the new run has no result for these points";
+  return fmt::format("No regression shown in {}", fmt::join(gated, ", "));
 }
 
 // Names the values that no compared point has, or else the first point.

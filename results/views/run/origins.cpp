@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <string_view>
+
 #include "results/analysis/differences.h"
 #include "results/analysis/lists.h"
 #include "results/text.h"
@@ -30,6 +33,23 @@ void add_origins(const Summary& summary, ReportJson& json) {
                             {"git", checkouts_json(part.checkouts)},
                             {"differences", part.differences}});
   }
+}
+
+std::vector<std::string> description_lines(const Summary& summary) {
+  std::vector<std::string> lines;
+  std::vector<std::string> said{""};
+  const auto add = [&](const std::string& label, std::string text) {
+    text.erase(text.find_last_not_of(" \n") + 1);
+    std::ranges::replace(text, '\n', ' ');
+    if (std::ranges::count(said, text) > 0) return;
+    said.push_back(text);
+    const bool has_end = std::string_view(".?!").find(text.back()) != std::string_view::npos;
+    lines.push_back(fmt::format("{}: {}{}", label, text, has_end ? "" : "."));
+  };
+  add("Description", summary.start().description);
+  for (const MergedPart& part : summary.start().merged)
+    add("Description of " + part.folder, part.description);
+  return lines;
 }
 
 std::vector<Row> origin_rows(const Summary& summary) {

@@ -134,12 +134,13 @@ Notes SweepView::closing_notes() const {
 
 Brief SweepView::brief() const {
   Brief result{.name = summary().start().name,
-               .findings = findings(),
+               .findings = description_lines(summary()),
                .overview = overview_.tables(),
                .caption = describe_baseline(summary()),
                .notes = notes(),
                .most_notes_on_terminal = 12,
                .appendix = {telemetry_table(summary())}};
+  for (std::string& finding : findings()) result.findings.push_back(std::move(finding));
   add_failures(summary(), result);
   const ResultTables tables = result_tables(summary(), usual_width);
   const Table step_parts = step_parts_table(summary());

@@ -35,6 +35,8 @@ TEST_F(Origins, ARunHasItsDescriptionAndCommitButNoRemote) {
             nlohmann::json({{"upload", "code"}, {"commit", commit}, {"clean", true}}));
   EXPECT_THAT(support::read_file(folder() / "clean/report.html"),
               AllOf(HasSubstr("Does it pay?"), HasSubstr(commit + " (clean)")));
+  for (const char* format : {"table", "md"})
+    EXPECT_THAT(sweep({"report", "clean", "-f", format}).out, HasSubstr(": Does it pay?\n"));
   EXPECT_EQ(shell("grep -rl hunter2 clean || :"), "");
 
   folder().write("code/untracked.py", "");
@@ -42,6 +44,28 @@ TEST_F(Origins, ARunHasItsDescriptionAndCommitButNoRemote) {
   EXPECT_THAT(sweep({"report", "clean", "dirty", "-f", "csv"}).out,
               AllOf(testing::StartsWith("code,"), HasSubstr("\n" + commit.substr(0, 10) + ",1,"),
                     HasSubstr("\n" + commit.substr(0, 10) + "+")));
+}
+
+TEST_F(Origins, MergedRunsAreRepeatsOnlyIfEachMetricMeansTheSame) {
+  const auto run_into = [&](const std::string& run, const std::string& headline,
+                            const std::string& percentile) {
+    const auto file =
+        experiment("telemetry: false\ncommand: echo rate=5 p50=1 p99=9\nheadline: " + headline +
+                   "\nmetrics: [{name: rate, regex: 'rate=%{NUMBER}'}, {name: latency, better: "
+                   "lower, regex: '" +
+                   percentile + "=%{NUMBER}'}]");
+    EXPECT_EQ(sweep({file.front(), "-o", run}).status, 0);
+  };
+  run_into("first", "rate", "p50");
+  run_into("tail", "rate", "p99");
+  run_into("ranked", "latency", "p50");
+  const auto merged_with = [&](const std::string& run) {
+    return nlohmann::json::parse(sweep({"report", "first", run, "-f", "json"}).out).at("points");
+  };
+  const auto apart = merged_with("tail");
+  ASSERT_EQ(apart.size(), 2);
+  EXPECT_EQ(apart[1]["metrics"]["latency"]["mean"], 9);
+  EXPECT_EQ(merged_with("ranked")[0]["metrics"]["latency"]["n"], 2);
 }
 
 TEST_F(Origins, AKeptReparseHoldsForLaterReportsAndTrials) {

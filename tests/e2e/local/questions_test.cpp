@@ -49,6 +49,12 @@ TEST_F(Questions, OrderAndCutThePointsAndLeaveTheirFigures) {
   EXPECT_THAT(listed({"--where", "rate > 150", "--where", "a < 3"}),
               ElementsAre("1x2", "2x1", "2x2"));
   EXPECT_THAT(listed({"--where", "a > 9"}), ElementsAre());
+  // 3x2 has no rate, so only the rest of a condition can keep it.
+  for (const char* open : {"a == 3 && rate != 5", "a == 3 && (rate < 5 || rate > 6)",
+                           "!(rate == 5 || a != 3)", "a == 3 && rate >= latency"})
+    EXPECT_THAT(listed({"--where", open}), ElementsAre("3x1")) << open;
+  for (const char* settled : {"a == 3 || rate > 999", "1 / rate > 1 || a == 3", "!(rate && a < 3)"})
+    EXPECT_THAT(listed({"--where", settled}), ElementsAre("3x1", "3x2")) << settled;
 
   const auto part = answer({"--where", "num_nodes == 2 && a == 1"});
   EXPECT_EQ(part["points"][0]["metrics"], answer({})["points"][1]["metrics"]);

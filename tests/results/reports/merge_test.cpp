@@ -188,6 +188,15 @@ TEST(SpotCheck, NeverPassesWithoutAComparedPoint) {
   MadeUpRun check;
   check.measured(grid_point(32, 1), {100});
   EXPECT_FALSE(compared(two_sizes(), check).passes());
+
+  MadeUpRun study = two_sizes();
+  MadeUpRun failing;
+  for (MadeUpRun* run : {&study, &failing})
+    run->failed(grid_point(32, 1), Status::failed, "gpu_oom");
+  const Comparison empty = compared(study, failing);
+  EXPECT_FALSE(empty.passes());
+  EXPECT_EQ(ComparisonView(empty).brief().verdict,
+            "Nothing was compared, since the new run has no result for these points");
 }
 
 TEST(SpotCheck, PassesOverAnAxisThatIsASettingOfTheWholeRun) {
