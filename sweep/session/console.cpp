@@ -61,12 +61,13 @@ Console::Console(bool quiet) : quiet_(quiet), is_live_(!quiet && has_capable_ter
 
 Console::~Console() { clear_status(); }
 
-void Console::describe_run(const results::RunStart& start, const std::string& folder,
-                           bool repeats) {
+void Console::describe_run(const results::RunStart& start, const std::string& folder, bool repeats,
+                           bool rents_nodes) {
   headline_ = start.metrics.front();
   limits_ = results::Limits(start);
   searches_ = !start.searched.empty();
   folder_ = folder;
+  rents_nodes_ = rents_nodes;
   repeats_ = repeats || (searches_ && !limits_.empty());
 }
 
@@ -118,7 +119,7 @@ void Console::trial_started(const results::Trial& trial, const results::AttemptS
   if (is_live_) return;
   note(fmt::format("start   {} on {}{}  [{}/{}]", title(trial),
                    fold_hosts(results::hosts_of(start)),
-                   start.allocation.empty() ? "" : " in job " + start.allocation,
+                   start.allocation.empty() || rents_nodes_ ? "" : " in job " + start.allocation,
                    progress_.done + running_, progress_.total));
 }
 
@@ -150,8 +151,8 @@ void Console::trial_ended(const results::Trial& trial, const results::AttemptEnd
     if (!end.doubts.empty()) text += " (in doubt)";
     if (end.stopped_early) text += " (stopped early, estimated)";
     if (start.queued_seconds) {
-      text +=
-          fmt::format(", after {} in the queue", results::format_duration(*start.queued_seconds));
+      text += fmt::format(", after {} {}", results::format_duration(*start.queued_seconds),
+                          rents_nodes_ ? "of waiting for instances" : "in the queue");
     }
     for (const auto& objection : limits_.judge(trial, {&end}).objections) text += "; " + objection;
   }

@@ -19,7 +19,8 @@ class Console : public Observer {
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
 
-  void describe_run(const results::RunStart& start, const std::string& folder, bool repeats);
+  void describe_run(const results::RunStart& start, const std::string& folder, bool repeats,
+                    bool rents_nodes);
 
   void progress(const Progress& progress) override;
   void trial_started(const results::Trial& trial, const results::AttemptStart& start) override;
@@ -46,6 +47,7 @@ class Console : public Observer {
   results::Limits limits_;
   std::string folder_;
   bool repeats_ = false;
+  bool rents_nodes_ = false;  // so there is neither a job nor a queue
   bool searches_ = false;
   std::size_t running_ = 0;
   std::map<std::string, results::AttemptStart> starts_;  // of the running trials

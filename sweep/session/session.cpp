@@ -121,7 +121,8 @@ class RunSession {
     for (const auto& text : fractional_values(experiment_, start.trials)) console_.warn(text);
     for (const auto& text : switches_left_out(experiment_, start.trials)) console_.note(text);
     console_.describe_run(start, folder_.root(),
-                          experiment_.repeats > 1 || experiment_.more_repeats);
+                          experiment_.repeats > 1 || experiment_.more_repeats,
+                          experiment_.can.rents_nodes);
     writer_->append(std::move(start));
   }
 

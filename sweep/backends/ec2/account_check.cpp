@@ -69,27 +69,56 @@ bool admits_ports(const AwsJson& rule, int low, int high) {
                               rule.value("FromPort", 0) <= low && rule.value("ToPort", 0) >= high);
 }
 
+bool names_addresses(const AwsJson& rule) {
+  const auto has = [&](const char* field) { return !rule.value(field, AwsJson::array()).empty(); };
+  return has("IpRanges") || has("Ipv6Ranges") || has("PrefixListIds");
+}
+
+// Instances without a group get the one called `default` in their VPC. Asking which VPC that is
+// would need a further right, so all groups of that name count.
+AwsJson security_groups_of(const Ec2Settings& own) {
+  const bool is_default = own.security_groups.empty();
+  if (own.options.find("SecurityGroupIds") ||
+      (is_default && (own.options.find("SecurityGroups") || own.options.find("NetworkInterfaces"))))
+    return AwsJson::array();
+  const AwsJson filter{{"Name", "group-name"}, {"Values", AwsJson::array({"default"})}};
+  const auto request = is_default ? AwsJson{{"Filters", AwsJson::array({filter})}}
+                                  : AwsJson{{"GroupIds", own.security_groups}};
+  return own.aws.call("ec2", "describe-security-groups", request)
+      .value("SecurityGroups", AwsJson::array());
+}
+
 // Whether a range of addresses holds the driver or the instances shows only once they run.
 void check_security_groups(const Experiment& experiment, const std::vector<results::Trial>& trials,
                            Findings& findings) {
   const auto own = settings_of<Ec2Settings>(experiment);
-  const auto& groups = own.security_groups;
-  if (groups.empty() || own.options.find("SecurityGroupIds")) return;
-  const auto answer = own.aws.call("ec2", "describe-security-groups", {{"GroupIds", groups}});
+  const auto described = security_groups_of(own);
+  if (described.empty()) return;
+  auto groups = own.security_groups;
+  if (groups.empty()) groups.emplace_back("the VPC's default security group");
+  std::vector<AwsJson> rules;
+  for (const auto& group : described) {
+    for (const auto& rule : group.value("IpPermissions", AwsJson::array())) rules.push_back(rule);
+  }
   const auto admits = [&](int low, int high) {
-    for (const auto& group : answer.value("SecurityGroups", AwsJson::array())) {
-      for (const auto& rule : group.value("IpPermissions", AwsJson::array())) {
-        if (admits_ports(rule, low, high)) return true;
-      }
-    }
-    return false;
+    return std::ranges::any_of(rules,
+                               [&](const AwsJson& rule) { return admits_ports(rule, low, high); });
+  };
+  const auto admits_outsiders = [](const AwsJson& rule) {
+    return admits_ports(rule, 22, 22) && names_addresses(rule);
   };
   const auto has_peers = [&](const results::Trial& trial) {
     return trial.num_nodes > 1 || machines_of(experiment, trial).size() > 1;
   };
   using Level = Findings::Level;
-  if (!admits(22, 22))
+  if (!admits(22, 22)) {
     findings.add(Level::error, "", "no rule admits SSH; " + rule_for_login(groups));
+  } else if (!own.private_address && std::ranges::none_of(rules, admits_outsiders)) {
+    findings.warn("",
+                  "SSH is admitted only from members of a security group; unless this machine or "
+                  "its jump host is one, " +
+                      rule_for_login(groups));
+  }
   if (std::ranges::none_of(trials, has_peers) || admits(1024, 65535)) return;
   if (admits(first_port, first_port + 999)) {
     findings.warn("", "NCCL, Gloo and MPI also connect on ports of their own choice; " +

@@ -108,6 +108,14 @@ AllocationEnd end_of_instance(const Ec2Instance& instance, Seconds max_lifetime)
             .text = fmt::format("EC2 took the spot instance {} back", id),
             .remedy = "raise `retries`, or set `spot: false`"};
   }
+  if (instance.reason == "Client.InternalError" ||
+      instance.reason.starts_with("Client.InvalidKMS") ||
+      instance.reason == "Client.VolumeLimitExceeded") {
+    return {.cause = results::causes::allocation_ended,
+            .text = fmt::format("the instance {} could not start ({}); see that you may use the "
+                                "KMS key of its disks, and that they fit the account's EBS quota",
+                                id, instance.reason)};
+  }
   if (instance.reason != "Client.InstanceInitiatedShutdown") {
     return {.cause = results::causes::allocation_ended,
             .text = fmt::format("the instance {} is {} ({})", id, instance.state,

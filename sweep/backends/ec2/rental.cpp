@@ -4,11 +4,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <exception>
 #include <iterator>
 #include <utility>
 
 #include "remote/attended.h"
 #include "remote/text.h"
+#include "results/cause_names.h"
+#include "results/text.h"
 #include "sweep/backends/ec2/account_check.h"
 #include "sweep/backends/ec2/launch.h"
 #include "sweep/backends/ec2/requests.h"
@@ -232,10 +235,33 @@ void Rental::await_logins() {
   }
   const auto is_ready = [](const auto& entry) { return entry.second.is_ready(); };
   while (std::ranges::count_if(logins_, is_ready) < std::ssize(logins_)) {
-    look_into_doubt();
+    try {
+      look_into_doubt();
+    } catch (const remote::HostGone&) {
+      refuse_if_console_was_silent();
+      throw;
+    }
     Ec2Site::pause(rental_tick, stop);
     remote::throw_if_stopped(stop);
   }
+}
+
+// Further instances of the kind would be paid for as long, for each trial and each retry.
+void Rental::refuse_if_console_was_silent() {
+  const auto ending = site_.known_end(token_);
+  const auto silent = std::ranges::find_if(
+      instances_, [&](const Ec2Instance& each) { return site_.login.host_keys(each.id).empty(); });
+  if (is_taken_over_ || silent == instances_.end() || !ending ||
+      ending->cause != results::causes::lease_expired)
+    return;
+  const auto refusal = std::make_exception_ptr(LaunchFailure(
+      RentalNews::rejected,
+      fmt::format(
+          "the console of {} ({}) showed no host keys in the {} that an instance waits for "
+          "its first login; raise `lease`, or use an image that prints to the serial console",
+          silent->id, silent->type, results::format_duration(2 * site_.experiment.lease.count()))));
+  site_.refusals[describe_machines({machines_.front()})] = refusal;
+  std::rethrow_exception(refusal);
 }
 
 void Rental::prepare() {

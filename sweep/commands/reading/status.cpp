@@ -40,7 +40,8 @@ struct RunStatus {
   std::size_t total = 0;
   double now = unix_time();
   std::optional<double> seconds_left;
-  bool may_grow = false;  // the results may call for further trials
+  bool may_grow = false;     // the results may call for further trials
+  bool rents_nodes = false;  // so its trials run in no job
   std::vector<OpenTrial> open;
   std::vector<WaitingRequest> waiting;
   std::vector<std::string> rented;
@@ -72,6 +73,7 @@ std::optional<double> add_what_needs_experiment(const results::RunFolder& folder
                                                                  std::vector<results::Cause>());
     for (auto& open : status.open) find_latest_rate(folder, rules, open);
     status.may_grow = status.may_grow || experiment.more_repeats || experiment.profile;
+    status.rents_nodes = experiment.can.rents_nodes;
     // Only the backend knows why a request has no nodes yet.
     if (summary.is_live)
       status.waiting = backend_of(experiment).waiting(experiment, summary.start().run_id);
@@ -121,12 +123,13 @@ std::string time_left_text(const RunStatus& status) {
                      status.may_grow ? ", for the trials planned so far" : "");
 }
 
-std::string open_trial_text(const OpenTrial& open, double now) {
+std::string open_trial_text(const OpenTrial& open, const RunStatus& status) {
   const auto& job = open.start->allocation;
-  auto text = fmt::format(
-      "{} {}: started {} ago on {}{}", open.trial->id, results::describe(open.trial->parameters),
-      results::format_duration(now - open.start->time), fold_hosts(results::hosts_of(*open.start)),
-      job.empty() ? "" : " in job " + job);
+  auto text = fmt::format("{} {}: started {} ago on {}{}", open.trial->id,
+                          results::describe(open.trial->parameters),
+                          results::format_duration(status.now - open.start->time),
+                          fold_hosts(results::hosts_of(*open.start)),
+                          job.empty() || status.rents_nodes ? "" : " in job " + job);
   if (!open.rate) return text + "; no rate yet";
   return fmt::format(
       "{}; latest {} {} in {}", text, open.rate->metric,
@@ -145,7 +148,7 @@ void print_status_text(const results::RunFolder& folder, const results::Summary&
                              ? "; go on with: sweep resume " + remote::quote(folder.root().string())
                              : ""));
   if (status.done < status.total) print_line(time_left_text(status));
-  for (const auto& open : status.open) print_line(open_trial_text(open, status.now));
+  for (const auto& open : status.open) print_line(open_trial_text(open, status));
   for (const auto& request : status.waiting) {
     const auto* trial = summary.run->find_trial(request.trial_id);
     print_line(fmt::format(

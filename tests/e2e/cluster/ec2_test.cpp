@@ -21,6 +21,8 @@ command: >-
   ASSERT_EQ(outcome.status, 0) << outcome;
   EXPECT_THAT(outcome.err,
               HasSubstr("rents 2 × g5.12xlarge and 2 × c5.large for ps, at $14.40 an hour"));
+  EXPECT_THAT(outcome.err,
+              AllOf(HasSubstr("of waiting for instances"), Not(HasSubstr(" in job "))));
   EXPECT_THAT(outcome.out, HasSubstr("\tcost\twork_per_dollar\t"));
   EXPECT_THAT(logs("report.html"), ElementsAre(HasSubstr("images/$")));
 
@@ -136,6 +138,22 @@ TEST_F(OnEc2, MissingRulesAreNamedBeforeAnythingIsRented) {
   EXPECT_THAT(outcome.err, AllOf(HasSubstr(group + " for TCP port 22"),
                                  HasSubstr(group + " for all traffic from that group itself")));
   EXPECT_THAT(requests("RunInstances"), IsEmpty());
+}
+
+TEST_F(OnEc2, CheckWarnsThatTheDefaultGroupAdmitsOnlyItsMembers) {
+  const auto file = folder().write("check.yaml", rented() + "cpu: true\ncommand: train\n");
+  const auto outcome = sweep({"check", file});
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(outcome.err, HasSubstr("default security group for TCP port 22"));
+  EXPECT_THAT(instances(), IsEmpty());
+}
+
+TEST_F(OnEc2, AConsoleThatStaysSilentCostsOneInstanceAndNotOneForEachTrial) {
+  aws("ec2", R"({"silent_console": true})");
+  const auto outcome = sweep(one_trial(rented() + "lease: 3s\nrepeats: 2\n"));
+  EXPECT_EQ(outcome.status, 2) << outcome;
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("showed no host keys"), HasSubstr("raise `lease`")));
+  EXPECT_THAT(instances(), SizeIs(1));
 }
 
 TEST_F(OnEc2, AQuotaStopsTheRunAndEndsWhatItHadRented) {

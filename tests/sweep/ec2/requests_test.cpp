@@ -99,6 +99,13 @@ TEST(Ec2Requests, AStoredExperimentAsksForTheSame) {
   EXPECT_EQ(asked(loading::from_file(sweep::to_yaml(experiment))), asked(experiment));
 }
 
+TEST(Ec2Instances, OneThatCouldNotGetItsDisksNamesTheRemedy) {
+  const sweep::Ec2Instance instance{
+      .id = "i-1", .state = "terminated", .reason = "Client.InternalError"};
+  EXPECT_THAT(sweep::end_of_instance(instance, sweep::Seconds(60)).text,
+              testing::HasSubstr("KMS key"));
+}
+
 TEST(Ec2Console, OnlyTheLastWholeBlockGivesHostKeys) {
   const std::string begin = "-----BEGIN SSH HOST KEY KEYS-----\r\n";
   const std::string end = "-----END SSH HOST KEY KEYS-----\r\n";

@@ -32,6 +32,7 @@ class Quirks:
     empty_pages: bool = False  # each list begins with one
     forged_key: bool = False  # the console shows a host key that the host does not have
     no_nitro: bool = False  # so there is no latest console output
+    silent_console: bool = False  # its output never comes
     sold_out: list[str] = field(default_factory=list)  # instance types
 
 
@@ -203,6 +204,8 @@ class Ec2:
         output = b""
         with contextlib.suppress(FileNotFoundError):
             output = (self.service.folder / instance_id).read_bytes()
+        if self.quirks.silent_console:
+            return {"InstanceId": instance_id}
         if self.quirks.forged_key:
             lines = output.splitlines(keepends=True)
             forged = FORGED_KEY.encode() + b"\r\n"
@@ -297,6 +300,11 @@ class Ec2:
 
 def install(service: Service) -> None:
     ec2 = Ec2(service)
+    # As in a new account, the default group admits its own members and nobody else.
+    client = service.client("ec2")
+    for group in client.describe_security_groups(GroupNames=["default"])["SecurityGroups"]:
+        rule = {"IpProtocol": "-1", "UserIdGroupPairs": [{"GroupId": group["GroupId"]}]}
+        client.authorize_security_group_ingress(GroupId=group["GroupId"], IpPermissions=[rule])
     service.handle("ec2", "RunInstances", ec2.run_instances)
     service.handle("ec2", "DescribeInstances", ec2.describe_instances)
     service.handle("ec2", "TerminateInstances", ec2.terminate_instances)
