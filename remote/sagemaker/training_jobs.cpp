@@ -46,11 +46,12 @@ std::optional<TrainingJob> describe_training_job(const Aws& aws, const std::stri
 }
 
 std::vector<TrainingJob> list_training_jobs(const Aws& aws, const std::string& text,
-                                            const AwsCallOptions& options) {
+                                            std::int64_t since, const AwsCallOptions& options) {
   auto in_large_pages = options;
   in_large_pages.words.emplace_back("--page-size=100");
-  const auto answer =
-      aws.call("sagemaker", "list-training-jobs", {{"NameContains", text}}, in_large_pages);
+  AwsJson request{{"NameContains", text}};
+  if (since > 0) request["CreationTimeAfter"] = since;
+  const auto answer = aws.call("sagemaker", "list-training-jobs", request, in_large_pages);
   std::vector<TrainingJob> jobs;
   for (const auto& job : answer.value("TrainingJobSummaries", AwsJson::array()))
     jobs.push_back(training_job_from(job));

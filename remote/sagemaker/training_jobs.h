@@ -37,9 +37,10 @@ struct LogEvent {
 // Returns nothing for a job that is not known, as a new one may not be for a moment.
 std::optional<TrainingJob> describe_training_job(const Aws& aws, const std::string& name,
                                                  const AwsCallOptions& options);
-// Returns the jobs whose names contain the text.
+// Returns the jobs whose names contain the text. SageMaker pages through all jobs that were created
+// after `since`, in Unix seconds, whatever their names.
 std::vector<TrainingJob> list_training_jobs(const Aws& aws, const std::string& text,
-                                            const AwsCallOptions& options = {});
+                                            std::int64_t since, const AwsCallOptions& options = {});
 // Returns false for a job that is not known. One that has ended already is fine.
 bool stop_training_job(const Aws& aws, const std::string& name, const AwsCallOptions& options = {});
 

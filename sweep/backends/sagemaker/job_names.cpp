@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <cstdint>
+
 namespace sweep {
 
 std::string training_job_name(const std::string& token, const std::string& trial_id) {
@@ -10,11 +12,13 @@ std::string training_job_name(const std::string& token, const std::string& trial
 }
 
 std::vector<remote::TrainingJob> live_training_jobs(const remote::Aws& aws,
-                                                    const std::string& run_id,
+                                                    const std::string& run_id, double began,
                                                     const remote::AwsCallOptions& options) {
   const auto prefix = fmt::format("sweep-{}-", run_id);
   const RE2 own(RE2::QuoteMeta(prefix) + R"(\d+-[0-9a-f]+)");
-  auto jobs = remote::list_training_jobs(aws, prefix, options);
+  constexpr std::int64_t clock_error = 86400;
+  const auto since = static_cast<std::int64_t>(began) - clock_error;
+  auto jobs = remote::list_training_jobs(aws, prefix, since, options);
   std::erase_if(jobs, [&](const remote::TrainingJob& job) {
     return job.has_ended() || !RE2::FullMatch(job.name, own);
   });

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "remote/clock.h"
 #include "results/store/run_folder.h"
 #include "sweep/backends/sagemaker/job_names.h"
 #include "sweep/backends/sagemaker/request.h"
@@ -19,9 +20,7 @@ std::string describe_training_job_of(const Experiment& experiment, const results
 }
 
 // A list may lack a job that is only moments old, but the journal has its name.
-std::set<std::string> newest_training_jobs(const Experiment& experiment,
-                                           const std::filesystem::path& folder) {
-  const auto run = results::RunFolder(folder).read();
+std::set<std::string> newest_training_jobs(const Experiment& experiment, const results::Run& run) {
   const auto& requests = run.node_requests();
   const auto most = experiment.packs() ? settings_of<SageMakerSettings>(experiment).max_jobs : 1;
   std::set<std::string> names;
@@ -66,7 +65,7 @@ class SageMakerBackend : public Backend {
     const auto& experiment = call.experiment;
     const Staging staging(experiment, call.run_id);
     if (const auto& text = staging.note_on_left_out(); !text.empty()) call.observer.note(text);
-    check_training_site(call, findings);
+    check_training_site(call, remote::driver_time(), findings);
     CheckReport report{.gpus_per_node = supposed_gpus_per_node(experiment),
                        .remark =
                            "SageMaker checks the role, the image, the inputs and the quota "
@@ -96,7 +95,7 @@ class SageMakerBackend : public Backend {
     std::vector<std::string> lines;
     try {
       for (const auto& job :
-           live_training_jobs(sagemaker_aws(experiment), run_id, {.retry_for = {}})) {
+           live_training_jobs(sagemaker_aws(experiment), run_id, 0, {.retry_for = {}})) {
         lines.push_back(fmt::format("training job {}: {}", job.name,
                                     job.phase.empty() ? job.status : job.phase));
       }
@@ -119,10 +118,12 @@ class SageMakerBackend : public Backend {
     };
     std::set<std::string> running;
     attempt([&] {
-      for (const auto& job : live_training_jobs(aws, request.run_id)) {
+      const auto run = results::RunFolder(request.folder).read();
+      const double began = run.driver_starts().empty() ? 0 : run.driver_starts().front();
+      for (const auto& job : live_training_jobs(aws, request.run_id, began)) {
         if (job.is_in_progress()) running.insert(job.name);
       }
-      for (const auto& job : newest_training_jobs(call.experiment, request.folder)) {
+      for (const auto& job : newest_training_jobs(call.experiment, run)) {
         if (running.contains(job)) continue;
         const auto state = remote::describe_training_job(aws, job, {});
         if (state && state->is_in_progress()) running.insert(job);

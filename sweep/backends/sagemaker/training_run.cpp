@@ -25,7 +25,8 @@ class TrainingRun : public BackendRun, Allocator, Executor {
   int prepare(const results::Run& earlier, Findings& findings) override {
     staging_.emplace(call_.experiment, call_.run_id);
     if (const auto& text = staging_->note_on_left_out(); !text.empty()) call_.observer.note(text);
-    strays_ = check_training_site(call_, findings);
+    if (!earlier.driver_starts().empty()) run_began_ = earlier.driver_starts().front();
+    strays_ = check_training_site(call_, run_began_, findings);
     resumes_ = !earlier.node_requests().empty();
     for (const auto& request : earlier.node_requests())
       unused_names_[request.trial_id].push_back(training_job_name(request.token, request.trial_id));
@@ -186,7 +187,7 @@ class TrainingRun : public BackendRun, Allocator, Executor {
     const double began = remote::driver_time();
     try {
       for (int round = 0; leftovers_.empty(); ++round) {
-        auto jobs = live_training_jobs(aws_, call_.run_id);
+        auto jobs = live_training_jobs(aws_, call_.run_id, run_began_);
         std::erase_if(jobs, [](const auto& job) { return !job.is_in_progress(); });
         if (jobs.empty()) return;
         if (round == 1) call_.observer.note("waiting for SageMaker to end the run's jobs");
@@ -217,6 +218,7 @@ class TrainingRun : public BackendRun, Allocator, Executor {
   std::optional<Staging> staging_;
   std::unique_ptr<TrainingTrial::Run> run_;
   Fleet* fleet_ = nullptr;
+  double run_began_ = remote::driver_time();
   bool resumes_ = false;
   // By trial: the jobs that earlier drivers asked for, and began no attempt in.
   std::map<std::string, std::vector<std::string>> unused_names_;
@@ -232,7 +234,8 @@ class TrainingRun : public BackendRun, Allocator, Executor {
 
 }  // namespace
 
-std::set<std::string> check_training_site(const BackendCall& call, Findings& findings) {
+std::set<std::string> check_training_site(const BackendCall& call, double began,
+                                          Findings& findings) {
   const auto& experiment = call.experiment;
   for (const auto& trial : expand_grid(experiment, supposed_gpus_per_node(experiment))) {
     if (trial.repeat == 0) training_request(experiment, trial, call.run_id, "sweep");
@@ -247,7 +250,8 @@ std::set<std::string> check_training_site(const BackendCall& call, Findings& fin
   });
   std::set<std::string> names;
   try {
-    for (const auto& job : live_training_jobs(aws, call.run_id, briefly)) names.insert(job.name);
+    for (const auto& job : live_training_jobs(aws, call.run_id, began, briefly))
+      names.insert(job.name);
     logs.get();
   } catch (const remote::AwsError& error) {
     findings.add(Findings::Level::error, "", error.what());

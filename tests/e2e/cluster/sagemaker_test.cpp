@@ -5,6 +5,7 @@
 namespace {
 
 TEST_F(OnSageMaker, AGridOfDatasetsAndScriptsGivesItsTable) {
+  aws("sagemaker", R"({"long_history": true})");
   aws("put", R"({"small/a": "12345", "large/a": "1234567890", "large/b": "1234567890", "l": "x"})");
   const std::string print = "echo PipeModeDatasetOp::Dataset::Iterator read_GB/s: ";
   folder().write("code/once.sh", print + "$(wc -c </opt/ml/input/data/train_0)");

@@ -33,6 +33,7 @@ class Quirks:
     quota: int = 100  # of instances
     failures: list[str] = field(default_factory=list)  # why the next jobs fail before they train
     unlisted: bool = False  # the list does not have the test's jobs yet
+    long_history: bool = False  # a list of all the account's jobs ever is throttled
     held: bool = False  # no job gets instances
     late_names: float = 0  # the other hosts' names resolve after so many seconds
     docker: list[str] = field(default_factory=list)  # further options of the containers
@@ -136,8 +137,13 @@ class SageMaker:
     def list_jobs(self, call: Call) -> Json:
         if "NextToken" not in call.params:
             return {"TrainingJobSummaries": [], "NextToken": "rest"}
+        since = call.params.get("CreationTimeAfter", 0)
+        if self.quirks.long_history and since < time.time() - 7 * 86400:
+            raise ServiceError("ThrottlingException", "Rate exceeded")
         wanted = call.params.get("NameContains", "")
-        jobs = [job for job in list(self.jobs.values()) if wanted in job.name]
+        jobs = [
+            job for job in list(self.jobs.values()) if wanted in job.name and job.created > since
+        ]
         jobs = [job for job in jobs if job.name in self.others or not self.quirks.unlisted]
         return {"TrainingJobSummaries": [job.summary() for job in jobs]}
 
