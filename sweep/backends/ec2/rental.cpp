@@ -216,8 +216,7 @@ void Rental::await_logins() {
     for (auto& instance : instances_) {
       const auto now = std::ranges::find(listed, instance.id, &Ec2Instance::id);
       if (now == listed.end() || now->state == "pending" || logins_.contains(instance.id)) continue;
-      if (!now->is_live())
-        throw remote::HostGone(end_of_instance(*now, site_.settings.max_lifetime).text);
+      if (!now->is_live()) fail_before_login(end_of_instance(*now, site_.settings.max_lifetime));
       instance = *now;
       logins_.try_emplace(instance.id, site_, instance, [this] { is_in_doubt_ = true; });
     }
@@ -238,22 +237,20 @@ void Rental::await_logins() {
     try {
       look_into_doubt();
     } catch (const remote::HostGone&) {
-      refuse_if_console_was_silent();
-      throw;
+      fail_before_login(site_.known_end(token_).value());
     }
     Ec2Site::pause(rental_tick, stop);
     remote::throw_if_stopped(stop);
   }
 }
 
-// Further instances of the kind would be paid for as long, for each trial and each retry.
-void Rental::refuse_if_console_was_silent() {
-  const auto ending = site_.known_end(token_);
+// Behind a silent console, further instances would be paid for as long, for each trial and retry.
+void Rental::fail_before_login(const AllocationEnd& ending) {
   const auto silent = std::ranges::find_if(
       instances_, [&](const Ec2Instance& each) { return site_.login.host_keys(each.id).empty(); });
-  if (is_taken_over_ || silent == instances_.end() || !ending ||
-      ending->cause != results::causes::lease_expired)
-    return;
+  if (is_taken_over_ || silent == instances_.end() ||
+      ending.cause != results::causes::lease_expired)
+    throw remote::HostGone(ending.text);
   const auto refusal = std::make_exception_ptr(LaunchFailure(
       RentalNews::rejected,
       fmt::format(

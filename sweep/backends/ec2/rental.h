@@ -42,7 +42,7 @@ class Rental : public HostGroup {
   std::vector<Ec2Instance> launch(const std::string& token, const Machines& machines);
   void end_other_instances();
   void await_logins();
-  void refuse_if_console_was_silent();
+  [[noreturn]] void fail_before_login(const AllocationEnd& ending);
   void prepare();
   void watch();
   // Asks EC2 about the instances if one has not answered, and throws HostGone if one has ended.
