@@ -12,7 +12,7 @@ namespace remote {
 struct ProcessSpec {
   // How long what a hook left running in the background may live on.
   enum class Leftovers { ended_with_process, ended_with_group, ended_with_run };
-  // What goes before and after a variable's value. Either may be empty.
+  // What goes before and after a variable's value. With neither, the variable is unset.
   struct Extension {
     std::string prepend;
     std::string append;

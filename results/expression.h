@@ -26,6 +26,7 @@ class Expression {
   // `by_spelling`, like a text in quotes, equals only what is spelt the same: 2.1 is then not 2.10.
   Parameter evaluate(const Parameters& parameters,
                      const std::vector<std::string>& by_spelling = {}) const;
+  // A number without a text was not measured. This then throws, unless the rest decides.
   bool holds(const Parameters& parameters, const std::vector<std::string>& by_spelling = {}) const;
 
  private:

@@ -99,9 +99,7 @@ std::string Aws::run(const std::vector<std::string>& command, int input,
       if (output.status == 0) return std::move(output.out);
       throw aws_error_from(output.status, output.err, profile);
     } catch (const ConnectionError& error) {
-      AwsError failure(Kind::unreachable, "", error.what());
-      failure.may_have_happened = is_in_doubt;
-      throw failure;
+      throw AwsError(Kind::unreachable, "", error.what(), is_in_doubt);
     } catch (AwsError& error) {
       is_in_doubt |=
           has_started && (error.kind == Kind::unreachable || error.kind == Kind::stopped);
@@ -123,11 +121,10 @@ AwsJson Aws::call(const std::string& service, const std::string& operation, cons
   if (trimmed(out).empty()) return AwsJson::object();
   auto answer = AwsJson::parse(out, nullptr, false);
   if (!answer.is_discarded()) return answer;
-  AwsError error(AwsError::Kind::setup, "",
+  throw AwsError(AwsError::Kind::setup, "",
                  fmt::format("`aws {} {}` printed no JSON, but: {}", service, operation,
-                             one_line(out.substr(0, 200))));
-  error.may_have_happened = true;
-  throw error;
+                             one_line(out.substr(0, 200))),
+                 /*is_in_doubt=*/true);
 }
 
 }  // namespace remote

@@ -24,8 +24,12 @@ class AwsError : public std::runtime_error {
     setup,        // `aws` is missing, or rejects the region, the profile or the request's form
   };
 
-  AwsError(Kind error_kind, std::string error_code, const std::string& text)
-      : std::runtime_error(text), kind(error_kind), code(std::move(error_code)) {}
+  AwsError(Kind error_kind, std::string error_code, const std::string& text,
+           bool is_in_doubt = false)
+      : std::runtime_error(text),
+        kind(error_kind),
+        code(std::move(error_code)),
+        may_have_happened(is_in_doubt) {}
 
   // Whether the same call may succeed later.
   bool may_pass() const {
@@ -35,7 +39,7 @@ class AwsError : public std::runtime_error {
   Kind kind;
   std::string code;  // the service's, such as ResourceLimitExceeded; else empty
   // Some try of this call got no clear answer, so the service may have carried it out.
-  bool may_have_happened = false;
+  bool may_have_happened;
 };
 
 struct AwsCallOptions {

@@ -243,12 +243,10 @@ class EffectFinder {
       effect.verdict = same;
     } else if (!interval) {
       effect.verdict = one_pair;
-    } else if (rises && falls) {
+    } else if ((rises && falls) || (!interval->contains(0) && (all.mean > 0 ? falls : rises))) {
       effect.verdict = depends;
     } else if (interval->contains(0)) {
       effect.verdict = freedom > 0 && !rises && !falls ? within_noise : unclear;
-    } else if (all.mean > 0 ? falls : rises) {
-      effect.verdict = depends;
     } else {
       effect.verdict = is_gain(all.mean) ? better : worse;
     }

@@ -11,7 +11,7 @@
 namespace sweep {
 
 struct TrainingRequest {
-  remote::AwsJson json;  // of CreateTrainingJob
+  remote::AwsJson json = remote::AwsJson::object();  // of CreateTrainingJob
   remote::JobScript script;
   std::string script_url;  // where the script has to be put, if it does not fit into the request
 };

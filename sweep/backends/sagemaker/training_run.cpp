@@ -55,7 +55,7 @@ class TrainingRun : public BackendRun, Allocator, Executor {
   }
 
   Parts open(EventSink& events, results::RunWriter& /*writer*/) override {
-    run_.reset(new TrainingTrial::Run{call_.experiment, call_.run_id, *staging_, events});
+    run_ = std::make_unique<TrainingTrial::Run>(call_.experiment, call_.run_id, *staging_, events);
     return {*this, *this};
   }
 

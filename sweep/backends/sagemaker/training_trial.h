@@ -24,6 +24,9 @@ namespace sweep {
 class TrainingTrial {
  public:
   struct Run {
+    Run(const Experiment& run_experiment, std::string run_id, Staging& run_staging, EventSink& sink)
+        : experiment(run_experiment), id(std::move(run_id)), staging(run_staging), events(sink) {}
+
     const Experiment& experiment;
     std::string id;
     Staging& staging;
