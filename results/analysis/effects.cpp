@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <stdexcept>
 #include <unordered_map>
 
 #include "results/analysis/axes.h"
@@ -118,7 +119,9 @@ class EffectFinder {
     return !has_result(point) && (point.crashed > 0 || point.outcome == causes::pruned);
   }
   const Sample& sample_at(const Point& point) const {
-    return effects_.is_of_work ? *point.work : summary_.headline_of(point)->sample;
+    const auto* headline = summary_.headline_of(point);
+    if (headline == nullptr) throw std::logic_error("a point without a result has no sample");
+    return effects_.is_of_work ? *point.work : headline->sample;
   }
   double change_for(double step) const { return effects_.is_relative ? std::expm1(step) : step; }
 

@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "results/analysis/merge.h"
-#include "results/analysis/run_kind.h"
 #include "results/analysis/stored_run.h"
 #include "sweep/cli/errors.h"
 #include "sweep/commands/reading/kept_reparse.h"
@@ -144,12 +143,6 @@ ReportedRun read_reported_run(const Arguments& arguments) {
     if (keeps) keep_reparse(folder, metrics_to_reparse(folder, arguments));
     reported.is_live |= folder.has_live_driver();
     runs.push_back({folder.root(), read_run(folder, keeps ? Arguments() : arguments)});
-    if (folders.size() > 1 &&
-        results::kind_of(runs.back().run.start()) != results::RunKind::sweep) {
-      throw UsageError(fmt::format(
-          "{} is a qualification of hosts, which cannot be merged with other runs; report it alone",
-          folder.root().string()));
-    }
     if (output.native().starts_with(resolved_folder(folder.root()).native()))
       reported.folder = folder;
   }

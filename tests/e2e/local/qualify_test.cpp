@@ -33,15 +33,6 @@ class Qualify : public LocalTest {
   }
 };
 
-TEST_F(Qualify, IsNotMergedIntoTheTableOfOtherRuns) {
-  ASSERT_EQ(sweep(qualify(workload_with(""), 3)).status, 0);
-  const auto copy = out().string() + "-copy";
-  std::filesystem::copy(out(), copy, std::filesystem::copy_options::recursive);
-  const auto outcome = sweep({"report", out().string(), copy});
-  EXPECT_EQ(outcome.status, 2);
-  EXPECT_THAT(outcome.err, ::testing::HasSubstr("is a qualification of hosts"));
-}
-
 TEST_F(Qualify, AHealthyFleetRunsOnePointOnceOnEachHost) {
   const auto outcome = sweep(qualify(workload_with("") + R"( # {{size}} {{batch_size}}
 parameters: {num_nodes: [2, 8], size: [1, 2], batch_size: {search: largest, from: 8, to: 64, step: 8}}
