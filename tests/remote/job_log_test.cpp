@@ -1,5 +1,6 @@
 #include "remote/sagemaker/job_log.h"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -19,7 +20,7 @@ std::vector<remote::LogEvent> events_of_host(int host, const std::vector<std::st
   for (const auto& line : lines) {
     const auto number = std::to_string(events.size() + 1);
     events.push_back({number, "job/algo-" + std::to_string(host) + "-17",
-                      1'000'000 + std::ssize(events), "sweep " + number + " " + line});
+                      1'000'000 + std::ssize(events), fmt::format("sweep {} {}", number, line)});
   }
   return events;
 }

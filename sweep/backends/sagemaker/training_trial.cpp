@@ -39,9 +39,9 @@ TrainingTrial::TrainingTrial(Run& run, NodeRequest request, std::vector<std::str
     : run_(run),
       request_(std::move(request)),
       names_(std::move(names)),
-      is_reclaimed_(is_reclaimed),
       aws_(sagemaker_aws(run.experiment)),
       began_(driver_time()),
+      is_reclaimed_(is_reclaimed),
       thread_([this] { work(); }) {}
 
 TrainingTrial::~TrainingTrial() { finish(); }

@@ -92,23 +92,23 @@ class TrainingTrial {
   Run& run_;
   NodeRequest request_;
   std::vector<std::string> names_;
-  bool is_reclaimed_;
   remote::Aws aws_;
   double began_;
+  bool is_reclaimed_;
 
   // The thread alone uses these.
   bool may_exist_ = false;
   bool is_known_to_exist_ = false;
+  bool has_warned_ = false;
+  bool is_unstoppable_ = false;
+  int failures_ = 0;
   std::optional<remote::TrainingJob> job_;
   std::optional<double> created_at_;
   std::optional<double> missing_since_;
   std::optional<double> ended_at_;  // when it was first seen to have
   std::optional<double> stopped_at_;
   double last_line_at_ = 0;
-  int failures_ = 0;
-  bool has_warned_ = false;
   std::optional<std::size_t> link_node_;  // stands for all, in the news of the link
-  bool is_unstoppable_ = false;
   std::string leftover_;
 
   mutable std::mutex mutex_;

@@ -1,7 +1,8 @@
 #include <yaml-cpp/emitter.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/classification.hpp>
+#include <cctype>
+#include <string_view>
 
 #include "sweep/experiment/yaml/yaml.h"
 
@@ -10,8 +11,11 @@ namespace {
 
 // The emitter would leave more unquoted than our reader takes back as it was, such as `<<`.
 void emit_scalar(YAML::Emitter& out, const std::string& text, bool may_be_plain) {
-  if (!may_be_plain || !std::ranges::all_of(text, boost::is_alnum() || boost::is_any_of("_-+./")))
-    out << YAML::DoubleQuoted;
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+           std::string_view("_-+./").find(c) != std::string_view::npos;
+  };
+  if (!may_be_plain || !std::ranges::all_of(text, is_plain)) out << YAML::DoubleQuoted;
   out << text;
 }
 
