@@ -45,13 +45,14 @@ class OnSageMaker : public OnCluster {
     return support::eventually(condition, std::chrono::minutes(4));
   }
   static bool says(support::Background& driver, const std::string& text) {
-    return in_time([&] { return !driver.running() || driver.err().find(text) != text.npos; }) &&
-           driver.err().find(text) != text.npos;
+    return in_time(
+               [&] { return !driver.running() || driver.err().find(text) != std::string::npos; }) &&
+           driver.err().find(text) != std::string::npos;
   }
   bool logs_text(const std::string& name, const std::string& text) const {
     return in_time([&] {
       const auto all = exists(out()) ? logs(name) : std::vector<std::string>();
-      return !all.empty() && all.back().find(text) != text.npos;
+      return !all.empty() && all.back().find(text) != std::string::npos;
     });
   }
 

@@ -152,12 +152,11 @@ TEST_F(Control, ATrialThatFinishesBeforeTheSkipKeepsItsResult) {
   driver.signal(SIGSTOP);
   folder().write("go", "");
   ASSERT_TRUE(support::eventually([&] {
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(spools())) {
-      if (entry.path().filename().string().starts_with("ended") &&
-          entry.path().string().find("worker") != std::string::npos)
-        return true;
-    }
-    return false;
+    const std::filesystem::recursive_directory_iterator entries(spools());
+    return std::any_of(begin(entries), end(entries), [](const auto& entry) {
+      return entry.path().filename().string().starts_with("ended") &&
+             entry.path().string().find("worker") != std::string::npos;
+    });
   }));
   auto skip = start({"skip", "out"});
   ASSERT_TRUE(

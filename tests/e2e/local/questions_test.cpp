@@ -109,8 +109,8 @@ TEST_F(Questions, CanBePutToTheRunsOfReleasedVersions) {
   for (const char* name : {"0.1.0/runs/mixed", "0.2.0/runs/search", "0.3.0/runs/evidence"}) {
     const std::string run = support::source_folder() / "tests/compatibility" / name;
     const auto whole = answer({}, run);
-    const auto best =
-        std::ranges::find_if(whole["points"], [](auto& point) { return point["best"] == true; });
+    const auto best = std::ranges::find_if(whole["points"],
+                                           [](auto& point) { return point.value("best", false); });
     ASSERT_NE(best, whole["points"].end()) << name;
     const auto top = answer({"--top", "1", "--where", "total_gpus >= 0"}, run)["points"];
     EXPECT_EQ(top, nlohmann::json::array({*best})) << name;
@@ -160,8 +160,8 @@ metrics:
                                           {"tsv", "\t4\t40\t14\t"},
                                           {"html", ">512</td><td class=\"number\">14.00"},
                                           {"svg", "size=512: 14.00"},
-                                          {"pkb", "\"value\":14.0,.*\"size\":512"},
-                                          {"trace", "\"at\":512,\"value\":14"}}) {
+                                          {"pkb", R"("value":14.0,.*"size":512)"},
+                                          {"trace", R"("at":512,"value":14)"}}) {
     EXPECT_THAT(asked({"--format", format}), testing::ContainsRegex(part));
   }
   EXPECT_THAT(asked({"--format", "csv", "--per-trial"}), HasSubstr(",4,40,14,"));

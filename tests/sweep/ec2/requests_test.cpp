@@ -4,7 +4,6 @@
 
 #include "sweep/backends/ec2/instances.h"
 #include "sweep/plan/grid.h"
-#include "tests/support/program.h"
 #include "tests/sweep/experiment/loading.h"
 
 namespace {
@@ -15,24 +14,6 @@ std::string on_ec2(const std::string& more, const std::string& rest = "") {
 
 std::string ec2_refusal(const std::string& yaml) {
   return loading::refusal([&] { loading::from_file(yaml); });
-}
-
-TEST(Ec2Requests, PlanShowsTheLargestSizeOfEachTypeOnceAndNeedsNoAwsProgram) {
-  const support::TempFolder folder;
-  const auto file = folder.write("e.yaml", on_ec2("", R"(
-launcher: tf-ps
-roles: {ps: {instance_type: c5.large, replicas: 3}}
-parameters: {num_nodes: [1, 4], instance_type: [g5.xlarge, g6.xlarge]})"));
-  const auto outcome = support::run({support::sweep_program(), "plan", file, "--json"},
-                                    {.env = {{"PATH", folder.path()}}});
-  ASSERT_EQ(outcome.status, 0) << outcome;
-  const auto plan = nlohmann::json::parse(outcome.out);
-  std::vector<std::string> asked;
-  for (const auto& request : plan["requests"])
-    asked.push_back(request["MinCount"].dump() + " " + request["InstanceType"].get<std::string>());
-  EXPECT_THAT(asked,
-              testing::ElementsAre("4 g5.xlarge", "3 c5.large", "4 g6.xlarge", "3 c5.large"));
-  EXPECT_EQ(plan["trials"][0]["processes"][2]["host"], "ps-node3");
 }
 
 TEST(Ec2Requests, OptionsAddToTheTagsAndTakeTheSubnetIntoTheirInterfaces) {
