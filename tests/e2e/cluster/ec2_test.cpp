@@ -204,6 +204,11 @@ roles: {worker: {}, side: {kind: service, gpus: 0, replicas: 1, instance_type: t
     }
     kill_driver(driver);
     aws("heal");
+    if (!exists(out())) {  // the pre-flight only asks, and comes before the run has a folder
+      EXPECT_THAT(aws("requests"), testing::Not(HasSubstr("RunInstances")));
+      ASSERT_EQ(cluster({"leftovers"}).out, "");
+      continue;
+    }
     const auto resumed = sweep({"resume", "out"});
     EXPECT_EQ(resumed.status, 0) << resumed;
     EXPECT_THAT(fields("status"), ElementsAre("ok", "ok"));
