@@ -361,6 +361,15 @@ int supposed_gpus_per_node(const Experiment& experiment) {
   return least;
 }
 
+std::vector<results::Trial> supposed_points(Experiment experiment) {
+  experiment.repeats = 1;
+  try {
+    return expand_grid(experiment, supposed_gpus_per_node(experiment));
+  } catch (const UsageError&) {
+    return {};
+  }
+}
+
 void check_grid_without_hosts(const Experiment& experiment) {
   if (!grid_depends_on_hosts(experiment))
     expand_grid(experiment, supposed_gpus_per_node(experiment));

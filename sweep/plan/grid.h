@@ -30,6 +30,10 @@ int most_repeats(const Grid& grid);
 // leave a trial.
 int supposed_gpus_per_node(const Experiment& experiment);
 
+// Returns one trial of each point at that count of GPUs, or none if the grid has an error there.
+// The hosts' GPUs may mend that. If not, the run reports it.
+std::vector<results::Trial> supposed_points(Experiment experiment);
+
 // Throws those of expand_grid's errors that no count of the hosts' GPUs could mend.
 void check_grid_without_hosts(const Experiment& experiment);
 

@@ -9,6 +9,7 @@
 #include "remote/text.h"
 #include "results/secrets.h"
 #include "sweep/cli/suggest.h"
+#include "sweep/experiment/yaml/as_json.h"
 
 namespace sweep {
 namespace {
@@ -20,24 +21,11 @@ bool is_aws_field_of_texts(const std::string& key) {
   return key == "Tags" || key == "Environment" || key == "HyperParameters" || key == "MaxPrice";
 }
 
-AwsJson aws_json_of(const Yaml& node, bool is_text) {
-  if (node.is_null()) return nullptr;
-  if (node.is_scalar()) {
-    const auto& text = node.text();
-    if (is_text || !node.is_plain()) return text;
-    if (text == "true" || text == "True" || text == "false" || text == "False")
-      return node.boolean();
-    auto value = AwsJson::parse(text, nullptr, false);
-    return value.is_number() ? value : AwsJson(text);
-  }
-  auto json = node.is_list() ? AwsJson::array() : AwsJson::object();
-  if (node.is_list()) {
-    for (const auto& item : node.items()) json.push_back(aws_json_of(item, is_text));
-  } else {
-    for (const auto& [key, value] : node.entries())
-      json[key.text()] = aws_json_of(value, is_text || is_aws_field_of_texts(key.text()));
-  }
-  return json;
+AwsJson aws_scalar(const Yaml& node) {
+  const auto& text = node.text();
+  if (text == "true" || text == "True" || text == "false" || text == "False") return node.boolean();
+  auto value = AwsJson::parse(text, nullptr, false);
+  return value.is_number() ? value : AwsJson(text);
 }
 
 // A run finds what it has made by its own tags, so they stay.
@@ -158,7 +146,7 @@ std::string secret_in_request(const std::string& name) {
 
 void merge_aws_options(AwsJson& request, const Yaml& options) {
   if (options.is_null()) return;
-  auto over = aws_json_of(options, false);
+  auto over = yaml_as_json(options, {is_aws_field_of_texts, aws_scalar});
   for (const auto& [field, identity] :
        {std::pair{"Tags", "Key"}, std::pair{"TagSpecifications", "ResourceType"}}) {
     if (!over.contains(field) || !request.contains(field)) continue;

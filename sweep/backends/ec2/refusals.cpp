@@ -30,15 +30,6 @@ void allow_only(const Yaml& map, const std::vector<const char*>& path, const std
   node->fail(fmt::format("{}; write {}, or leave it out", otherwise, value));
 }
 
-std::vector<results::Trial> points_to_rent_for(Experiment experiment) {
-  experiment.repeats = 1;
-  try {
-    return expand_grid(experiment, supposed_gpus_per_node(experiment));
-  } catch (const UsageError&) {
-    return {};  // The instances' GPUs may mend that. If not, the run reports it.
-  }
-}
-
 std::set<std::string> types_named_by(const Yaml& node, const std::string& written,
                                      const std::vector<results::Trial>& points) {
   std::set<std::string> types;
@@ -124,7 +115,7 @@ void settle_instance_types(const Yaml& ec2, Loading& loading) {
   }
   const auto node = has_axis ? Yaml::string("{{instance_type}}", ec2.origin()) : *written;
   experiment.instance_type = loading.placeholders->text(node);
-  const auto points = points_to_rent_for(experiment);
+  const auto points = supposed_points(experiment);
   check_prices(ec2, experiment, types_named_by(node, experiment.instance_type, points));
   check_rented_roles(loading, points);
   if (experiment.packs()) {

@@ -8,6 +8,7 @@
 
 #include "results/secrets.h"
 #include "sweep/backends/kubernetes/labels.h"
+#include "sweep/experiment/yaml/as_json.h"
 
 namespace sweep {
 namespace {
@@ -33,20 +34,6 @@ KubeObject scalar_as_json(const Yaml& node) {
   }
   auto value = KubeObject::parse(text, nullptr, false);
   return value.is_number() ? value : KubeObject(text);
-}
-
-KubeObject yaml_as_json(const Yaml& node, bool is_text = false) {
-  if (node.is_null()) return nullptr;
-  if (node.is_scalar())
-    return is_text || !node.is_plain() ? KubeObject(node.text()) : scalar_as_json(node);
-  auto json = node.is_list() ? KubeObject::array() : KubeObject::object();
-  if (node.is_list()) {
-    for (const auto& item : node.items()) json.push_back(yaml_as_json(item, is_text));
-  } else {
-    for (const auto& [key, value] : node.entries())
-      json[key.text()] = yaml_as_json(value, is_text || is_field_of_texts(key.text()));
-  }
-  return json;
 }
 
 bool means_main_container(const Yaml& container) {
@@ -115,7 +102,7 @@ void check_overlay(const Yaml& pod) {
 
 KubeObject overlay_as_json(const Yaml& pod) {
   if (pod.is_null()) return KubeObject::object();
-  auto json = yaml_as_json(pod);
+  auto json = yaml_as_json(pod, {is_field_of_texts, scalar_as_json});
   const auto containers = pod.find("containers").value_or(Yaml()).items();
   for (std::size_t i = 0; i < containers.size(); ++i) {
     if (means_main_container(containers[i])) json["containers"][i]["name"] = main_container;
