@@ -16,6 +16,7 @@ inline constexpr const char* engine_hung = "engine_hung";
 inline constexpr const char* host_hung = "host_hung";
 inline constexpr const char* host_lost = "host_lost";
 inline constexpr const char* lease_expired = "lease_expired";
+inline constexpr const char* no_capacity = "no_capacity";
 inline constexpr const char* not_ready = "not_ready";
 inline constexpr const char* pruned = "pruned";
 inline constexpr const char* stale_service = "stale_service";

@@ -198,7 +198,7 @@ void NodesPerTrial::fail(Booking& booking, const AllocationEvent& event) {
   if (booking.is_reclaimed) {
     runner_.abandon(trial, event.text);
   } else if (event.kind == AllocationNews::unavailable) {
-    runner_.skip(trial, "no_capacity", {event.text});
+    runner_.skip(trial, results::causes::no_capacity, {event.text});
   } else if (event.kind != AllocationNews::ended && context_.recorder.run().attempts().empty()) {
     if (fatal_error_.empty()) fatal_error_ = event.text;
     schedule_.put_back(trial);
@@ -209,10 +209,8 @@ void NodesPerTrial::fail(Booking& booking, const AllocationEvent& event) {
     runner_.observer().note("asking for other nodes for " + results::describe(trial.parameters));
     schedule_.put_back(trial);
   } else {
-    runner_.skip(
-        trial,
-        event.kind == AllocationNews::ended ? results::causes::allocation_ended : "unusable_nodes",
-        {event.text});
+    runner_.skip(trial, event.kind == AllocationNews::ended ? event.cause : "unusable_nodes",
+                 {event.text});
   }
 }
 

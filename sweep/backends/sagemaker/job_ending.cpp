@@ -40,7 +40,8 @@ AllocationEvent end_before_training(const remote::TrainingJob& job) {
     return {.kind = Kind::ended,
             .text = fmt::format("AWS had no capacity for job {} ({}); try again later, or choose "
                                 "another instance type or region",
-                                job.name, reason)};
+                                job.name, reason),
+            .cause = results::causes::no_capacity};
   }
   if (job.failure.starts_with("ClientError")) {
     return {.kind = Kind::rejected,

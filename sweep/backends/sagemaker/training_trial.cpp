@@ -25,14 +25,14 @@ constexpr double time_for_late_lines = 90;    // where a result depends on them
 constexpr double time_for_last_lines = 10;    // where none does
 constexpr double time_to_wait_for_stop = 45;  // SageMaker may take minutes, and needs no watching
 
-bool is_run_signalled() { return remote::is_last_moment_within(std::chrono::hours(1)); }
-
 // Each call costs a second of CPU, so what has lasted long is asked about less often.
 double training_poll_interval(double since) {
   return std::clamp((driver_time() - since) / 10, 1.0, 10.0);
 }
 
 }  // namespace
+
+bool is_run_signalled() { return remote::is_last_moment_within(std::chrono::hours(1)); }
 
 TrainingTrial::TrainingTrial(Run& run, NodeRequest request, std::vector<std::string> names,
                              bool is_reclaimed)
@@ -199,8 +199,9 @@ bool TrainingTrial::await_training(bool may_pass_over) {
       post(TrainingNews::note, fmt::format("re-attaching to job {}", name()));
     if (job_->has_trained || job_->ran_out_of_time) return true;
     if (job_->has_ended()) {
-      const auto end = end_before_training(*job_);
-      post(end.kind, end.text);
+      auto end = end_before_training(*job_);
+      end.ticket = request_.ticket;
+      run_.events.post(end);
       return false;
     }
     post(TrainingNews::queued,

@@ -18,6 +18,9 @@
 
 namespace sweep {
 
+// Whether a signal has told the program to end.
+bool is_run_signalled();
+
 // Follows one trial's training job on a thread of its own, from its creation to its end. The job is
 // granted once its containers run, so that the wait for instances is no part of the trial's time.
 // It starts its processes by itself, and the driver only gets to hear of them.

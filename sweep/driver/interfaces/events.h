@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "remote/host.h"
+#include "results/cause_names.h"
 
 namespace sweep {
 
@@ -53,6 +54,8 @@ struct AllocationEvent {
   std::string text;
   std::string allocation;  // its name, as the journal and the user get to see it
   std::optional<double> queued_seconds;
+  // What the trial is skipped for, if `ended` has used up its retries before it could begin.
+  const char* cause = results::causes::allocation_ended;
 };
 
 struct SignalEvent {

@@ -122,6 +122,14 @@ TEST_F(OnSageMaker, CleanStopsAJobWhoseCreationWasNeverAnsweredAndNoOther) {
   EXPECT_EQ(sweep({"clean", "out"}).out, "stopped training job " + name + "\n");
 }
 
+TEST_F(OnSageMaker, ALackOfCapacityThatOutlastsTheRetriesIsTheTrialsCause) {
+  aws("sagemaker", R"({"failures": ["CapacityError: None left.", "CapacityError: None left."]})");
+  const auto outcome = sweep(jobs_of("image: sweep-test\nlauncher: each\nretries: 1\ncommand: x"));
+  EXPECT_EQ(of_jobs("TrainingJobName").size(), 2) << outcome;
+  EXPECT_THAT(fields("status"), ElementsAre("skipped"));
+  EXPECT_THAT(fields("cause"), ElementsAre("no_capacity"));
+}
+
 TEST_F(OnSageMaker, ATooSmallQuotaEndsTheRunWithTheRemedy) {
   aws("sagemaker", R"({"quota": 0})");
   const auto outcome = sweep(jobs_of("image: sweep-test\nlauncher: each\ncommand: x"));
