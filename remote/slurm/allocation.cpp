@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstdlib>
 #include <utility>
 
+#include "remote/clock.h"
 #include "remote/local/local_connection.h"
 #include "remote/script.h"
 #include "remote/shell.h"
@@ -21,7 +21,7 @@ std::vector<std::string> holder_command(const std::string& role, const HoldSetti
 
 std::vector<std::string> hold_command(const HoldSettings& settings, const std::string& kind) {
   auto words = holder_command("hold", settings);
-  words.insert(words.end(), {fmt::format("{:.0f}", std::ceil(settings.lease.count())), kind});
+  words.insert(words.end(), {whole_seconds(settings.lease), kind});
   return words;
 }
 
@@ -71,16 +71,7 @@ Allocation::Allocation(HoldSettings settings, Kind kind, std::string job, std::s
       kind_(kind),
       job_(std::move(job)),
       nodes_(nodes),
-      pulse_([this] { renew_lease(); }) {}
-
-Allocation::~Allocation() {
-  {
-    const std::lock_guard lock(mutex_);
-    leaving_ = true;
-  }
-  changed_.notify_all();
-  pulse_.join();
-}
+      pulse_([this](const std::stop_token& stop) { renew_lease(stop); }) {}
 
 std::vector<std::string> Allocation::step(std::vector<std::string> options,
                                           const std::vector<std::string>& command) const {
@@ -117,7 +108,7 @@ void Allocation::start_holders() const {
   run_script(*connect_locally(), {.text = script_call("slurm/driver_side.sh", holders)});
 }
 
-void Allocation::renew_lease() {
+void Allocation::renew_lease(const std::stop_token& stop) {
   constexpr std::chrono::seconds time_to_leave(20);
   const auto interval = std::min(settings_.lease / 4, std::chrono::duration<double>(5));
   auto options = srun_on(nodes_, "sweep-pulse");
@@ -131,7 +122,7 @@ void Allocation::renew_lease() {
     if (pulse) pulse->read(ignored, ignored);
     return pulse && !pulse->exit_status();
   };
-  for (bool leaving = false; !leaving;) {
+  do {
     try {
       if (!pulse_runs()) {
         if (kind_ == Kind::borrowed) start_holders();
@@ -141,9 +132,7 @@ void Allocation::renew_lease() {
     } catch (const ConnectionError&) {
       pulse.reset();  // out of processes or descriptors; the lease allows for another try
     }
-    std::unique_lock lock(mutex_);
-    leaving = changed_.wait_for(lock, interval, [this] { return leaving_; });
-  }
+  } while (pause(interval, stop));
   if (pulse) pulse->write("quit\n");
   for (const auto deadline = Clock::now() + time_to_leave;
        pulse_runs() && Clock::now() < deadline;) {

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <chrono>
-#include <condition_variable>
 #include <memory>
 #include <mutex>
 #include <set>
@@ -23,7 +22,8 @@ struct HoldSettings {
 std::string holding_script(const HoldSettings& settings, int nodes);
 
 // A running Slurm job as a source of hosts. On each node a holder (holder.sh) runs the commands. It
-// stays while this object renews its lease, and for one lease more. Threads may share it.
+// stays while this object renews its lease, and for one lease more. The destructor ends the
+// holders, so the object must outlive its connections. Threads may share it.
 class Allocation {
  public:
   enum class Kind {
@@ -32,10 +32,6 @@ class Allocation {
   };
 
   Allocation(HoldSettings settings, Kind kind, std::string job, std::size_t nodes);
-  // Ends the holders. The object must outlive its connections.
-  ~Allocation();
-  Allocation(const Allocation&) = delete;
-  Allocation& operator=(const Allocation&) = delete;
 
   const std::string& job() const { return job_; }
   // Throws HostGone once the job has ended.
@@ -51,7 +47,7 @@ class Allocation {
   std::vector<std::string> step(std::vector<std::string> options,
                                 const std::vector<std::string>& command) const;
   void start_holders() const;
-  void renew_lease();
+  void renew_lease(const std::stop_token& stop);
 
   HoldSettings settings_;
   Kind kind_;
@@ -63,10 +59,7 @@ class Allocation {
   std::optional<JobEnding> ending_;
   Clock::time_point seen_running_ = Clock::now();
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool leaving_ = false;
-  std::thread pulse_;
+  std::jthread pulse_;
 };
 
 }  // namespace remote

@@ -1,6 +1,5 @@
 #include "remote/slurm/site.h"
 
-#include <algorithm>
 #include <cstdlib>
 
 #include "remote/text.h"

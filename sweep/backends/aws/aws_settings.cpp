@@ -8,7 +8,6 @@
 
 #include "remote/text.h"
 #include "results/secrets.h"
-#include "sweep/cli/suggest.h"
 #include "sweep/experiment/yaml/as_json.h"
 
 namespace sweep {
@@ -62,6 +61,17 @@ void refuse_in_aws_options(const Yaml& node, bool holds_settings) {
   }
 }
 
+void check_aws_options(const Yaml& options) {
+  if (!options.is_map()) options.fail("this is a map of the request's fields, as AWS spells them");
+  refuse_in_aws_options(options, false);
+}
+
+std::string endpoint_url(const Yaml& node) {
+  if (!RE2::FullMatch(node.text(), R"(https?://[^\s@]+)"))
+    node.fail("this is a URL without a login; write it as in https://HOST");
+  return node.text();
+}
+
 std::string first_variable_set(std::initializer_list<const char*> names) {
   for (const auto* name : names) {
     if (const char* value = std::getenv(name); value != nullptr && *value != '\0') return value;
@@ -71,50 +81,24 @@ std::string first_variable_set(std::initializer_list<const char*> names) {
 
 }  // namespace
 
-std::vector<std::string_view> with_aws_keys(std::vector<std::string_view> own) {
-  own.insert(own.end(), {"region", "profile", "endpoint_url", "price_per_hour", "options"});
+MapFields with_aws_fields(AwsSettings& settings, MapFields own) {
+  auto& price = settings.price_per_hour;
+  own.insert(
+      own.end(),
+      {text_field("region", settings.aws.region,
+                  text_matching("[a-z]+(-[a-z]+)+-[0-9]+", "no region; write it as in us-east-1")),
+       text_field("profile", settings.aws.profile, &Yaml::text, string_or_number_shape),
+       text_field("endpoint_url", settings.aws.endpoint_url, endpoint_url),
+       {"price_per_hour", R"({"type": ["number", "null"], "minimum": 0})",
+        [&](const Yaml& node) { price = read_price(node); },
+        [&] { return price ? saved_plain(*price) : Yaml(); }},
+       yaml_field("options", settings.options, check_aws_options)});
   return own;
 }
 
-std::string aws_shape(std::string_view own_properties) {
-  return fmt::format(R"({{"type": "object", "additionalProperties": false, "properties": {{{},
-    "region": {{"type": ["string", "null"]}},
-    "profile": {{"type": ["string", "number", "null"]}},
-    "endpoint_url": {{"type": ["string", "null"]}},
-    "price_per_hour": {{"type": ["number", "null"], "minimum": 0}},
-    "options": {{"type": ["object", "null"]}}}}}})",
-                     own_properties);
-}
-
-AwsSettings read_aws_settings(const Yaml& map) {
-  AwsSettings settings;
-  if (const auto value = setting(map, "region")) {
-    settings.aws.region = value->text();
-    if (!RE2::FullMatch(value->text(), "[a-z]+(-[a-z]+)+-[0-9]+"))
-      value->fail(in_quotes(value->text()) + " is no region; write it as in us-east-1");
-  }
-  if (const auto value = setting(map, "profile")) settings.aws.profile = value->text();
-  if (const auto value = setting(map, "endpoint_url")) {
-    settings.aws.endpoint_url = value->text();
-    if (!RE2::FullMatch(value->text(), R"(https?://[^\s@]+)"))
-      value->fail("this is a URL without a login; write it as in https://HOST");
-  }
-  if (const auto value = setting(map, "price_per_hour")) {
-    settings.price_per_hour = value->number();
-    if (!(value->number() > 0)) value->fail("a price is more than 0; write it as in 32.77");
-  }
-  settings.options = setting(map, "options").value_or(Yaml());
-  if (!settings.options.is_null() && !settings.options.is_map())
-    settings.options.fail("this is a map of the request's fields, as AWS spells them");
-  refuse_in_aws_options(settings.options, false);
-  return settings;
-}
-
-void write_aws_settings(const AwsSettings& settings, SavedMap& map) {
-  map.text("region", settings.aws.region).text("profile", settings.aws.profile);
-  map.text("endpoint_url", settings.aws.endpoint_url);
-  if (settings.price_per_hour) map.add("price_per_hour", saved_plain(*settings.price_per_hour));
-  map.add("options", settings.options);
+double read_price(const Yaml& node) {
+  if (!(node.number() > 0)) node.fail("a price is more than 0; write it as in 32.77");
+  return node.number();
 }
 
 void settle_aws_settings(AwsSettings& settings) {

@@ -2,11 +2,9 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "remote/aws/aws.h"
-#include "sweep/loader/keys/values.h"
+#include "sweep/backends/interface/settings_map.h"
 
 // The keys that the maps `ec2` and `sagemaker` both have.
 namespace sweep {
@@ -17,13 +15,9 @@ struct AwsSettings {
   Yaml options;  // merged over the backend's request
 };
 
-// Returns a backend's own keys together with these.
-std::vector<std::string_view> with_aws_keys(std::vector<std::string_view> own);
-// Returns the schema of the whole map, given the backend's own `"key": {...}, ...`.
-std::string aws_shape(std::string_view own_properties);
-// Throws UsageError, also for a secret in `options`.
-AwsSettings read_aws_settings(const Yaml& map);
-void write_aws_settings(const AwsSettings& settings, SavedMap& map);
+// Returns a backend's own fields together with these, whose `options` refuse a secret.
+MapFields with_aws_fields(AwsSettings& settings, MapFields own);
+double read_price(const Yaml& node);
 
 // Writes down the region and the profile that the environment chooses, so that the run is found
 // again from another shell. It connects to nothing.

@@ -8,7 +8,6 @@
 
 #include "sweep/backends/ec2/requests.h"
 #include "sweep/backends/ec2/settings.h"
-#include "sweep/experiment/named_gpus.h"
 #include "sweep/loader/keys/table.h"
 #include "sweep/plan/grid.h"
 #include "sweep/plan/render.h"
@@ -38,8 +37,7 @@ std::map<std::string, int> gpus_of_types(const Experiment& experiment) {
 }
 
 AccountCheck fit_grid_to_types(const Experiment& experiment) {
-  const auto takes_some = [&](const Role& role) { return takes_gpus(experiment, role); };
-  if (std::ranges::none_of(experiment.roles, takes_some)) return {1, expand_grid(experiment, 1)};
+  if (experiment.cpu) return {1, expand_grid(experiment, 1)};
   auto gpus = gpus_of_types(experiment);
   AccountCheck check;
   for (const auto& [type, count] : gpus) {
@@ -110,9 +108,8 @@ void check_security_groups(const Experiment& experiment, const std::vector<resul
   const auto has_peers = [&](const results::Trial& trial) {
     return trial.num_nodes > 1 || machines_of(experiment, trial).size() > 1;
   };
-  using Level = Findings::Level;
   if (!admits(22, 22)) {
-    findings.add(Level::error, "", "no rule admits SSH; " + rule_for_login(groups));
+    findings.refuse("no rule admits SSH; " + rule_for_login(groups));
   } else if (!own.private_address && std::ranges::none_of(rules, admits_outsiders)) {
     findings.warn("",
                   "SSH is admitted only from members of a security group; unless this machine or "
@@ -124,8 +121,8 @@ void check_security_groups(const Experiment& experiment, const std::vector<resul
     findings.warn("", "NCCL, Gloo and MPI also connect on ports of their own choice; " +
                           rule_between_instances(groups));
   } else {
-    findings.add(Level::error, "",
-                 "no rule lets the instances reach each other; " + rule_between_instances(groups));
+    findings.refuse("no rule lets the instances reach each other; " +
+                    rule_between_instances(groups));
   }
 }
 
@@ -141,7 +138,7 @@ AccountCheck check_ec2_account(const Experiment& experiment, Findings& findings)
     check_security_groups(experiment, check.trials, findings);
     return check;
   } catch (const remote::AwsError& error) {
-    findings.add(Findings::Level::error, "", error.what());
+    findings.refuse(error.what());
     return {};
   }
 }
@@ -156,7 +153,7 @@ void try_ec2_requests(const BackendCall& call, const std::vector<results::Trial>
       try {
         aws.call("ec2", "run-instances", request);
       } catch (const remote::AwsError& error) {
-        if (error.code != "DryRunOperation") findings.add(Findings::Level::error, "", error.what());
+        if (error.code != "DryRunOperation") findings.refuse(error.what());
       }
     }
   }

@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <numeric>
-
 #include "results/text.h"
 #include "sweep/backends/ec2/account_check.h"
 #include "sweep/backends/ec2/instances.h"
@@ -12,6 +9,7 @@
 #include "sweep/backends/ec2/rented_run.h"
 #include "sweep/backends/ec2/requests.h"
 #include "sweep/backends/ec2/settings.h"
+#include "sweep/backends/interface/nodes.h"
 #include "sweep/backends/shell/preflight.h"
 #include "sweep/backends/shell/spool_workspace.h"
 #include "sweep/cli/errors.h"
@@ -21,14 +19,9 @@ namespace {
 
 std::vector<Ec2Instance> unended_instances(const Experiment& experiment,
                                            const std::string& run_id) {
-  try {
-    auto instances = instances_of_run(settings_of<Ec2Settings>(experiment).aws, run_id,
-                                      {.retry_for = std::chrono::seconds(10)});
-    std::erase_if(instances, [](const Ec2Instance& each) { return each.is_terminated(); });
-    return instances;
-  } catch (const remote::AwsError& error) {
-    throw UsageError(fmt::format("cannot look for the run's instances: {}", error.what()));
-  }
+  auto instances = find_instances(experiment, run_id, {.retry_for = std::chrono::seconds(10)});
+  std::erase_if(instances, [](const Ec2Instance& each) { return each.is_terminated(); });
+  return instances;
 }
 
 std::string describe_instance(const Ec2Instance& instance) {
@@ -45,13 +38,9 @@ class Ec2Backend : public Backend {
   std::vector<Node> supposed_nodes(const Experiment& experiment, int gpus) const override {
     std::vector<Node> nodes;
     const auto add = [&](const std::string& host, const std::string& role) {
-      Node node{.name = host,
-                .address = host,
-                .gpus = std::vector<int>(role.empty() ? gpus : 0),
-                .role = role};
-      std::iota(node.gpus.begin(), node.gpus.end(), 0);
-      nodes.push_back(
-          with_spool(node, {.path = "/tmp/" + remote::Spool::name_for("RUN", host)}, experiment));
+      const auto own = gpu_numbers(role.empty() ? gpus : 0);
+      nodes.push_back(with_supposed_spool(
+          {.name = host, .address = host, .gpus = own, .role = role}, experiment));
     };
     for (const auto& server : experiment.servers) add(server.name, "");
     for (const auto& role : experiment.roles) {
@@ -121,7 +110,7 @@ class Ec2Backend : public Backend {
     try {
       terminate_instances(settings_of<Ec2Settings>(call.experiment).aws, ids);
     } catch (const remote::AwsError& error) {
-      findings.add(Findings::Level::error, "", error.what());
+      findings.refuse(error.what());
       return {};
     }
     LoginFiles::remove(request.folder, request.run_id);

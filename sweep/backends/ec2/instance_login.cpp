@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cmath>
 #include <utility>
 
 #include "remote/attended.h"
+#include "remote/clock.h"
 #include "remote/script.h"
 #include "remote/single_login.h"
 #include "remote/text.h"
@@ -32,7 +32,7 @@ std::string console_of(Ec2Site& site, const std::string& id, bool& has_latest,
     if (error.code == "UnsupportedOperation" && std::exchange(has_latest, false)) return "";
     if (error.code == "InvalidInstanceID.NotFound") return "";
     if (!error.may_pass()) throw;
-    site.post_once(AllocationEvent::Kind::warning, fmt::format("{}; trying again", error.what()));
+    site.warn(fmt::format("{}; trying again", error.what()));
     return "";
   }
 }
@@ -77,7 +77,7 @@ void InstanceLogin::serve(const std::stop_token& stop) {
   }
   const auto lease = site_.experiment.lease;
   for (bool is_wanted = true; is_wanted;) {
-    is_wanted = Ec2Site::pause(std::min(lease / 5, Seconds(connection_ ? 15 : 2)), stop);
+    is_wanted = remote::pause(std::min(lease / 5, Seconds(connection_ ? 15 : 2)), stop);
     try {
       renew(is_wanted ? lease : Seconds(0));
     } catch (const std::exception&) {
@@ -109,7 +109,7 @@ std::vector<std::string> InstanceLogin::await_host_keys(const std::stop_token& s
           instance_.id, results::format_duration(waited.count())));
     }
     if (waited > std::min(site_.experiment.lease, Seconds(60))) doubt_();
-    Ec2Site::pause(std::clamp(waited / 3, Seconds(1), Seconds(15)), stop);
+    remote::pause(std::clamp(waited / 3, Seconds(1), Seconds(15)), stop);
     remote::throw_if_stopped(stop);
   }
   return keys;
@@ -141,17 +141,17 @@ void InstanceLogin::log_in(const std::stop_token& stop) {
       }
     }
     doubt_();
-    Ec2Site::pause(Seconds(2), stop);
+    remote::pause(Seconds(2), stop);
     remote::throw_if_stopped(stop);
   }
 }
 
 void InstanceLogin::renew(Seconds lease) {
   if (!connection_) connection_ = remote::with_single_login(ssh_->connect(is_ended_));
-  const auto text = remote::embedded_script(
-      "ec2/renew.sh", {{"word", remote::random_hex(8)},
-                       {"seconds", fmt::format("{:.0f}", std::ceil(lease.count()))},
-                       {"lease_file", ec2_lease_file}});
+  const auto text =
+      remote::embedded_script("ec2/renew.sh", {{"word", remote::random_hex(8)},
+                                               {"seconds", remote::whole_seconds(lease)},
+                                               {"lease_file", ec2_lease_file}});
   const auto result =
       remote::run_script(*connection_, {.text = text, .silence_limit = std::chrono::seconds(20)});
   if (result.status == 0) return;

@@ -12,6 +12,7 @@
 #include "results/cause_names.h"
 #include "results/text.h"
 #include "sweep/backends/ec2/requests.h"
+#include "sweep/backends/ec2/settings.h"
 
 namespace sweep {
 namespace {
@@ -69,6 +70,15 @@ std::vector<Ec2Instance> instances_of_run(const remote::Aws& aws, const std::str
   }
   sort_by_launch(instances);
   return instances;
+}
+
+std::vector<Ec2Instance> find_instances(const Experiment& experiment, const std::string& run_id,
+                                        const remote::AwsCallOptions& options) {
+  try {
+    return instances_of_run(settings_of<Ec2Settings>(experiment).aws, run_id, options);
+  } catch (const remote::AwsError& error) {
+    throw UsageError(fmt::format("cannot look for the run's instances: {}", error.what()));
+  }
 }
 
 void terminate_instances(const remote::Aws& aws, const std::vector<std::string>& ids) {

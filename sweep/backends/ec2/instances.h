@@ -5,8 +5,9 @@
 
 #include "remote/aws/aws.h"
 #include "sweep/driver/interfaces/allocator.h"
+#include "sweep/experiment/experiment.h"
 
-// The calls about a run's instances. Each throws remote::AwsError.
+// The calls about a run's instances. They throw remote::AwsError.
 namespace sweep {
 
 struct Ec2Instance {
@@ -36,6 +37,9 @@ std::vector<Ec2Instance> instances_in(const remote::AwsJson& reservation);
 // merely has the run's tags, as a copy made in the console does, is not among them.
 std::vector<Ec2Instance> instances_of_run(const remote::Aws& aws, const std::string& run_id,
                                           const remote::AwsCallOptions& options = {});
+// The same for a command that cannot go on without them. Throws UsageError instead.
+std::vector<Ec2Instance> find_instances(const Experiment& experiment, const std::string& run_id,
+                                        const remote::AwsCallOptions& options = {});
 
 // EC2 may not know of a new instance yet, so this tries again for a while.
 void terminate_instances(const remote::Aws& aws, const std::vector<std::string>& ids);

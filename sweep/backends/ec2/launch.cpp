@@ -7,6 +7,7 @@
 #include <exception>
 #include <tuple>
 
+#include "remote/clock.h"
 #include "remote/text.h"
 #include "results/text.h"
 #include "sweep/backends/ec2/requests.h"
@@ -52,14 +53,15 @@ LaunchObstacle launch_obstacle(const remote::AwsError& error, const Ec2Site& sit
 }  // namespace
 
 std::vector<Ec2Instance> launch_instances(Ec2Site& site, const std::string& token,
-                                          const Machines& machines, const LaunchWait& wait) {
+                                          const Machines& machines, Seconds limit,
+                                          const std::stop_token& stop) {
   const auto request =
       launch_request(site.experiment, {site.run_id, token, site.login.public_key()}, machines);
   const auto what = describe_machines({machines});
   // Each of the remaining trials would wait as long again.
   if (site.refusals.contains(what)) std::rethrow_exception(site.refusals.at(what));
   const auto began = std::chrono::steady_clock::now();
-  for (Seconds pause(1); !wait.stop.stop_requested(); pause = std::min(pause * 2, Seconds(30))) {
+  for (Seconds pause(1); !stop.stop_requested(); pause = std::min(pause * 2, Seconds(30))) {
     try {
       // A stop does not end this call, since only its answer says what has to be terminated.
       auto instances =
@@ -76,15 +78,15 @@ std::vector<Ec2Instance> launch_instances(Ec2Site& site, const std::string& toke
       const bool is_hopeless =
           obstacle.waiting_for.empty() ||
           (error.kind == remote::AwsError::Kind::credentials && token.ends_with("-1"));
-      const Seconds left = wait.limit - (std::chrono::steady_clock::now() - began);
+      const Seconds left = limit - (std::chrono::steady_clock::now() - began);
       if (is_hopeless) throw LaunchFailure(obstacle.failure);
       if (left <= Seconds(0)) {
         site.refusals[what] = std::make_exception_ptr(obstacle.failure);
         throw LaunchFailure(obstacle.failure);
       }
-      wait.tell(fmt::format("waiting up to {} for {}", results::format_duration(wait.limit.count()),
+      site.note(fmt::format("waiting up to {} for {}", results::format_duration(limit.count()),
                             obstacle.waiting_for));
-      Ec2Site::pause(std::min(pause, left), wait.stop);
+      remote::pause(std::min(pause, left), stop);
     }
   }
   throw LaunchFailure(AllocationEvent::Kind::ended, "the instances are no longer wanted");

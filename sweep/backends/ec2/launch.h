@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <stdexcept>
 #include <stop_token>
 #include <string>
@@ -19,15 +18,11 @@ struct LaunchFailure : std::runtime_error {
   AllocationEvent::Kind kind;
 };
 
-struct LaunchWait {
-  Seconds limit{};  // for capacity, a quota or new credentials
-  std::stop_token stop;
-  std::function<void(const std::string&)> tell;  // says what it is waiting for
-};
-
 // Sends one RunInstances request, always with the same client token, until it is answered. The site
-// holds the instances that it returns. Throws LaunchFailure.
+// holds the instances that it returns. It waits up to `limit` for capacity, a quota or new
+// credentials. Throws LaunchFailure.
 std::vector<Ec2Instance> launch_instances(Ec2Site& site, const std::string& token,
-                                          const Machines& machines, const LaunchWait& wait);
+                                          const Machines& machines, Seconds limit,
+                                          const std::stop_token& stop);
 
 }  // namespace sweep

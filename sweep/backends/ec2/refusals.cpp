@@ -68,8 +68,6 @@ void check_prices(const Yaml& ec2, const Experiment& experiment,
   }
 }
 
-}  // namespace
-
 void refuse_unsafe_ec2_options(const Yaml& options) {
   static const std::map<std::string, std::string> owned{
       {"ClientToken", "it keeps a crash from renting twice"},
@@ -97,9 +95,12 @@ void refuse_unsafe_ec2_options(const Yaml& options) {
     allow_only(disk, {"Ebs", "DeleteOnTermination"}, "true", "the disk would outlive the run");
 }
 
-void settle_instance_types(const Yaml& ec2, Loading& loading) {
+}  // namespace
+
+void fit_to_ec2(const Yaml& ec2, Loading& loading) {
   auto& experiment = loading.experiment;
   const auto own = settings_of<Ec2Settings>(experiment);
+  refuse_unsafe_ec2_options(own.options);
   const auto written = ec2.is_map() ? setting(ec2, "instance_type") : std::nullopt;
   if (written) loading.placeholders->text(*written);
   // An axis of that name needs no placeholder, unless it is meant for a role.
@@ -115,6 +116,7 @@ void settle_instance_types(const Yaml& ec2, Loading& loading) {
   }
   const auto node = has_axis ? Yaml::string("{{instance_type}}", ec2.origin()) : *written;
   experiment.instance_type = loading.placeholders->text(node);
+  edit_settings<Ec2Settings>(experiment).instance_type = experiment.instance_type;
   const auto points = supposed_points(experiment);
   check_prices(ec2, experiment, types_named_by(node, experiment.instance_type, points));
   check_rented_roles(loading, points);

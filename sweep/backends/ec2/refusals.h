@@ -2,12 +2,11 @@
 
 #include "sweep/loader/keys/key.h"
 
-// What the loader refuses of an experiment on EC2. Both throw UsageError, with the place.
 namespace sweep {
 
-// Refuses what would let an instance or its disks outlive the run, or hide it from the run.
-void refuse_unsafe_ec2_options(const Yaml& options);
-// Once all keys are read: sets the experiment's instance type, and checks it at every point.
-void settle_instance_types(const Yaml& ec2, Loading& loading);
+// Sets the experiment's instance type once all keys are read, and checks it at every point. Throws
+// UsageError, also for `options` that would let an instance or its disks outlive the run, or hide
+// it from the run.
+void fit_to_ec2(const Yaml& ec2, Loading& loading);
 
 }  // namespace sweep

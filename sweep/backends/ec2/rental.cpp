@@ -8,21 +8,16 @@
 #include <iterator>
 #include <utility>
 
-#include "remote/attended.h"
 #include "remote/text.h"
 #include "results/cause_names.h"
 #include "results/text.h"
 #include "sweep/backends/ec2/account_check.h"
 #include "sweep/backends/ec2/launch.h"
 #include "sweep/backends/ec2/requests.h"
-#include "sweep/backends/shell/preflight.h"
 #include "sweep/plan/grid.h"
-#include "sweep/plan/render.h"
 
 namespace sweep {
 namespace {
-
-using RentalNews = AllocationEvent::Kind;
 
 constexpr Seconds rental_tick{0.1};
 
@@ -45,21 +40,6 @@ std::vector<std::string> ids_of(const std::vector<Ec2Instance>& instances) {
   return ids;
 }
 
-// The pre-flight sees to all trials that the instances may serve, and takes them for named servers.
-Experiment on_instances(Experiment experiment, const std::vector<results::Trial>& trials,
-                        const std::vector<Ec2Instance>& instances) {
-  std::map<std::string, std::vector<Server>> servers;
-  for (const auto& each : instances)
-    servers[each.role].push_back(
-        {.name = each.id, .host = each.id, .address = each.private_address});
-  for (auto& role : experiment.roles) {
-    role.servers = servers[role.name];
-    role.instance_type.clear();
-  }
-  const auto& largest = *std::ranges::max_element(trials, {}, &results::Trial::gpus_per_node);
-  return for_one_trial(std::move(experiment), largest, servers[""], false);
-}
-
 void add_instance_facts(ShellHost& host, const Ec2Instance& instance,
                         const Experiment& experiment) {
   host.node.allocation = instance.token;
@@ -76,26 +56,11 @@ void add_instance_facts(ShellHost& host, const Ec2Instance& instance,
 
 Rental::Rental(Ec2Site& site, const NodeRequest& request, std::string earlier_token,
                std::optional<results::AttemptStart> earlier)
-    : site_(site),
-      ticket_(request.ticket),
+    : HostGroup(site, request, std::move(earlier)),
+      site_(site),
       token_(request.token),
       earlier_token_(std::move(earlier_token)),
-      trial_(request.trial.value()),
-      earlier_(std::move(earlier)),
-      machines_(machines_of(site.experiment, trial_)),
-      thread_([this] { run(); }) {}
-
-Rental::~Rental() {
-  release_.request_stop();
-  thread_.join();
-}
-
-std::vector<std::size_t> Rental::join(Fleet& fleet, HostExecutor& executor) {
-  const auto groups = earlier_ ? groups_of(*earlier_) : std::set<std::string>();
-  links_.emplace(site_.experiment, cluster_.value(), std::vector(groups.begin(), groups.end()),
-                 site_.events, fleet, executor);
-  return {links_->nodes().begin(), links_->nodes().begin() + trial_.num_nodes};
-}
+      machines_(machines_of(site.experiment, trial_)) {}
 
 bool Rental::can_serve(const results::Trial& trial) const {
   return !site_.known_end(token_) && covers(machines_, machines_of(site_.experiment, trial));
@@ -108,45 +73,38 @@ void Rental::release_node(std::size_t node) {
   surplus_.push_back(instance.id);
 }
 
-void Rental::post(RentalNews kind, const std::string& text) const {
-  const Seconds waited = std::chrono::steady_clock::now() - began_;
-  site_.events.post(AllocationEvent{ticket_, kind, text, "sweep-" + token_, waited.count()});
-}
-
 void Rental::run() {
+  const auto began = Clock::now();
   std::unique_lock turn(site_.turn, std::defer_lock);
   try {
     while (!turn.try_lock()) {
-      Ec2Site::pause(rental_tick, release_.get_token());
-      remote::throw_if_stopped(release_.get_token());
+      pause(rental_tick);
+      throw_if_released();
     }
     get_instances();
     await_logins();
     prepare();
-    post(RentalNews::granted, "");
+    grant("sweep-" + token_, Clock::now() - began);
     watch();
   } catch (const LaunchFailure& failure) {
     post(failure.kind, failure.what());
   } catch (const remote::HostGone& error) {
-    post(RentalNews::ended, error.what());
+    post(News::ended, error.what());
   } catch (const std::exception& error) {
-    post(is_taken_over_ ? RentalNews::ended : RentalNews::unusable, error.what());
+    post(is_taken_over_ ? News::ended : News::unusable, error.what());
   }
-  while (Ec2Site::pause(Seconds(3600), release_.get_token())) {
-  }
+  await_release();
   if (turn) {
-    end(ids_of(site_.held()));
+    end(site_.held_ids());
     turn.unlock();
   }
-  links_.reset();
-  cluster_.reset();
+  disconnect();
   logins_.clear();
-  is_over_ = true;
 }
 
 void Rental::get_instances() {
   if (const auto ending = site_.lifetime_reached()) {
-    throw LaunchFailure(RentalNews::rejected, fmt::format("{}; {}", ending->text, ending->remedy));
+    throw LaunchFailure(News::rejected, fmt::format("{}; {}", ending->text, ending->remedy));
   }
   const bool uses_earlier_token = !earlier_token_.empty() && take_over_instances();
   if (uses_earlier_token) {
@@ -157,14 +115,15 @@ void Rental::get_instances() {
   } else {
     instances_.clear();
   }
-  end_other_instances();
+  auto others = site_.held_ids();
+  for (const auto& instance : instances_) std::erase(others, instance.id);
+  end(others);
   if (!uses_earlier_token) {
     for (const auto& machines : machines_)
       std::ranges::move(launch(token_, machines), std::back_inserter(instances_));
   }
-  post(RentalNews::note,
-       fmt::format("{} {}: {}", is_taken_over_ ? "taking over" : "starting",
-                   describe_machines(machines_), fmt::join(ids_of(instances_), ", ")));
+  post(News::note, fmt::format("{} {}: {}", is_taken_over_ ? "taking over" : "starting",
+                               describe_machines(machines_), fmt::join(ids_of(instances_), ", ")));
 }
 
 // A request that shows no instances may have been sent all the same. Sending it again, with its
@@ -193,24 +152,14 @@ bool Rental::take_over_instances() {
 
 // While it waits for a role's instances, those that it has already are paid for.
 std::vector<Ec2Instance> Rental::launch(const std::string& token, const Machines& machines) {
-  const auto& limit = site_.settings.capacity_wait;
-  const auto tell = [this](const std::string& text) { site_.post_once(RentalNews::note, text); };
-  return launch_instances(
-      site_, token, machines,
-      {instances_.empty() ? limit : std::min({limit, site_.experiment.lease, Seconds(60)}),
-       release_.get_token(), tell});
-}
-
-void Rental::end_other_instances() {
-  auto others = ids_of(site_.held());
-  for (const auto& instance : instances_) std::erase(others, instance.id);
-  end(others);
+  auto limit = site_.settings.capacity_wait;
+  if (!instances_.empty()) limit = std::min({limit, site_.experiment.lease, Seconds(60)});
+  return launch_instances(site_, token, machines, limit, release_.get_token());
 }
 
 // Each instance needs its first login soon, however long the others take to start.
 void Rental::await_logins() {
-  const auto stop = release_.get_token();
-  const auto began = std::chrono::steady_clock::now();
+  const auto began = Clock::now();
   auto listed = site_.found;
   while (true) {
     for (auto& instance : instances_) {
@@ -221,15 +170,15 @@ void Rental::await_logins() {
       logins_.try_emplace(instance.id, site_, instance, [this] { is_in_doubt_ = true; });
     }
     if (logins_.size() == instances_.size()) break;
-    const Seconds waited = std::chrono::steady_clock::now() - began;
+    const Seconds waited = Clock::now() - began;
     if (waited > std::chrono::minutes(30))
       throw remote::HostGone("the instances have not all started in 30 minutes");
-    Ec2Site::pause(std::clamp(waited / 3, Seconds(1), Seconds(15)), stop);
+    pause(std::clamp(waited / 3, Seconds(1), Seconds(15)));
     try {
-      listed = instances_of_run(site_.settings.aws, site_.run_id, {.stop = stop});
+      listed = instances_of_run(site_.settings.aws, site_.run_id, {.stop = release_.get_token()});
     } catch (const remote::AwsError& error) {
       if (!error.may_pass()) throw;
-      site_.post_once(RentalNews::warning, fmt::format("{}; trying again", error.what()));
+      site_.warn(fmt::format("{}; trying again", error.what()));
     }
   }
   const auto is_ready = [](const auto& entry) { return entry.second.is_ready(); };
@@ -239,8 +188,8 @@ void Rental::await_logins() {
     } catch (const remote::HostGone&) {
       fail_before_login(site_.known_end(token_).value());
     }
-    Ec2Site::pause(rental_tick, stop);
-    remote::throw_if_stopped(stop);
+    pause(rental_tick);
+    throw_if_released();
   }
 }
 
@@ -252,7 +201,7 @@ void Rental::fail_before_login(const AllocationEnd& ending) {
       ending.cause != results::causes::lease_expired)
     throw remote::HostGone(ending.text);
   const auto refusal = std::make_exception_ptr(LaunchFailure(
-      RentalNews::rejected,
+      News::rejected,
       fmt::format(
           "the console of {} ({}) showed no host keys in the {} that an instance waits for "
           "its first login; raise `lease`, or use an image that prints to the serial console",
@@ -261,28 +210,34 @@ void Rental::fail_before_login(const AllocationEnd& ending) {
   std::rethrow_exception(refusal);
 }
 
+// The pre-flight sees to all trials that the instances may serve, and takes them for named servers.
+void Rental::use_instances(const std::vector<results::Trial>& trials) {
+  std::map<std::string, std::vector<Server>> servers;
+  for (const auto& each : instances_)
+    servers[each.role].push_back(
+        {.name = each.id, .host = each.id, .address = each.private_address});
+  use_servers(servers[""], *std::ranges::max_element(trials, {}, &results::Trial::gpus_per_node));
+  for (auto& role : experiment_.roles) {
+    role.servers = servers[role.name];
+    role.instance_type.clear();
+  }
+}
+
 void Rental::prepare() {
-  PreflightOptions options{
-      .run_id = site_.run_id,
-      .share = site_.share,
-      .resumes = is_taken_over_,
-      .trials = expand_grid(site_.experiment, trial_.gpus_per_node),
-      .note = [this](const std::string& text) { site_.post_once(RentalNews::note, text); },
-      .stop = release_.get_token()};
+  PreflightOptions options{.resumes = is_taken_over_,
+                           .trials = expand_grid(site_.experiment, trial_.gpus_per_node)};
   std::erase_if(options.trials, [&](const results::Trial& trial) { return !can_serve(trial); });
   options.trials.push_back(trial_);
   if (is_taken_over_) {
     for (const auto& instance : instances_) options.busy_with_this_run.insert(instance.id);
   }
 
-  experiment_ = on_instances(site_.experiment, options.trials, instances_);
-  cluster_.emplace(experiment_, std::make_unique<ToInstances>(logins_));
+  use_instances(options.trials);
   Findings findings;
-  run_preflight(experiment_, *cluster_, options, findings);
-  const auto errors = errors_after_warning(
-      findings, [this](const auto& line) { site_.post_once(RentalNews::warning, line); });
+  const auto errors =
+      preflight(std::make_unique<ToInstances>(logins_), std::move(options), findings);
   if (!errors.empty()) {
-    if (const auto ending = site_.ask_why_ended(token_, options.stop))
+    if (const auto ending = site_.ask_why_ended(token_, release_.get_token()))
       throw remote::HostGone(ending->text);
     auto text = fmt::to_string(fmt::join(errors, "\n  "));
     if (remote::mentions_any(text, {"open the ports"}))
@@ -294,12 +249,12 @@ void Rental::prepare() {
 }
 
 void Rental::watch() {
-  while (Ec2Site::pause(rental_tick, release_.get_token())) {
+  while (pause(rental_tick)) {
     std::unique_lock lock(mutex_);
     const auto surplus = std::exchange(surplus_, {});
     lock.unlock();
     if (!surplus.empty()) {
-      post(RentalNews::note,
+      post(News::note,
            fmt::format("ending {}, which no further trial needs", fmt::join(surplus, ", ")));
       end(surplus);
     }
@@ -308,10 +263,10 @@ void Rental::watch() {
 }
 
 void Rental::look_into_doubt() {
-  if (std::chrono::steady_clock::now() < next_look_ || !is_in_doubt_.exchange(false)) return;
+  if (Clock::now() < next_look_ || !is_in_doubt_.exchange(false)) return;
   if (const auto ending = site_.ask_why_ended(token_, release_.get_token()))
     throw remote::HostGone(ending->text);
-  next_look_ = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+  next_look_ = Clock::now() + std::chrono::seconds(10);
 }
 
 void Rental::end(const std::vector<std::string>& ids) {
@@ -321,10 +276,8 @@ void Rental::end(const std::vector<std::string>& ids) {
   try {
     site_.end(ids);
   } catch (const remote::AwsError& error) {
-    site_.post_once(
-        RentalNews::warning,
-        fmt::format("could not terminate {} ({}); they are left to shut themselves down",
-                    fmt::join(ids, ", "), error.what()));
+    site_.warn(fmt::format("could not terminate {} ({}); they are left to shut themselves down",
+                           fmt::join(ids, ", "), error.what()));
   }
 }
 

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <iterator>
 #include <map>
 #include <utility>
 
@@ -13,10 +12,9 @@
 #include "sweep/backends/ec2/account_check.h"
 #include "sweep/backends/ec2/rental.h"
 #include "sweep/backends/ec2/requests.h"
-#include "sweep/backends/shell/preflight.h"
+#include "sweep/backends/shell/grouped_run.h"
 #include "sweep/backends/shell/uploads.h"
 #include "sweep/driver/schedule.h"
-#include "sweep/loader/keys/table.h"
 
 namespace sweep {
 namespace {
@@ -64,7 +62,7 @@ class RentedRun : public GroupedRun {
     try {
       if (site_->has_unanswered_request)
         site_->hold(instances_of_run(site_->settings.aws, call_.run_id));
-      std::ranges::transform(site_->held(), std::back_inserter(left), &Ec2Instance::id);
+      left = site_->held_ids();
       site_->end(left);
       if (const auto use = site_->describe_use(); !use.empty())
         call_.observer.note("EC2: all instances are ended; since their launch, they took " + use);
@@ -85,11 +83,7 @@ class RentedRun : public GroupedRun {
   Terms terms() const override { return {.per_trial = true, .keeps_nodes = true}; }
 
   void find_earlier_instances(const results::Run& earlier) {
-    try {
-      found_ = instances_of_run(settings_of<Ec2Settings>(call_.experiment).aws, call_.run_id);
-    } catch (const remote::AwsError& error) {
-      throw UsageError(fmt::format("cannot look for the run's instances: {}", error.what()));
-    }
+    found_ = find_instances(call_.experiment, call_.run_id);
     // The last request may itself have taken over the instances of an earlier one.
     const auto live = std::ranges::find_if(found_, &Ec2Instance::is_live);
     earlier_token_ = live == found_.end() ? earlier.node_requests().back().token : live->token;

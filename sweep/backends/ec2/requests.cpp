@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <cmath>
-
+#include "remote/clock.h"
 #include "remote/script.h"
 #include "remote/spool.h"
 #include "results/text.h"
@@ -17,13 +16,13 @@ namespace {
 using remote::AwsJson;
 
 std::string user_data(const Experiment& experiment, const Ec2Settings& own, const Ec2Order& order) {
-  const auto whole = [](Seconds time) { return fmt::format("{:.0f}", std::ceil(time.count())); };
   return "#!/bin/sh\n" +
-         remote::embedded_script("ec2/user_data.sh", {{"user", own.user},
-                                                      {"public_key", order.public_key},
-                                                      {"lease", whole(experiment.lease)},
-                                                      {"lifetime", whole(own.max_lifetime)},
-                                                      {"lease_file", ec2_lease_file}});
+         remote::embedded_script("ec2/user_data.sh",
+                                 {{"user", own.user},
+                                  {"public_key", order.public_key},
+                                  {"lease", remote::whole_seconds(experiment.lease)},
+                                  {"lifetime", remote::whole_seconds(own.max_lifetime)},
+                                  {"lease_file", ec2_lease_file}});
 }
 
 AwsJson launch_tags(const Experiment& experiment, const Ec2Order& order, const Machines& machines) {

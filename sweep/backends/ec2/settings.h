@@ -12,7 +12,7 @@ namespace sweep {
 
 // The map `ec2`.
 struct Ec2Settings : AwsSettings {
-  std::string instance_type;  // as written; Site::instance_type is the one that counts
+  std::string instance_type;  // as the experiment's, once it is loaded
   std::string ami;
   std::string user = "ubuntu";
   std::string subnet;

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <condition_variable>
 #include <utility>
 
 #include "results/cause_names.h"
@@ -14,26 +13,11 @@ namespace sweep {
 
 Ec2Site::Ec2Site(const BackendCall& call, EventSink& sink, const std::filesystem::path& run_folder,
                  std::vector<Ec2Instance> earlier)
-    : experiment(call.experiment),
+    : GroupSite(call, sink),
       settings(settings_of<Ec2Settings>(call.experiment)),
-      run_id(call.run_id),
-      share(call.share),
-      events(sink),
       login(run_folder, call.run_id),
       found(std::move(earlier)) {
   hold(found);
-}
-
-bool Ec2Site::pause(Seconds time, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
-  return !stop.stop_requested();
-}
-
-void Ec2Site::post_once(AllocationEvent::Kind kind, const std::string& text) {
-  const std::lock_guard lock(mutex_);
-  if (told_.insert(text).second) events.post(AllocationEvent{.kind = kind, .text = text});
 }
 
 void Ec2Site::hold(const std::vector<Ec2Instance>& instances) {
@@ -43,11 +27,11 @@ void Ec2Site::hold(const std::vector<Ec2Instance>& instances) {
   }
 }
 
-std::vector<Ec2Instance> Ec2Site::held() const {
+std::vector<std::string> Ec2Site::held_ids() const {
   const std::lock_guard lock(mutex_);
-  std::vector<Ec2Instance> all;
+  std::vector<std::string> all;
   all.reserve(held_.size());
-  for (const auto& entry : held_) all.push_back(entry.second);
+  for (const auto& entry : held_) all.push_back(entry.first);
   return all;
 }
 

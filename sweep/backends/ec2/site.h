@@ -7,7 +7,6 @@
 #include <mutex>
 #include <optional>
 #include <semaphore>
-#include <set>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -15,24 +14,20 @@
 #include "sweep/backends/ec2/instances.h"
 #include "sweep/backends/ec2/login_files.h"
 #include "sweep/backends/ec2/settings.h"
-#include "sweep/backends/interface/backend.h"
+#include "sweep/backends/shell/host_group.h"
 
 namespace sweep {
 
 // What the threads of a run on EC2 have in common. Any of them may call any function.
-class Ec2Site {
+class Ec2Site : public GroupSite {
  public:
   // `earlier` are the instances that earlier drivers have launched.
   Ec2Site(const BackendCall& call, EventSink& sink, const std::filesystem::path& run_folder,
           std::vector<Ec2Instance> earlier);
 
-  // Returns false, and early, once a stop is requested.
-  static bool pause(Seconds time, const std::stop_token& stop);
-  void post_once(AllocationEvent::Kind kind, const std::string& text);
-
   // The run answers for an instance from here until end() has terminated it.
   void hold(const std::vector<Ec2Instance>& instances);
-  std::vector<Ec2Instance> held() const;
+  std::vector<std::string> held_ids() const;
   // Takes held ones. Throws remote::AwsError, and they then stay held.
   void end(const std::vector<std::string>& ids);
   // Says what the instances that are ended have amounted to, or nothing if there were none.
@@ -48,11 +43,7 @@ class Ec2Site {
   // Once an instance has reached `max_lifetime`, this driver rents no more.
   std::optional<AllocationEnd> lifetime_reached() const;
 
-  const Experiment& experiment;
   const Ec2Settings settings;
-  const std::string run_id;
-  const bool share;
-  EventSink& events;
   const LoginFiles login;
   const std::vector<Ec2Instance> found;  // at the start
 
@@ -65,7 +56,6 @@ class Ec2Site {
 
  private:
   mutable std::mutex mutex_;
-  std::set<std::string> told_;
   std::map<std::string, Ec2Instance> held_;
   std::map<std::string, double> seconds_used_;  // of those that were told to end
   std::map<std::string, AllocationEnd> ends_;

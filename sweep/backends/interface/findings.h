@@ -28,6 +28,8 @@ class Findings {
   void add(Level level, const std::string& host, const std::string& text);
   // Adds an error, and marks the host as broken.
   void error(const std::string& host, const std::string& text);
+  // Adds an error of the whole run, which even a tolerant one does not go on with.
+  void refuse(const std::string& text) { add(Level::error, "", text); }
   void warn(const std::string& host, const std::string& text) { add(Level::warning, host, text); }
 
   std::vector<Entry> entries() const;

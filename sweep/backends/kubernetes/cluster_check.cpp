@@ -90,8 +90,7 @@ class ClusterCheck {
       // Whether a quota is full for now or for good is told below, or by the run.
       if (!remote::mentions_any(error.what(), {"exceeded quota"})) {
         if (refusals_.insert(error.what()).second) {
-          findings_.add(
-              Findings::Level::error, "",
+          findings_.refuse(
               fmt::format("Kubernetes refuses {} ({}); change the settings under `kubernetes`",
                           pods, error.what()));
         }

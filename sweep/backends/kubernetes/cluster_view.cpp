@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "remote/kubernetes/quantity.h"
+#include "remote/text.h"
 #include "sweep/backends/kubernetes/labels.h"
 #include "sweep/backends/kubernetes/pod_status.h"
 #include "sweep/backends/kubernetes/settings.h"
@@ -81,6 +82,25 @@ KubeObject events_about(const remote::Kubectl& kubectl, const std::string& name,
         {"get", "events", "--field-selector=involvedObject.name=" + name, "--output=json"}, {},
         stop));
   } catch (const remote::KubeRefusal&) {
+    return nullptr;
+  }
+}
+
+KubeObject find_job(const remote::Kubectl& kubectl, const std::string& name,
+                    const std::stop_token& stop) {
+  const auto text =
+      kubectl.ask({"get", "job", name, "--ignore-not-found", "--output=json"}, {}, stop);
+  return text.empty() ? KubeObject() : parse_answer(text);
+}
+
+KubeObject patch_job(const remote::Kubectl& kubectl, const std::string& name,
+                     const KubeObject& patch, const std::stop_token& stop) {
+  try {
+    return parse_answer(kubectl.ask(
+        {"patch", "job", name, "--type=merge", "--patch=" + patch.dump(), "--output=json"}, {},
+        stop));
+  } catch (const remote::KubeRefusal& error) {
+    if (!remote::mentions_any(error.what(), {"(NotFound)"})) throw;
     return nullptr;
   }
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -26,6 +25,12 @@ std::optional<std::vector<ClusterNode>> list_nodes(const Experiment& experiment,
 // Returns the list of the events about a Job or a pod. It is null if the user may not see them.
 KubeObject events_about(const remote::Kubectl& kubectl, const std::string& name,
                         const std::stop_token& stop = {});
+
+// These two return the Job, or null if it does not exist.
+KubeObject find_job(const remote::Kubectl& kubectl, const std::string& name,
+                    const std::stop_token& stop = {});
+KubeObject patch_job(const remote::Kubectl& kubectl, const std::string& name,
+                     const KubeObject& patch, const std::stop_token& stop = {});
 
 // What a run has in its namespace.
 struct RunObjects {

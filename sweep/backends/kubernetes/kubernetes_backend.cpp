@@ -2,10 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <numeric>
-
-#include "remote/runtime/pod.h"
+#include "sweep/backends/interface/nodes.h"
 #include "sweep/backends/kubernetes/cluster_check.h"
 #include "sweep/backends/kubernetes/cluster_view.h"
 #include "sweep/backends/kubernetes/leftovers.h"
@@ -17,17 +14,9 @@
 #include "sweep/backends/shell/spool_workspace.h"
 #include "sweep/backends/shell/uploads.h"
 #include "sweep/cli/errors.h"
-#include "sweep/experiment/named_gpus.h"
 
 namespace sweep {
 namespace {
-
-std::vector<Server> servers_named(const std::vector<std::string>& nodes) {
-  std::vector<Server> servers;
-  servers.reserve(nodes.size());
-  for (const auto& name : nodes) servers.push_back({.name = name, .host = name});
-  return servers;
-}
 
 std::vector<std::string> nodes_to_study(const Experiment& experiment) {
   std::optional<std::vector<ClusterNode>> nodes;
@@ -42,11 +31,9 @@ std::vector<std::string> nodes_to_study(const Experiment& experiment) {
         "you may not list the cluster's nodes; name those to compare, as in `kubernetes: {nodes: "
         "'gpu[01-08]'}`");
   }
-  const auto takes_some = [&](const Role& role) { return takes_gpus(experiment, role); };
-  const bool needs_gpus = std::ranges::any_of(experiment.roles, takes_some);
   std::vector<std::string> names;
   for (const auto& node : *nodes) {
-    if (node.is_open && (node.gpus > 0 || !needs_gpus)) names.push_back(node.name);
+    if (node.is_open && (node.gpus > 0 || experiment.cpu)) names.push_back(node.name);
   }
   if (names.empty()) {
     throw UsageError(
@@ -75,14 +62,11 @@ class KubernetesBackend : public Backend {
   std::vector<Node> supposed_nodes(const Experiment& experiment, int gpus) const override {
     std::vector<Node> nodes;
     for (const auto& server : experiment.servers) {
-      Node node{.name = server.name,
-                .address = server.name,
-                .gpus = std::vector<int>(gpus),
-                .containers_see_all_gpus = true};
-      std::iota(node.gpus.begin(), node.gpus.end(), 0);
-      const auto path =
-          fmt::format("{}/{}", remote::pod_folder, remote::Spool::name_for("RUN", server.name));
-      nodes.push_back(with_spool(node, {.path = path, .is_in_pod = true}, experiment));
+      const Node node{.name = server.name,
+                      .address = server.name,
+                      .gpus = gpu_numbers(gpus),
+                      .containers_see_all_gpus = true};
+      nodes.push_back(with_supposed_spool(node, experiment));
     }
     return nodes;
   }

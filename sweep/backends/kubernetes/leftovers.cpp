@@ -2,12 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <chrono>
 #include <thread>
 
 #include "remote/spool.h"
-#include "remote/text.h"
 #include "sweep/backends/kubernetes/cluster_view.h"
 #include "sweep/backends/kubernetes/labels.h"
 #include "sweep/backends/kubernetes/obstacles.h"
@@ -53,11 +51,9 @@ bool is_being_renewed(const Experiment& experiment, const KubeObject& lease) {
   for (bool is_last = false; !is_last;) {
     std::this_thread::sleep_for(std::chrono::seconds(1));
     is_last = std::chrono::steady_clock::now() > until;
-    const auto text =
-        kubectl_for(experiment)
-            .ask({"get", "job", name_of_object(lease), "--ignore-not-found", "--output=json"});
-    if (text.empty()) return false;
-    if (value_at(parse_answer(text), deadline) != value_at(lease, deadline)) return true;
+    const auto now = find_job(kubectl_for(experiment), name_of_object(lease));
+    if (now.is_null()) return false;
+    if (value_at(now, deadline) != value_at(lease, deadline)) return true;
   }
   return false;
 }
@@ -90,13 +86,8 @@ std::set<std::string> take_over_jobs(const Experiment& experiment, const results
       KubeObject patch;
       patch["metadata"]["ownerReferences"] =
           lease.owners_for(*earlier.find_trial(attempt->trial_id));
-      try {
-        kubectl.ask(
-            {"patch", "job", attempt->allocation, "--type=merge", "--patch=" + patch.dump()});
+      if (!patch_job(kubectl, attempt->allocation, patch).is_null())
         taken.insert(attempt->allocation);
-      } catch (const remote::KubeRefusal& error) {
-        if (!remote::mentions_any(error.what(), {"(NotFound)"})) throw;
-      }
     }
     std::vector<std::string> others;
     for (const auto& job : objects.jobs) {

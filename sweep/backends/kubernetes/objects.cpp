@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cmath>
 
+#include "remote/clock.h"
 #include "remote/runtime/pod.h"
 #include "remote/script.h"
 #include "remote/spool.h"
@@ -71,8 +71,7 @@ class PodBuilder {
  private:
   // Kubernetes reads $$ as $, and would fill in $(NAME).
   KubeObject holder_command(const std::string& door) const {
-    std::vector<std::string> call{"hold",
-                                  fmt::format("{:.0f}", std::ceil(experiment_.lease.count()))};
+    std::vector<std::string> call{"hold", remote::whole_seconds(experiment_.lease)};
     if (!door.empty()) call.push_back(door);
     std::string text;
     for (const char c : remote::script_call("kubernetes/holder.sh", call))
@@ -227,8 +226,7 @@ KubeObject pod_spec(const Experiment& experiment, const results::Trial& trial,
 }  // namespace
 
 int gpus_of_pod(const Experiment& experiment, const results::Trial& trial) {
-  const auto takes_some = [&](const Role& role) { return takes_gpus(experiment, role); };
-  return std::ranges::any_of(experiment.roles, takes_some) ? trial.gpus_per_node : 0;
+  return experiment.cpu ? 0 : trial.gpus_per_node;
 }
 
 std::vector<PodContainer> pod_containers(const Experiment& experiment,

@@ -13,8 +13,6 @@
 #include "sweep/backends/kubernetes/settings.h"
 #include "sweep/backends/kubernetes/trial_pods.h"
 #include "sweep/backends/shell/grouped_run.h"
-#include "sweep/backends/shell/preflight.h"
-#include "sweep/driver/schedule.h"
 #include "sweep/plan/keeping.h"
 
 namespace sweep {

@@ -22,11 +22,6 @@ constexpr Seconds time_for_a_node(90);
 
 }  // namespace
 
-PodsWanted pods_wanted(const Experiment& experiment, const results::Trial& trial) {
-  return {trial.num_nodes, settings_of<KubernetesSettings>(experiment).spread ? trial.num_nodes : 1,
-          !trial.hosts.empty()};
-}
-
 Seconds patience_with_part(const Experiment& experiment) {
   return std::min(experiment.lease, Seconds(60));
 }
@@ -40,7 +35,9 @@ PodWait::PodWait(const Experiment& experiment, const results::Trial& trial, std:
       hooks_(std::move(hooks)),
       stop_(std::move(stop)),
       kubectl_(kubectl_for(experiment)),
-      wanted_(pods_wanted(experiment, trial)) {}
+      wanted_{.pods = trial.num_nodes,
+              .nodes = settings_of<KubernetesSettings>(experiment).spread ? trial.num_nodes : 1,
+              .is_pinned = !trial.hosts.empty()} {}
 
 std::optional<std::vector<PodStatus>> PodWait::finish() {
   Seconds next_question = usual_wait;
@@ -85,11 +82,9 @@ void PodWait::ask_cluster(const std::vector<PodStatus>& pods) {
     const bool lacks_pods = std::ssize(pods) < wanted_.pods;
     if (!lacks_pods && pod == nullptr) return;
     if (lacks_pods) {
-      const auto text =
-          kubectl_.ask({"get", "job", job_, "--ignore-not-found", "--output=json"}, {}, stop_);
-      if (text.empty())
+      job_object_ = find_job(kubectl_, job_, stop_);
+      if (job_object_.is_null())
         throw remote::HostGone(fmt::format("job {} was deleted before its trial began", job_));
-      job_object_ = parse_answer(text);
     }
     const auto subject = lacks_pods ? job_ : pod->name;
     events_ = events_about(kubectl_, subject, stop_);

@@ -10,7 +10,6 @@
 
 namespace sweep {
 
-PodsWanted pods_wanted(const Experiment& experiment, const results::Trial& trial);
 // How long a part of a trial's pods may hold their nodes while the others find none.
 Seconds patience_with_part(const Experiment& experiment);
 

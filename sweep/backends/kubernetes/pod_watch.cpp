@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "remote/clock.h"
 #include "remote/last_moment.h"
 #include "sweep/backends/kubernetes/labels.h"
 
@@ -41,8 +42,7 @@ void PodWatch::watch(const std::stop_token& stop) {
     failures = Clock::now() - started > Seconds(30) ? 0 : failures + 1;
     if (failures == 5 && !stop.stop_requested())
       warn_(fmt::format("cannot watch the run's pods ({}); trying again", complaint));
-    std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, stop, Seconds(std::min(0.5 * failures, 3.0)), [] { return false; });
+    remote::pause(Seconds(std::min(0.5 * failures, 3.0)), stop);
   }
 }
 

@@ -67,10 +67,8 @@ void check_quotas(const KubeObject& quotas, const KubeObject& job, const std::st
                                   "a default; give `resources` in the `pod` under `kubernetes`",
                                   limit));
       } else if (need->second > most * rounding) {
-        findings.add(
-            Findings::Level::error, "",
-            fmt::format("{}, which is too little for {}; ask for less, or for a larger quota",
-                        limit, pods));
+        findings.refuse(fmt::format(
+            "{}, which is too little for {}; ask for less, or for a larger quota", limit, pods));
       } else if (need->second + used[resource] > most * rounding) {
         findings.warn("", fmt::format("{}, of which {} are in use, so there is no room now for {}",
                                       limit, quota["status"]["used"].value(resource, ""), pods));

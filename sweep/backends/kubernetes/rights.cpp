@@ -96,10 +96,10 @@ KubeRights check_rights(const remote::Kubectl& kubectl, Findings& findings) {
                           .lists_quotas = granted.contains("list resourcequotas"),
                           .creates_pods = granted.contains("create pods")};
   if (!rights.suffice) {
-    findings.add(Findings::Level::error, "",
-                 fmt::format("in the namespace {} you may not {}; choose another `namespace` under "
-                             "`kubernetes`, or ask an administrator to bind this Role to you:\n{}",
-                             kubectl.space, fmt::join(missing, ", "), role_text(kubectl.space)));
+    findings.refuse(
+        fmt::format("in the namespace {} you may not {}; choose another `namespace` under "
+                    "`kubernetes`, or ask an administrator to bind this Role to you:\n{}",
+                    kubectl.space, fmt::join(missing, ", "), role_text(kubectl.space)));
   } else if (!granted.contains("list events")) {
     findings.warn("", fmt::format("in the namespace {} you may not list events, so a trial whose "
                                   "pods are refused would wait without a reason; ask an "

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "remote/kubernetes/kubectl.h"
 #include "sweep/backends/interface/findings.h"
 

@@ -7,8 +7,10 @@
 #include <ctime>
 #include <utility>
 
+#include "remote/clock.h"
 #include "remote/text.h"
 #include "results/text.h"
+#include "sweep/backends/kubernetes/cluster_view.h"
 #include "sweep/backends/kubernetes/objects.h"
 #include "sweep/backends/kubernetes/pod_status.h"
 #include "sweep/backends/kubernetes/settings.h"
@@ -54,9 +56,8 @@ KubeObject RunLease::owners_for(const results::Trial& trial) {
   const bool is_overdue =
       value_at(job_, "/spec/activeDeadlineSeconds") < seconds_since_boot() - created_;
   if (!job_.is_null() && (is_in_doubt_ || is_overdue)) {
-    const auto text = kubectl_.ask(
-        {"get", "job", text_at(job_, "/metadata/name"), "--ignore-not-found", "--output=json"});
-    if (text.empty() || has_run_out(parse_answer(text))) job_ = KubeObject();
+    const auto job = find_job(kubectl_, text_at(job_, "/metadata/name"));
+    if (job.is_null() || has_run_out(job)) job_ = KubeObject();
   }
   is_in_doubt_ = false;
   if (job_.is_null()) {
@@ -86,14 +87,7 @@ void RunLease::renew(const std::stop_token& stop) {
   const auto name = text_at(job_, "/metadata/name");
   const KubeObject patch{{"spec", {{"activeDeadlineSeconds", deadline_from(created_)}}}};
   lock.unlock();
-  KubeObject job;
-  try {
-    job = parse_answer(kubectl_.ask(
-        {"patch", "job", name, "--type=merge", "--patch=" + patch.dump(), "--output=json"}, {},
-        stop));
-  } catch (const remote::KubeRefusal& error) {
-    if (!remote::mentions_any(error.what(), {"(NotFound)"})) throw;
-  }
+  const auto job = patch_job(kubectl_, name, patch, stop);
   lock.lock();
   if (text_at(job_, "/metadata/name") == name) job_ = has_run_out(job) ? KubeObject() : job;
 }
@@ -117,11 +111,7 @@ void RunLease::keep_renewing(const std::stop_token& stop) {
   const Seconds usual = renewal_interval(experiment_);
   double renewed = seconds_since_boot();
   int failures = 0;
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any sleep;
-  for (auto pause = usual;
-       !sleep.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); });) {
+  for (auto pause = usual; remote::pause(pause, stop);) {
     try {
       renew(stop);
       renewed = seconds_since_boot();

@@ -1,9 +1,7 @@
 #include "sweep/backends/sagemaker/refusals.h"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
-#include <algorithm>
 #include <set>
 
 #include "sweep/backends/sagemaker/instance_types.h"

@@ -11,6 +11,7 @@
 #include "remote/gpu/variables.h"
 #include "results/parameters.h"
 #include "results/text.h"
+#include "sweep/backends/interface/nodes.h"
 #include "sweep/backends/sagemaker/instance_types.h"
 #include "sweep/backends/sagemaker/settings.h"
 #include "sweep/cli/suggest.h"
@@ -306,11 +307,10 @@ std::string describe_instances(const Experiment& experiment, const results::Tria
 }
 
 std::vector<Node> training_nodes(std::size_t count, int gpus) {
-  Node node{.gpus = std::vector<int>(gpus),
+  Node node{.gpus = gpu_numbers(gpus),
             .workspace = std::make_shared<TrainingWorkspace>(),
             .is_set_up = true,  // job.sh unpacks the upload
             .containers_see_all_gpus = true};
-  std::iota(node.gpus.begin(), node.gpus.end(), 0);
   std::vector nodes(count, node);
   for (std::size_t i = 0; i < count; ++i)
     nodes[i].name = nodes[i].address = remote::training_host_name(i);

@@ -113,7 +113,7 @@ class SageMakerBackend : public Backend {
       try {
         step();
       } catch (const remote::AwsError& error) {
-        findings.add(Findings::Level::error, "", error.what());
+        findings.refuse(error.what());
       }
     };
     std::set<std::string> running;
@@ -142,7 +142,7 @@ class SageMakerBackend : public Backend {
     } catch (const remote::AwsError& error) {
       // Most runs without an upload need no rights in S3.
       const bool is_needless = call.experiment.upload.empty() && !error.may_pass();
-      if (!is_needless) findings.add(Findings::Level::error, "", error.what());
+      if (!is_needless) findings.refuse(error.what());
     }
     return lines;
   }

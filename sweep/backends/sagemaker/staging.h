@@ -8,7 +8,6 @@
 #include <string>
 #include <vector>
 
-#include "remote/aws/aws.h"
 #include "sweep/backends/sagemaker/request.h"
 
 namespace sweep {

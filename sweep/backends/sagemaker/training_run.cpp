@@ -70,8 +70,7 @@ class TrainingRun : public BackendRun, Allocator, Executor {
     for (auto& entry : trials_) retire(*entry.second);
     trials_.clear();
     for (auto& stop : stops_) stop.wait();
-    const bool is_signalled = remote::is_last_moment_within(std::chrono::hours(1));
-    if (!is_signalled && run_ && (run_->jobs_made > 0 || resumes_)) await_end_of_jobs();
+    if (!is_run_signalled() && run_ && (run_->jobs_made > 0 || resumes_)) await_end_of_jobs();
 
     const auto remedy = "; `sweep clean " + writer.folder().root().string() + "` ";
     for (const auto& [name, why] : leftovers_) {
@@ -254,7 +253,7 @@ std::set<std::string> check_training_site(const BackendCall& call, double began,
       names.insert(job.name);
     logs.get();
   } catch (const remote::AwsError& error) {
-    findings.add(Findings::Level::error, "", error.what());
+    findings.refuse(error.what());
   }
   return names;
 }

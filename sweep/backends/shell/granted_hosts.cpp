@@ -7,28 +7,13 @@
 #include "sweep/backends/shell/images.h"
 
 namespace sweep {
+namespace {
 
-Experiment for_one_trial(Experiment experiment, const results::Trial& trial,
-                         std::vector<Server> servers, bool is_running) {
-  experiment.servers = std::move(servers);
-  experiment.gpus_per_node = trial.gpus_per_node;
-  std::erase_if(experiment.axes, [](const Axis& axis) { return axis.name == "gpus_per_node"; });
-  if (is_running) experiment.upload.clear();  // the trial has all that it needs
-  return experiment;
+std::string fact_of(const results::HostFacts& host, const std::string& key) {
+  return host.facts.contains(key) ? host.facts.at(key) : "";
 }
 
-std::vector<std::string> errors_after_warning(const Findings& findings,
-                                              const std::function<void(const std::string&)>& warn) {
-  std::vector<std::string> errors;
-  for (const auto& entry : findings.entries()) {
-    if (entry.level == Findings::Level::error) {
-      errors.push_back(entry.line());
-    } else {
-      warn(entry.line());
-    }
-  }
-  return errors;
-}
+}  // namespace
 
 void GrantedHosts::record(const std::vector<ShellHost>& hosts, results::RunWriter& writer) {
   const auto& known = writer.run().start().hosts;
@@ -38,13 +23,11 @@ void GrantedHosts::record(const std::vector<ShellHost>& hosts, results::RunWrite
     if (!known.empty()) compare(host, known.front());
     // Reports tell by the recorded upload which code each attempt ran.
     const auto recorded = std::ranges::find(known, host.host, &results::HostFacts::host);
-    const auto upload = [](const results::HostFacts& of) {
-      return of.facts.contains("upload") ? of.facts.at("upload") : "";
-    };
     const auto is_new_image = [&](const auto& fact) {
       return is_image_content_fact(fact.first) && !recorded->facts.contains(fact.first);
     };
-    if (recorded == known.end() || recorded->facts.empty() || upload(*recorded) != upload(host) ||
+    if (recorded == known.end() || recorded->facts.empty() ||
+        fact_of(*recorded, "upload") != fact_of(host, "upload") ||
         std::ranges::any_of(host.facts, is_new_image)) {
       if (recorded != known.end()) keep_facts_of_other_images(host, *recorded);
       seen.hosts.push_back(host);
@@ -55,11 +38,9 @@ void GrantedHosts::record(const std::vector<ShellHost>& hosts, results::RunWrite
 
 // The pre-flight compares only the nodes of one job.
 void GrantedHosts::compare(const results::HostFacts& host, const results::HostFacts& first) {
-  const auto type = [](const results::HostFacts& of) {
-    return of.facts.contains("instance_type") ? of.facts.at("instance_type") : "";
-  };
+  const bool has_other_type = fact_of(host, "instance_type") != fact_of(first, "instance_type");
   for (const auto& [key, value] : host.facts) {
-    if (key == "gpu_model" && type(host) != type(first)) continue;  // as the user asked
+    if (key == "gpu_model" && has_other_type) continue;  // as the user asked
     if (!first.facts.contains(key) || first.facts.at(key) == value) continue;
     if (key == "gpu_model" && warned_of_.insert(value).second) {
       observer_.warn(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <map>
 #include <memory>
 #include <optional>
@@ -7,32 +8,16 @@
 #include <utility>
 #include <vector>
 
-#include "sweep/backends/interface/backend.h"
 #include "sweep/backends/shell/granted_hosts.h"
-#include "sweep/backends/shell/host_executor.h"
+#include "sweep/backends/shell/host_group.h"
 
 namespace sweep {
-
-// The hosts of one request, such as a Slurm job. It gets them and takes them through the pre-flight
-// by itself, and says so with AllocationEvents. Its destructor waits until they are given back.
-class HostGroup {
- public:
-  virtual ~HostGroup() = default;
-
-  // These four may be called only after the event `granted`. Allocator says what they do.
-  virtual std::vector<std::size_t> join(Fleet& fleet, HostExecutor& executor) = 0;
-  virtual const std::vector<ShellHost>& hosts() = 0;
-  virtual bool can_serve(const results::Trial& /*trial*/) const { return false; }
-  virtual void release_node(std::size_t /*node*/) {}
-
-  // Returns at once.
-  virtual void release() = 0;
-  virtual bool is_over() const = 0;
-};
 
 // The run of a backend that answers each request with a HostGroup.
 class GroupedRun : public BackendRun, protected Allocator {
  public:
+  ~GroupedRun() override { end_groups(); }
+
   Parts open(EventSink& events, results::RunWriter& writer) final;
 
  protected:
@@ -53,6 +38,12 @@ class GroupedRun : public BackendRun, protected Allocator {
   BackendCall call_;
 
  private:
+  struct RunningGroup {
+    std::unique_ptr<HostGroup> group;
+    std::future<void> end;  // of its thread, for which the destructor waits
+  };
+
+  void start_group(const NodeRequest& request, std::optional<results::AttemptStart> earlier);
   void request(const NodeRequest& request) final;
   void reclaim(const NodeRequest& request, const results::AttemptStart& start) final;
   std::vector<std::size_t> join(int ticket, Fleet& fleet) final;
@@ -64,7 +55,7 @@ class GroupedRun : public BackendRun, protected Allocator {
   results::RunWriter* writer_ = nullptr;
   GrantedHosts granted_;
   HostExecutor executor_;
-  std::map<int, std::unique_ptr<HostGroup>> groups_;
+  std::map<int, RunningGroup> groups_;  // by ticket
 };
 
 }  // namespace sweep

@@ -4,11 +4,10 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cmath>
-#include <condition_variable>
 #include <mutex>
 #include <stop_token>
 
+#include "remote/clock.h"
 #include "remote/keeper/shell_keeper.h"
 #include "remote/script.h"
 #include "remote/single_login.h"
@@ -21,7 +20,7 @@ bool has_earlier_spool(const ShellHost& host) {
 }
 
 remote::Script renewal_script(const ShellHost& host, Seconds lease) {
-  return {.text = fmt::format("export lease_seconds={:.0f}; {}", std::ceil(lease.count()),
+  return {.text = fmt::format("export lease_seconds={}; {}", remote::whole_seconds(lease),
                               remote::keeper_command(host.spool.path, "renew 0")),
           .silence_limit = std::chrono::seconds(30)};
 }
@@ -32,12 +31,8 @@ void keep_renewing(Connector& connector, const Server& server, const remote::Scr
                    Seconds interval, const std::stop_token& stop) {
   std::atomic<bool> cancelled = false;
   const std::stop_callback on_stop(stop, [&] { cancelled = true; });
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any sleep;
   std::unique_ptr<remote::Connection> connection;
-  for (auto pause = interval;
-       !sleep.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); });) {
+  for (auto pause = interval; remote::pause(pause, stop);) {
     try {
       if (!connection) connection = remote::with_single_login(connector.connect(server, cancelled));
       remote::ScriptRun run(*connection, renewal);

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <numeric>
 
 #include "remote/gpu/variables.h"
 #include "remote/text.h"
+#include "sweep/backends/interface/nodes.h"
 #include "sweep/backends/shell/gpu_health.h"
 #include "sweep/backends/shell/named_gpu_checks.h"
 #include "sweep/backends/shell/same_machine.h"
@@ -140,13 +140,6 @@ void give_gpus_to_node(ShellHost& host, const std::vector<int>& usable) {
                                  engine == remote::Engine::pyxis || engine == remote::Engine::pod;
 }
 
-void trust_granted_gpus(ShellHost& host, Findings& findings) {
-  std::vector<int> gpus(host.probe.unseen_gpus);
-  std::iota(gpus.begin(), gpus.end(), 0);
-  give_gpus_to_node(host, gpus);
-  findings.warn("", "the pods have no nvidia-smi, so their GPUs are neither checked nor sampled");
-}
-
 // Local nodes divide one machine's GPUs among them.
 void keep_local_share(std::vector<int>& gpus, std::size_t node, std::size_t nodes,
                       std::optional<int> wanted) {
@@ -238,7 +231,9 @@ int check_hosts(const Experiment& experiment, std::vector<ShellHost>& hosts,
     check_reuse(experiment, host, findings);
     if (!gives_gpus(experiment, host.server)) continue;
     if (host.probe.unseen_gpus > 0) {
-      trust_granted_gpus(host, findings);
+      give_gpus_to_node(host, gpu_numbers(host.probe.unseen_gpus));
+      findings.warn("",
+                    "the pods have no nvidia-smi, so their GPUs are neither checked nor sampled");
       continue;
     }
     if (!host.probe.gpu_problem.empty()) {

@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
-
+#include "sweep/backends/interface/nodes.h"
 #include "sweep/backends/shell/cleaning.h"
 #include "sweep/backends/shell/preflight.h"
 #include "sweep/backends/shell/spool_workspace.h"
@@ -30,14 +29,11 @@ std::string summary_of(const ShellHost& host) {
 std::vector<Node> ShellBackend::supposed_nodes(const Experiment& experiment, int gpus) const {
   std::vector<Node> nodes;
   for (const auto& server : all_servers(experiment)) {
-    std::vector<int> devices(gpus);
-    std::iota(devices.begin(), devices.end(),
-              server.is_this_machine ? static_cast<int>(nodes.size()) * gpus : 0);
-    nodes.push_back(with_spool({.name = server.name,
-                                .address = server.address.empty() ? server.host : server.address,
-                                .gpus = server.gpus.value_or(devices)},
-                               {.path = "/tmp/" + remote::Spool::name_for("RUN", server.name)},
-                               experiment));
+    const int first = server.is_this_machine ? static_cast<int>(nodes.size()) * gpus : 0;
+    const Node node{.name = server.name,
+                    .address = server.address.empty() ? server.host : server.address,
+                    .gpus = server.gpus.value_or(gpu_numbers(gpus, first))};
+    nodes.push_back(with_supposed_spool(node, experiment));
   }
   return nodes;
 }

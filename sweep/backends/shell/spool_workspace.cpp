@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "remote/keeper/shell_keeper.h"
+#include "remote/runtime/pod.h"
 #include "remote/script.h"
 #include "remote/shell.h"
 #include "remote/telemetry/sampler.h"
@@ -79,6 +80,13 @@ Node with_spool(Node node, const remote::Spool& spool, const Experiment& experim
   node.workspace = workspace;
   node.helpers = workspace;
   return node;
+}
+
+Node with_supposed_spool(const Node& node, const Experiment& experiment) {
+  const bool is_in_pod = experiment.can.nodes_are_containers;
+  const auto path = fmt::format("{}/{}", is_in_pod ? remote::pod_folder : "/tmp",
+                                remote::Spool::name_for("RUN", node.name));
+  return with_spool(node, {.path = path, .is_in_pod = is_in_pod}, experiment);
 }
 
 bool is_still_set_up(ShellHost& host) {

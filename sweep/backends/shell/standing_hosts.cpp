@@ -39,8 +39,7 @@ class StandingHosts : public BackendRun, Allocator {
     if (tolerates_broken_hosts_) problems_ = findings.problems();
     const auto is_connected = [](const ShellHost& host) { return host.connection != nullptr; };
     if (!findings.has_errors() && std::ranges::none_of(cluster_.hosts(), is_connected)) {
-      findings.add(Findings::Level::error, "",
-                   "no host can be used; see to the warnings above, then resume");
+      findings.refuse("no host can be used; see to the warnings above, then resume");
     }
     return host_gpus;
   }

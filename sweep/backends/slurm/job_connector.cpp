@@ -36,12 +36,6 @@ class ThroughJob : public Connector {
 
 }  // namespace
 
-std::vector<Server> slurm_nodes(const std::string& list) {
-  std::vector<Server> nodes;
-  for (const auto& name : expand_hosts(list)) nodes.push_back({.name = name, .host = name});
-  return nodes;
-}
-
 std::unique_ptr<Connector> job_connector(const Experiment& experiment,
                                          std::shared_ptr<remote::Allocation> allocation) {
   std::vector<std::string> names;

@@ -2,7 +2,6 @@
 
 #include "results/cause_names.h"
 #include "sweep/backends/shell/grouped_run.h"
-#include "sweep/backends/shell/preflight.h"
 #include "sweep/backends/slurm/requests.h"
 #include "sweep/backends/slurm/run_jobs.h"
 #include "sweep/backends/slurm/settings.h"
@@ -47,13 +46,12 @@ class QueuedRun : public GroupedRun {
   }
 
   void open_site(EventSink& events, const results::RunWriter& /*writer*/) override {
-    shared_.emplace(call_, terms().most_at_once, events);
+    shared_.emplace(call_, events, terms().most_at_once);
   }
 
   std::unique_ptr<HostGroup> new_group(const NodeRequest& request,
                                        std::optional<results::AttemptStart> earlier) override {
-    return std::make_unique<TrialJob>(*shared_, request.ticket, request.trial.value(),
-                                      std::move(earlier));
+    return std::make_unique<TrialJob>(*shared_, request, std::move(earlier));
   }
 
   std::string why_gone(const std::string& job) override {

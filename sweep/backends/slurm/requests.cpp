@@ -9,7 +9,6 @@
 #include "remote/slurm/site.h"
 #include "remote/text.h"
 #include "sweep/backends/slurm/settings.h"
-#include "sweep/cli/errors.h"
 #include "sweep/experiment/host_list.h"
 #include "sweep/plan/grid.h"
 
@@ -19,20 +18,9 @@ namespace {
 // For fetching the image and the upload, the hooks, and clearing away.
 constexpr long minutes_around_a_trial = 10;
 
-bool needs_gpus(const Experiment& experiment) {
-  return !experiment.cpu && std::ranges::any_of(experiment.roles, [](const Role& role) {
-    return role.gpus != 0 && !role.is_left_out();
-  });
-}
-
 template <typename Question>
-auto ask_slurm(const Question& question) {
-  try {
-    return remote::with_retries(question);
-  } catch (const std::runtime_error& error) {
-    throw UsageError(fmt::format(
-        "cannot ask Slurm ({}); run this on a login node, or pass --no-slurm", error.what()));
-  }
+auto ask_about_site(const Question& question) {
+  return ask_slurm(question, "ask Slurm", "run this on a login node, or pass --no-slurm");
 }
 
 // Like a real job, it does without the nodes' whole memory if Slurm refuses that.
@@ -57,7 +45,7 @@ std::string cause_of_wait(const remote::JobRequest& request, const std::string& 
   const auto groups = suitable_nodes(partitions, request.nodes, request.gpus_per_node);
   if (groups.empty()) return "";
   std::set<std::string> reserved;
-  for (const auto& list : ask_slurm(remote::reserved_nodes)) {
+  for (const auto& list : ask_about_site(remote::reserved_nodes)) {
     for (const auto& name : expand_hosts(list)) reserved.insert(name);
   }
   std::set<std::string> missing;
@@ -93,7 +81,7 @@ remote::JobRequest job_request(const Experiment& experiment, const results::Tria
   const auto slurm = settings_of<SlurmSettings>(experiment);
   remote::JobRequest request{.name = slurm_job_name(run_id),
                              .nodes = trial.num_nodes,
-                             .gpus_per_node = needs_gpus(experiment) ? trial.gpus_per_node : 0,
+                             .gpus_per_node = experiment.cpu ? 0 : trial.gpus_per_node,
                              .exclusive = !share,
                              .partition = slurm.partition,
                              .account = slurm.account,
@@ -116,8 +104,7 @@ std::string describe(const remote::JobRequest& request) {
 
 std::string describe_rejection(const remote::JobRequest& request, const std::string& why) {
   std::string remedy = "change the experiment's `slurm:` settings, or ask for less (see `sinfo`)";
-  if (why.find("TimeLimit") != std::string::npos || why.find("time limit") != std::string::npos ||
-      why.find("WallDuration") != std::string::npos) {
+  if (remote::mentions_any(why, {"TimeLimit", "time limit", "WallDuration"})) {
     remedy = fmt::format(
         "a job asks for its `timeout` and {} minutes: lower that, or give `slurm: {{options: "
         "[--time=MINUTES]}}`",
@@ -134,7 +121,7 @@ std::string describe_rejection(const remote::JobRequest& request, const std::str
     remedy =
         "a job with --exclusive takes all CPUs and GPUs of its nodes: choose another --qos or "
         "account, or pass --share";
-  } else if (why.find("gres") != std::string::npos) {
+  } else if (remote::mentions_any(why, {"gres"})) {
     remedy = "choose a partition with GPUs under `slurm:`, or pass --cpu";
   }
   return fmt::format("Slurm rejects `{}` ({}); {}", describe(request), why, remedy);
@@ -143,7 +130,7 @@ std::string describe_rejection(const remote::JobRequest& request, const std::str
 void check_cluster_in(const char* variable) {
   const auto text = remote::variable_text(variable);
   if (text.empty() || text == "all") return;
-  const auto here = ask_slurm(remote::cluster_name);
+  const auto here = ask_about_site(remote::cluster_name);
   if (std::ranges::count(remote::split(text, ','), here) > 0) return;
   throw UsageError(fmt::format(
       "{0} names the cluster {1}, but sweep can only use this machine's, {2}; run it on a login "
@@ -157,12 +144,11 @@ CheckReport try_requests(const BackendCall& call, Findings& findings, bool resum
   check_cluster_in(remote::variable_text("SLURM_CLUSTERS").empty() ? "SBATCH_CLUSTERS"
                                                                    : "SLURM_CLUSTERS");
   const auto slurm = settings_of<SlurmSettings>(experiment);
-  const auto nodes = ask_slurm([&] {
+  const auto nodes = ask_about_site([&] {
     return remote::nodes_of_partitions(
         remote::partition_of({.partition = slurm.partition, .options = slurm.options}));
   });
-  const int gpus = fewest_gpus(nodes);
-  CheckReport report{.gpus_per_node = needs_gpus(experiment) ? std::max(1, gpus) : 1};
+  CheckReport report{.gpus_per_node = experiment.cpu ? 1 : std::max(1, fewest_gpus(nodes))};
   auto& accepted = report.requests.emplace();
   std::set<std::string> asked;
   std::set<std::string> reasons;
@@ -182,7 +168,7 @@ CheckReport try_requests(const BackendCall& call, Findings& findings, bool resum
         request.wants_all_memory = true;
         findings.warn("", fmt::format("`{}` may have to wait for {}", describe(request), cause));
       } else if (!resumes && reasons.insert(error.what()).second) {
-        findings.add(Findings::Level::error, "", describe_rejection(request, error.what()));
+        findings.refuse(describe_rejection(request, error.what()));
       }
     }
   }

@@ -1,11 +1,24 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include "remote/slurm/allocation.h"
 #include "remote/slurm/submission.h"
 #include "sweep/backends/interface/backend.h"
+#include "sweep/cli/errors.h"
 
 // What an experiment asks of Slurm.
 namespace sweep {
+
+// Asks up to three times. A failure becomes the UsageError "cannot ACTION (CAUSE); REMEDY".
+template <typename Question>
+auto ask_slurm(const Question& question, const std::string& action, const std::string& remedy) {
+  try {
+    return remote::with_retries(question);
+  } catch (const std::runtime_error& error) {
+    throw UsageError(fmt::format("cannot {} ({}); {}", action, error.what(), remedy));
+  }
+}
 
 // All jobs that a run submits have this name, by which a later driver finds them.
 std::string slurm_job_name(const std::string& run_id);

@@ -5,7 +5,6 @@
 #include "remote/spool.h"
 #include "remote/text.h"
 #include "sweep/backends/slurm/requests.h"
-#include "sweep/cli/errors.h"
 
 namespace sweep {
 namespace {
@@ -31,12 +30,9 @@ std::string job_comment(const std::string& trial_id) {
 std::string trial_of(const remote::SlurmJob& job) { return read_comment(job).trial; }
 
 std::vector<remote::SlurmJob> jobs_of_run(const std::string& run_id) {
-  try {
-    return remote::with_retries([&] { return remote::jobs_named(slurm_job_name(run_id)); });
-  } catch (const std::runtime_error& error) {
-    throw UsageError(fmt::format("cannot ask Slurm for the run's jobs ({}); see `squeue --name {}`",
-                                 error.what(), slurm_job_name(run_id)));
-  }
+  const auto name = slurm_job_name(run_id);
+  return ask_slurm([&] { return remote::jobs_named(name); }, "ask Slurm for the run's jobs",
+                   fmt::format("see `squeue --name {}`", name));
 }
 
 std::set<std::string> cancel_jobs_of_run(const std::string& run_id,
@@ -55,12 +51,8 @@ std::set<std::string> cancel_jobs_of_run(const std::string& run_id,
       spared.insert(job.id);
       continue;
     }
-    try {
-      remote::with_retries([&] { remote::cancel_job(job.id); });
-    } catch (const std::runtime_error& error) {
-      throw UsageError(fmt::format("cannot cancel Slurm job {0} ({1}); try `scancel {0}`", job.id,
-                                   error.what()));
-    }
+    ask_slurm([&] { remote::cancel_job(job.id); }, "cancel Slurm job " + job.id,
+              fmt::format("try `scancel {}`", job.id));
   }
   return spared;
 }

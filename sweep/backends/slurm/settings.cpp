@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "sweep/backends/interface/settings_map.h"
 #include "sweep/cli/suggest.h"
-#include "sweep/loader/keys/table.h"
-#include "sweep/loader/keys/values.h"
 
 namespace sweep {
 namespace {
@@ -40,33 +39,15 @@ std::string sbatch_option(const Yaml& item, bool is_first) {
   return text;
 }
 
-void read_slurm(const Yaml& node, Loading& loading) {
-  const auto map = switch_or_map(node, {"partition", "account", "options", "max_jobs"});
-  if (!map) return;
-  auto& slurm = edit_settings<SlurmSettings>(loading.experiment);
-  if (const auto partition = setting(*map, "partition")) slurm.partition = partition->text();
-  if (const auto account = setting(*map, "account")) slurm.account = account->text();
-  for (const auto& item : setting(*map, "options").value_or(Yaml()).items()) {
-    slurm.options.push_back(sbatch_option(item, slurm.options.empty()));
-  }
-  if (const auto most = setting(*map, "max_jobs")) slurm.max_jobs = most->integer(1, 1000);
+MapFields slurm_fields(SlurmSettings& own) {
+  const auto add_option = [&](const Yaml& item) {
+    own.options.push_back(sbatch_option(item, own.options.empty()));
+  };
+  return {text_field("partition", own.partition, &Yaml::text, string_or_number_shape),
+          text_field("account", own.account, &Yaml::text, string_or_number_shape),
+          texts_field("options", own.options, add_option),
+          count_field("max_jobs", own.max_jobs, 1000)};
 }
-
-Yaml write_slurm(const Experiment& experiment) {
-  const auto slurm = settings_of<SlurmSettings>(experiment);
-  SavedMap map;
-  map.text("partition", slurm.partition).text("account", slurm.account);
-  return map.add("options", saved_texts(slurm.options))
-      .add("max_jobs", saved_plain(slurm.max_jobs))
-      .yaml();
-}
-
-constexpr const char* slurm_shape =
-    R"({"type": "object", "additionalProperties": false, "properties": {
-    "partition": {"type": ["string", "number", "null"]},
-    "account": {"type": ["string", "number", "null"]},
-    "options": {"$ref": "#/definitions/texts"},
-    "max_jobs": {"type": ["integer", "null"], "minimum": 1, "maximum": 1000}}})";
 
 }  // namespace
 
@@ -78,7 +59,7 @@ Key slurm_key() {
           .default_text = "`off`",
           .flags = {{"slurm", 0, Flag::Takes::on_or_off, "",
                      "get the nodes from Slurm instead of over SSH"}},
-          .value = {{"switch", "off", slurm_shape}, read_slurm, write_slurm},
+          .value = settings_map_value(slurm_fields),
           .bearing = Bearing::conditions,
           .selects = Key::Selects::by_being_on};
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "remote/local/local_connection.h"
+#include "sweep/backends/interface/nodes.h"
 #include "sweep/backends/shell/cleaning.h"
 #include "sweep/backends/shell/preflight.h"
 #include "sweep/backends/shell/shell_backend.h"
@@ -26,11 +27,9 @@ std::string enclosing_job() { return variable_text("SLURM_JOB_ID"); }
 std::string nodes_of_enclosing_job() {
   const auto job = enclosing_job();
   auto list = variable_text("SLURM_JOB_NODELIST");
-  try {
-    if (list.empty()) list = remote::with_retries([&] { return remote::find_job(job); }).nodes;
-  } catch (const std::runtime_error& error) {
-    throw UsageError(fmt::format(
-        "cannot ask Slurm for the nodes of job {} ({}); unset SLURM_JOB_ID", job, error.what()));
+  if (list.empty()) {
+    list = ask_slurm([&] { return remote::find_job(job).nodes; },
+                     "ask Slurm for the nodes of job " + job, "unset SLURM_JOB_ID");
   }
   if (list.empty()) {
     throw UsageError(fmt::format("Slurm job {} has no nodes; wait, or unset SLURM_JOB_ID", job));
@@ -61,7 +60,7 @@ class SlurmBackend : public ShellBackend {
 
   std::vector<Server> servers(const Loading& loading) const override {
     if (enclosing_job().empty() || loading.purpose == Loading::Purpose::inspect) return {};
-    return slurm_nodes(nodes_of_enclosing_job());
+    return servers_named(expand_hosts(nodes_of_enclosing_job()));
   }
 
   std::string too_few_nodes(std::size_t count) const override {

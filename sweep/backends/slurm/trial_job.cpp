@@ -4,18 +4,17 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <thread>
+#include <utility>
 
-#include "sweep/backends/shell/granted_hosts.h"
-#include "sweep/backends/shell/preflight.h"
+#include "sweep/backends/interface/nodes.h"
 #include "sweep/backends/slurm/job_connector.h"
 #include "sweep/backends/slurm/requests.h"
 #include "sweep/backends/slurm/run_jobs.h"
-#include "sweep/plan/render.h"
+#include "sweep/experiment/host_list.h"
 
 namespace sweep {
 namespace {
-
-using JobNews = AllocationEvent::Kind;
 
 // The longer a job has waited, the less often the controller is asked.
 Seconds asking_interval(Seconds waited) {
@@ -25,78 +24,43 @@ Seconds asking_interval(Seconds waited) {
 
 }  // namespace
 
-TrialJob::TrialJob(Shared& shared, int ticket, results::Trial trial,
+TrialJob::TrialJob(Shared& shared, const NodeRequest& request,
                    std::optional<results::AttemptStart> earlier)
-    : shared_(shared),
-      ticket_(ticket),
-      trial_(std::move(trial)),
-      earlier_(std::move(earlier)),
+    : HostGroup(shared, request, std::move(earlier)),
+      shared_(shared),
       request_(job_request(shared.experiment, trial_, shared.run_id, shared.share)),
-      job_(earlier_ ? earlier_->allocation : ""),
-      thread_([this] { run(); }) {}
-
-TrialJob::~TrialJob() {
-  TrialJob::release();
-  thread_.join();
-}
+      job_(earlier_ ? earlier_->allocation : "") {}
 
 void TrialJob::release() {
+  HostGroup::release();
   const std::lock_guard lock(shared_.mutex);
-  release_.request_stop();
   if (allocation_) allocation_->abandon();
-  shared_.changed.notify_all();
 }
-
-std::vector<std::size_t> TrialJob::join(Fleet& fleet, HostExecutor& executor) {
-  std::vector<std::string> live_groups;
-  if (earlier_) live_groups.push_back(attempt_group(earlier_->trial_id, earlier_->number));
-  links_.emplace(shared_.experiment, cluster_.value(), live_groups, shared_.events, fleet,
-                 executor);
-  return links_->nodes();
-}
-
-bool TrialJob::pause(Seconds time) {
-  std::unique_lock lock(shared_.mutex);
-  return !shared_.changed.wait_for(lock, time, [this] { return is_released(); });
-}
-
-void TrialJob::post(JobNews kind, const std::string& text) const {
-  shared_.events.post(AllocationEvent{ticket_, kind, text, job_, queued_seconds_});
-}
-
-void TrialJob::post_once(JobNews kind, const std::string& text) {
-  const std::lock_guard lock(shared_.mutex);
-  if (shared_.warnings_given.insert(text).second) post(kind, text);
-}
-
-void TrialJob::warn_once(const std::string& text) { post_once(JobNews::warning, text); }
 
 void TrialJob::run() {
   const bool has_turn = wait_for_turn();
   try {
     if (has_turn) get_job();
   } catch (const remote::SlurmRefusal& error) {
-    post(JobNews::rejected, describe_rejection(request_, error.what()));
+    post(News::rejected, describe_rejection(request_, error.what()));
   } catch (const remote::ConnectionError& error) {
-    post(JobNews::ended, error.what());
+    post(News::ended, error.what());
   } catch (const std::exception& error) {
-    post(JobNews::unusable, error.what());
+    post(News::unusable, error.what());
   }
-  while (pause(Seconds(3600))) {
-  }
+  await_release();
   give_back();
   const std::lock_guard lock(shared_.mutex);
   if (has_turn) --shared_.jobs;
-  is_over_ = true;
   shared_.changed.notify_all();
 }
 
 // Jobs that are being given back still count.
 bool TrialJob::wait_for_turn() {
   std::unique_lock lock(shared_.mutex);
-  shared_.changed.wait(
-      lock, [this] { return is_released() || earlier_ || shared_.jobs < shared_.most_jobs; });
-  if (is_released()) return false;
+  shared_.changed.wait(lock, release_.get_token(),
+                       [this] { return earlier_ || shared_.jobs < shared_.most_jobs; });
+  if (release_.stop_requested()) return false;
   ++shared_.jobs;
   request_.excluded_nodes = shared_.broken_nodes;
   return true;
@@ -136,11 +100,11 @@ void TrialJob::submit() {
   do {
     try {
       const std::lock_guard lock(shared_.submitting);
-      if (is_released()) return;
+      if (release_.stop_requested()) return;
       job_ = submit_job(request_, holding_script(settings, request_.nodes), settings.withheld);
       shared_.guard.add(job_);
     } catch (const remote::ConnectionError& error) {
-      warn_once(fmt::format("Slurm takes no job for now ({}); trying again", error.what()));
+      shared_.warn(fmt::format("Slurm takes no job for now ({}); trying again", error.what()));
     }
   } while (job_.empty() &&
            pause(std::clamp<Seconds>(Clock::now() - submitted_, Seconds(1), Seconds(15))));
@@ -150,7 +114,7 @@ void TrialJob::submit() {
 void TrialJob::warn_if_alone_over_limit(const std::string& reason) {
   const auto is_pending = [](const remote::SlurmJob& job) { return job.state == "PENDING"; };
   if (!std::ranges::all_of(remote::jobs_of_user(), is_pending)) return;
-  warn_once(fmt::format(
+  shared_.warn(fmt::format(
       "`{}` waits for {} although none of your jobs runs, so it may never start; see the limit in "
       "`sacctmgr show qos`, and ask for less or for another --qos",
       describe(request_), reason));
@@ -169,7 +133,7 @@ std::optional<remote::SlurmJob> TrialJob::wait_for_nodes() {
         warn_if_alone_over_limit(job->reason);
       }
     } catch (const remote::ConnectionError& error) {
-      warn_once(fmt::format("Slurm does not answer ({}); trying again", error.what()));
+      shared_.warn(fmt::format("Slurm does not answer ({}); trying again", error.what()));
       continue;
     }
     if (!job || job->is_running()) return job;
@@ -179,7 +143,7 @@ std::optional<remote::SlurmJob> TrialJob::wait_for_nodes() {
     }
     if (job->has_ended()) throw remote::HostGone(ending_of(*job).text + " before its trial began");
     if (!job->reason.empty() && std::exchange(reason, job->reason) != job->reason) {
-      post(JobNews::queued, fmt::format("job {} waits ({})", job_, reason));
+      post(News::queued, fmt::format("job {} waits ({})", job_, reason));
     }
   }
 }
@@ -194,59 +158,45 @@ void TrialJob::get_nodes_ready() {
     } catch (const remote::HostGone&) {
       throw;
     } catch (const remote::ConnectionError& error) {
-      warn_once(fmt::format("Slurm does not answer ({}); trying again", error.what()));
+      shared_.warn(fmt::format("Slurm does not answer ({}); trying again", error.what()));
       if (!pause(Seconds(1))) return;
     }
   }
 }
 
 void TrialJob::hold(const remote::SlurmJob& job) {
-  queued_seconds_ = Seconds(Clock::now() - submitted_).count();
+  queued_ = Clock::now() - submitted_;
   shared_.guard.remove(job_);
   if (!memory_refusal_.empty()) {
-    warn_once(fmt::format(
+    shared_.warn(fmt::format(
         "Slurm does not grant the nodes' whole memory ({}), so jobs get the partition's default; "
         "choose an amount, as with `slurm: {{options: [--mem=64G]}}`",
         memory_refusal_));
   }
-  experiment_ =
-      for_one_trial(shared_.experiment, trial_, slurm_nodes(job.nodes), earlier_.has_value());
+  use_servers(servers_named(expand_hosts(job.nodes)), trial_);
   const std::lock_guard lock(shared_.mutex);
-  if (is_released()) return;
+  if (release_.stop_requested()) return;
   allocation_ = std::make_shared<remote::Allocation>(
       hold_settings(shared_.experiment, shared_.run_id), remote::Allocation::Kind::own, job_,
       experiment_.servers.size());
 }
 
 void TrialJob::prepare() {
-  cluster_.emplace(experiment_, job_connector(experiment_, allocation_));
-  PreflightOptions options{
-      .run_id = shared_.run_id,
-      .share = shared_.share,
-      .change_nothing = earlier_.has_value(),
-      .tells_of_uploads = false,  // each trial's nodes get one anew
-      .trials = {trial_},
-      .note = [this](const std::string& text) { post_once(JobNews::note, text); },
-      .stop = release_.get_token()};
-  if (earlier_) options.busy_with_this_run = {earlier_->hosts.begin(), earlier_->hosts.end()};
   Findings findings;
-  run_preflight(experiment_, *cluster_, options, findings);
-
-  const auto errors = errors_after_warning(findings, [this](const auto& line) { warn_once(line); });
-  if (errors.empty()) return post(JobNews::granted, "");
+  const auto errors = preflight_for_trial(job_connector(experiment_, allocation_), findings);
+  if (errors.empty()) return grant(job_, queued_);
   if (const auto now = remote::find_job(job_); !now.is_running()) {
     throw remote::HostGone(ending_of(now).text + " before its trial began");
   }
   const std::lock_guard lock(shared_.mutex);
-  if (is_released()) return;
+  if (release_.stop_requested()) return;
   for (const auto& problem : findings.problems()) shared_.broken_nodes.insert(problem.first);
-  post(JobNews::unusable, fmt::format("in Slurm job {}: {}", job_, fmt::join(errors, "\n  ")));
+  post(News::unusable, fmt::format("in Slurm job {}: {}", job_, fmt::join(errors, "\n  ")));
 }
 
 // A job whose holders have left ends as COMPLETED, which reads better in sacct than CANCELLED.
 void TrialJob::give_back() {
-  links_.reset();
-  cluster_.reset();
+  disconnect();
   std::shared_ptr<remote::Allocation> allocation;
   {
     const std::lock_guard lock(shared_.mutex);
