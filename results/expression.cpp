@@ -259,7 +259,7 @@ struct Expression::Compiled {
     std::string call;
     std::string sign;
     std::string other;
-    for (re2::StringPiece rest(text.data(), text.size());
+    for (re2::StringPiece rest(text);
          RE2::Consume(&rest, token, &quoted, &word, &call, &sign, &other);) {
       if (!quoted.empty()) {
         formula += fmt::format(" {} ", add_operand(quoted.substr(1, quoted.size() - 2)));

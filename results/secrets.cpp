@@ -54,15 +54,14 @@ bool names_a_secret(std::string_view name) {
 bool is_secret_setting(std::string_view name, std::string_view value) {
   static const RE2 on_or_off(R"((?i)\d?|true|false|yes|no|on|off|none|null|auto)", RE2::Latin1);
   static const RE2 field("[A-Za-z][a-z]{0,8}([_./][a-z]{1,9}){0,2}", RE2::Latin1);
-  const re2::StringPiece text(value.data(), value.size());
-  if (RE2::FullMatch(text, on_or_off)) return false;
+  if (RE2::FullMatch(value, on_or_off)) return false;
   const NameWords words(name);
   if (surely_names_a_secret(words)) return true;
   // What reads as a generated key is one, whatever else its name says.
   static const RE2 generated(R"([\w+=-]*[A-Za-z0-9]{20}[\w+/=-]*)", RE2::Latin1);
-  if (words.ends_with("key") && !words.has("public") && RE2::FullMatch(text, generated))
+  if (words.ends_with("key") && !words.has("public") && RE2::FullMatch(value, generated))
     return true;
-  return may_name_a_secret_key(words) && !RE2::FullMatch(text, field);
+  return may_name_a_secret_key(words) && !RE2::FullMatch(value, field);
 }
 
 std::vector<std::string> pieces_hidden_in_reports(const std::string& secret) {

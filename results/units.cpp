@@ -67,14 +67,13 @@ std::optional<double> plain_unit_factor(const std::string& from, const std::stri
 bool is_unit_of_time(std::string_view unit) {
   static const RE2 first_word(R"(\s*([^\s/]+)(?:\s*/.*|\s+per\s.*|\s*))");
   std::string word;
-  return RE2::FullMatch({unit.data(), unit.size()}, first_word, &word) && seconds_in(word) &&
-         !is_unit_of_rate(unit);
+  return RE2::FullMatch(unit, first_word, &word) && seconds_in(word) && !is_unit_of_rate(unit);
 }
 
 bool is_unit_of_rate(std::string_view unit) {
   static const RE2 rate(
       R"((?i)(?:/|\bper )\s*(?:s|sec|second|min|minute|h|hr|hour|day)\b|^[a-z]*flops$|^[a-z]{1,3}ps$|^[kmg]?hz$)");
-  return RE2::PartialMatch({unit.data(), unit.size()}, rate);
+  return RE2::PartialMatch(unit, rate);
 }
 
 std::string usual_unit(const std::string& unit) {

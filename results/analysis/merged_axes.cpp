@@ -144,7 +144,7 @@ void MergedAxes::label_code() {
 
 std::string MergedAxes::code_of(std::size_t run, const Trial& trial) const {
   const Attempt* last = runs_[run].run.last_attempt(trial.id);
-  const auto upload = last == nullptr ? "" : runs_[run].run.upload_of(*last).value_or("");
+  const auto upload = last == nullptr ? "" : last->upload.value_or("");
   return upload.empty() ? latest_code_[run] : upload;
 }
 

@@ -52,7 +52,7 @@ void doubt_idle_gpus(TrialResult& trial) {
 void doubt_earlier_code(Summary& summary) {
   std::optional<std::string> newest;
   for (auto trial = summary.trials.rbegin(); trial != summary.trials.rend(); ++trial) {
-    const auto& upload = summary.run->upload_of(*trial->attempt);
+    const auto& upload = trial->attempt->upload;
     if (trial->status != Status::ok || !upload) continue;
     if (!newest) newest = upload;
     if (upload == newest) continue;

@@ -187,12 +187,10 @@ class RuleCompiler {
 
 LogRules::LogRules(std::vector<Metric> metrics, std::vector<Cause> causes)
     : metrics_(std::move(metrics)), causes_(std::move(causes)) {
-  auto compiled = std::make_unique<Compiled>();
+  auto compiled = std::make_shared<Compiled>();
   RuleCompiler(*this, *compiled).compile();
   compiled_ = std::move(compiled);
 }
-
-LogRules::~LogRules() = default;
 
 std::optional<std::size_t> LogRules::index_of(const std::string& metric) const {
   const auto found = std::ranges::find(metrics_, metric, &Metric::name);

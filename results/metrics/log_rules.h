@@ -16,9 +16,6 @@ class LogRules {
   // The first metric is the headline, the one that reports lead with. Throws std::runtime_error for
   // a bad pattern or expression.
   LogRules(std::vector<Metric> metrics, std::vector<Cause> causes);
-  ~LogRules();
-  LogRules(const LogRules&) = delete;
-  LogRules& operator=(const LogRules&) = delete;
 
   const std::vector<Metric>& metrics() const { return metrics_; }
   const std::vector<Cause>& causes() const { return causes_; }
@@ -30,7 +27,7 @@ class LogRules {
  private:
   std::vector<Metric> metrics_;
   std::vector<Cause> causes_;
-  std::unique_ptr<const Compiled> compiled_;
+  std::shared_ptr<const Compiled> compiled_;
 };
 
 }  // namespace results

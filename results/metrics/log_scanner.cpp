@@ -187,7 +187,7 @@ LogScanner::LogScanner(std::shared_ptr<const LogRules> rules, Source source,
     auto& readings = state_->readings.formats.emplace_back(blank_readings(metric, is_headline));
     for (std::size_t i = 0; watch && series && i < readings.size(); ++i) {
       const LineFormat& format = metric.formats[i];
-      readings[i].steps.emplace(StepSeries::Kind{series->average, metric.is_running_mean_in(format),
+      readings[i].steps.emplace(StepSeries::Kind{*series, metric.is_running_mean_in(format),
                                                  format.skip.value_or(metric.skip)},
                                 watch->within, watch->ranks);
     }

@@ -4,10 +4,19 @@
 
 #include <algorithm>
 
-#include "results/metrics/ranks.h"
 #include "results/metrics/readings.h"
 
 namespace results {
+
+int ranks_started_by(std::string_view command) {
+  static const RE2 count(
+      R"((?:--nproc[-_]per[-_]node|\b(?:mpirun|mpiexec|horovodrun)\b(?:[^\n;|&]|\\\n)*?\s--?np?))"
+      R"([=\s]+["']?(\d{1,6})\b)",
+      RE2::Latin1);
+  int ranks = 1;
+  RE2::PartialMatch(command, count, &ranks);
+  return std::max(ranks, 1);
+}
 
 ProcessLogs logs_of_process(const ProcessRecord& process, const LogScanner* out,
                             const LogScanner* err, bool host_has_infiniband) {

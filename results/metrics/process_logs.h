@@ -26,6 +26,10 @@ struct ProcessLogs {
   std::map<std::size_t, std::shared_ptr<const FileReading>> files;  // by metric, where it has one
 };
 
+// Returns how many ranks print into the streams of a shell command. That is the number which it
+// tells torchrun, mpirun or the like to start, or 1 if it gives none.
+int ranks_started_by(std::string_view command);
+
 ProcessLogs logs_of_process(const ProcessRecord& process, const LogScanner* out,
                             const LogScanner* err, bool host_has_infiniband);
 

@@ -44,9 +44,7 @@ void add_to_curve(const std::string& key, const Metric& metric, const LineFormat
                   FormatReading& reading) {
   if (key.empty() || (reading.keys.size() > max_curve_keys && !reading.by_key.contains(key)))
     return;
-  const auto [entry, is_new] = reading.by_key.try_emplace(
-      key, source.over_time.value_or(metric.over_time), source.skip.value_or(metric.skip),
-      Tally::Slow::unknown, source.over_time ? source.percentile : metric.percentile);
+  const auto [entry, is_new] = reading.by_key.try_emplace(key, blank_tally(metric, source));
   if (is_new) reading.keys.push_back(key);
   entry->second.add(reading.latest);
 }

@@ -15,16 +15,20 @@ void RateRecorder::add(double time, double rate) {
   series_.emplace_back(time, rate);
 }
 
+Tally blank_tally(const Metric& metric, const LineFormat& format, Tally::Slow slow) {
+  return {format.over_time.value_or(metric.over_time), format.skip.value_or(metric.skip), slow,
+          format.over_time ? format.percentile : metric.percentile};
+}
+
 std::vector<FormatReading> blank_readings(const Metric& metric, bool is_headline) {
   const bool is_speed = metric.is_speed(is_headline);
   const Tally::Slow slow = metric.lower_is_better ? Tally::Slow::high : Tally::Slow::low;
   std::vector<FormatReading> readings;
   for (const LineFormat& format : metric.formats) {
+    const bool has_steps = is_speed && !metric.is_running_mean_in(format);
     readings.push_back(
-        {Tally(format.over_time.value_or(metric.over_time), format.skip.value_or(metric.skip),
-               is_speed && !metric.is_running_mean_in(format) ? slow : Tally::Slow::unknown,
-               format.over_time ? format.percentile : metric.percentile)});
-    readings.back().is_in_section = format.after.empty();
+        {.tally = blank_tally(metric, format, has_steps ? slow : Tally::Slow::unknown),
+         .is_in_section = format.after.empty()});
   }
   return readings;
 }

@@ -57,6 +57,8 @@ struct FormatReading {
   std::optional<double> held;  // a value that a later line may still void
 };
 
+Tally blank_tally(const Metric& metric, const LineFormat& format,
+                  Tally::Slow slow = Tally::Slow::unknown);
 // Returns a reading for each of the metric's formats.
 std::vector<FormatReading> blank_readings(const Metric& metric, bool is_headline);
 

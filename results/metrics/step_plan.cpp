@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "results/metrics/compiled_rules.h"
+#include "results/metrics/tally.h"
 #include "results/units.h"
 
 namespace results {
@@ -27,27 +28,16 @@ bool measures_work(const Metric& metric) {
          per_of(metric);
 }
 
-std::optional<StepSeries::Kind> kind_of_series(const Metric& metric, bool stands_in) {
+std::optional<Average> average_of_series(const Metric& metric, bool stands_in) {
   if (metric.formats.empty() || !metric.file.empty() || !metric.by.empty() ||
       !stand_in_name(metric).empty())
     return {};
-  const Average of_whole_run = metric.lower_is_better ? Average::mean : Average::harmonic;
-  const auto kind = [&](Average average) {
-    return StepSeries::Kind{metric.is_running_mean ? of_whole_run : average, metric.is_running_mean,
-                            metric.skip};
-  };
-  switch (metric.over_time) {
-    case OverTime::last:
-      return kind(stands_in ? of_whole_run : Average::mean);
-    case OverTime::mean:
-      return kind(Average::mean);
-    case OverTime::harmonic:
-      return kind(Average::harmonic);
-    case OverTime::median:
-      return kind(Average::median);
-    default:
-      return {};
-  }
+  const OverTime over_time = metric.over_time;
+  if (over_time != OverTime::last && !is_average(over_time)) return {};
+  if (metric.is_running_mean || (stands_in && over_time == OverTime::last))
+    return metric.lower_is_better ? Average::mean : Average::harmonic;  // as over a whole run
+  if (over_time == OverTime::median) return Average::median;
+  return over_time == OverTime::harmonic ? Average::harmonic : Average::mean;
 }
 
 class StepPlanner {
@@ -66,8 +56,7 @@ class StepPlanner {
       const std::string obstacle = choose_stand_in(index);
       if (plan_.metrics[index].is_needed && plan_.obstacle.empty()) plan_.obstacle = obstacle;
     }
-    const auto is_watched = [](const auto& entry) { return entry.is_needed && entry.series; };
-    if (plan_.obstacle.empty() && std::ranges::none_of(plan_.metrics, is_watched))
+    if (plan_.obstacle.empty() && plan_.needed_series.empty())
       plan_.obstacle =
           fmt::format("{} rests on no value that is printed step after step", metrics_[0].name);
     return std::move(plan_);
@@ -86,8 +75,10 @@ class StepPlanner {
     const Metric& metric = metrics_[index];
     const bool stands_in = std::ranges::any_of(
         metrics_, [&](const Metric& other) { return stand_in_name(other) == metric.name; });
-    if (plan_.metrics[index].is_needed || stands_in || measures_work(metric))
-      plan_.metrics[index].series = kind_of_series(metric, stands_in);
+    StepPlan::Entry& entry = plan_.metrics[index];
+    if (entry.is_needed || stands_in || measures_work(metric))
+      entry.series = average_of_series(metric, stands_in);
+    if (entry.is_needed && entry.series) plan_.needed_series.push_back(index);
   }
 
   // Returns why the metric cannot be estimated, or nothing.

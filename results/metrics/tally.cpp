@@ -15,6 +15,11 @@ constexpr double warm_up_effect = 0.03;
 
 }  // namespace
 
+bool is_average(OverTime over_time) {
+  return over_time == OverTime::mean || over_time == OverTime::harmonic ||
+         over_time == OverTime::median;
+}
+
 void Tally::add(double value) {
   if (++printed_ <= skip_) return;
   const std::uint64_t index = printed_ - skip_ - 1;
@@ -64,11 +69,6 @@ std::optional<double> Tally::value() const {
   if (std::isnan(state_)) return state_;
   if (over_time_ == OverTime::percentile) return percentile_of(kept_, percentile_);
   return is_average() ? average_without_first(warm_up().count) : state_;
-}
-
-bool Tally::is_average() const {
-  return over_time_ == OverTime::mean || over_time_ == OverTime::harmonic ||
-         over_time_ == OverTime::median;
 }
 
 std::vector<double> Tally::kept_without_first(std::size_t count) const {

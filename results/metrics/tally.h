@@ -9,6 +9,8 @@
 
 namespace results {
 
+bool is_average(OverTime over_time);
+
 // Reduces the values that one stream prints to one, as the metric's `over_time` says. Its memory is
 // bounded.
 class Tally {
@@ -31,7 +33,7 @@ class Tally {
   std::uint64_t printed() const { return printed_; }
   std::uint64_t skip() const { return skip_; }
   OverTime over_time() const { return over_time_; }
-  bool is_average() const;
+  bool is_average() const { return results::is_average(over_time_); }
   // Returns nothing if all values were skipped, and NaN if they give no number.
   std::optional<double> value() const;
   bool is_estimate() const { return needs_all() && keep_every_ > 1; }

@@ -46,8 +46,8 @@ bool is_nccl_kernel(std::string_view name) {
 
 std::string_view text_argument(std::string_view args, const RE2& pattern) {
   re2::StringPiece found;
-  RE2::PartialMatch({args.data(), args.size()}, pattern, &found);
-  return {found.data(), found.size()};
+  RE2::PartialMatch(args, pattern, &found);
+  return found;
 }
 
 // Sends and receives pair two ranks, so they cannot be matched by their order in a group.

@@ -8,6 +8,7 @@
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 
+#include "results/metrics/series/statistics.h"
 #include "results/profile/matching.h"
 #include "results/text.h"
 
@@ -52,8 +53,7 @@ bool has_disturbed_start(const BlockWaits& blocks) {
 
 double median_of_others(std::vector<double> waits, std::size_t own) {
   waits.erase(waits.begin() + static_cast<std::ptrdiff_t>(own));
-  std::ranges::sort(waits);
-  return (waits[(waits.size() - 1) / 2] + waits[waits.size() / 2]) / 2;
+  return median_of(std::move(waits));
 }
 
 // How one rank's waits compare with the others'. The times are means over the blocks.

@@ -66,8 +66,7 @@ void Run::apply(AttemptStart record) {
   if (hosts.empty()) return;
   const auto host = std::ranges::find(start_.hosts, hosts.front(), &HostFacts::host);
   if (host == start_.hosts.end()) return;
-  uploads_[&attempt - attempts_.data()] =
-      host->facts.contains("upload") ? host->facts.at("upload") : "";
+  attempt.upload = host->facts.contains("upload") ? host->facts.at("upload") : "";
 }
 
 void Run::apply(AttemptEnd record) {
@@ -96,7 +95,6 @@ Attempt& Run::attempt_to_change(const std::string& trial_id, int number) {
   indices.push_back(attempts_.size());
   changes_.push_back(attempts_.size());
   attempts_.push_back({.start = {.trial_id = trial_id, .number = number}});
-  uploads_.emplace_back();
   return attempts_.back();
 }
 
@@ -128,10 +126,6 @@ int Run::attempt_count(const std::string& trial_id) const {
     count = std::max(count, attempts_[index].start.number);
   }
   return count;
-}
-
-const std::optional<std::string>& Run::upload_of(const Attempt& attempt) const {
-  return uploads_.at(&attempt - attempts_.data());
 }
 
 void Run::edit_free_texts(const std::function<void(std::string&)>& edit) {

@@ -14,6 +14,9 @@ struct Attempt {
   AttemptStart start;
   std::optional<AttemptEnd> end;  // absent while it runs, or where its driver was killed
   bool awaits_retry = false;  // --retry-failed has asked for another; until then this one is shown
+  // The `upload` fact that its first host had when it began. That is empty without an upload, and
+  // absent where the host's facts are unknown.
+  std::optional<std::string> upload;
 };
 
 // Returns the hosts that the attempt's main and service processes ran on. The trial's nodes come
@@ -57,10 +60,6 @@ class Run {
   const Attempt* last_attempt(const std::string& trial_id) const;
   // Returns the trial's highest attempt number so far, or 0.
   int attempt_count(const std::string& trial_id) const;
-  // Returns the `upload` fact that the attempt's first host had when it began. That is empty
-  // without an upload, and absent where the host's facts are unknown. `attempt` must be one of
-  // attempts().
-  const std::optional<std::string>& upload_of(const Attempt& attempt) const;
 
   // Lets `edit` change each text that holds the user's commands or a program's output.
   void edit_free_texts(const std::function<void(std::string&)>& edit);
@@ -77,7 +76,6 @@ class Run {
   std::optional<double> reread_at_;
   std::vector<NodesRequested> node_requests_;
   std::vector<Attempt> attempts_;
-  std::vector<std::optional<std::string>> uploads_;  // parallel to attempts_
   std::vector<std::size_t> changes_;
   std::unordered_map<std::string, std::size_t> trial_indices_;
   std::unordered_map<std::string, std::size_t> profiled_indices_;

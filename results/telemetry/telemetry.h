@@ -16,7 +16,6 @@ class TelemetryReader {
   void feed(std::string_view bytes);
   // Its process and host are left for the caller to fill in.
   HostSamples samples() const;
-  MetricValues values() const { return samples().values(); }
 
  private:
   struct State;

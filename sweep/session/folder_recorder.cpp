@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "results/metrics/files/metric_files.h"
-#include "results/metrics/ranks.h"
 #include "results/profile/breakdown.h"
 #include "results/store/run_writer.h"
 #include "results/telemetry/sample_file.h"

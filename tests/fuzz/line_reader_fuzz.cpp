@@ -30,14 +30,14 @@ auto read_in_pieces(std::string_view log, std::size_t piece) {
   scanner.finish();
 
   const results::Measurement measured = results::measure_foreign(*rules, {{"log", &scanner}});
-  for (const auto& values : {measured.values, telemetry.values()})
+  for (const auto& values : {measured.values, telemetry.samples().values()})
     for (const auto& [name, value] : values)
       if (!std::isfinite(value)) std::abort();
   for (const std::string& line : scanner.ending().excerpt)
     if (line != results::printable(line)) std::abort();
   return std::tuple(measured.values, measured.units, measured.warnings, measured.problem,
                     results::find_cause(scanner).value_or(results::Finding{}).evidence,
-                    scanner.new_lines(), scanner.ending().excerpt, telemetry.values());
+                    scanner.new_lines(), scanner.ending().excerpt, telemetry.samples().values());
 }
 
 }  // namespace

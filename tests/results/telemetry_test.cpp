@@ -8,7 +8,7 @@ namespace {
 MetricValues telemetry_of(std::string_view samples) {
   TelemetryReader reader;
   for (const char& byte : samples) reader.feed({&byte, 1});
-  return reader.values();
+  return reader.samples().values();
 }
 
 TEST(Telemetry, SumsUpGpusProcessorsAndPorts) {

@@ -22,7 +22,7 @@ TEST(Sampler, SamplesThisMachineAndTheChosenGpusUntilItsGroupIsStopped) {
   ASSERT_TRUE(support::eventually([&] {
     results::TelemetryReader reader;
     reader.feed(sampler.out());
-    values = reader.values();
+    values = reader.samples().values();
     return values.contains("cpu_utilization") && values.contains("gpu_power_w");
   })) << sampler.err();
   EXPECT_EQ(values["gpu_power_w"], 2 * 41.5);
@@ -67,7 +67,8 @@ TEST(Sampler, CountsInfinibandInWordsAndNoByteTwice) {
   reader.feed(
       "time 5\nib a:1 1000 0\nib old:1 5 5\ntime 7\nib a:1 3001000 500000\nib old:1 4294967295 "
       "9\n");
-  EXPECT_EQ(reader.values(), (results::MetricValues{{"ib_rx_mb_s", 6}, {"ib_tx_mb_s", 1}}));
+  EXPECT_EQ(reader.samples().values(),
+            (results::MetricValues{{"ib_rx_mb_s", 6}, {"ib_tx_mb_s", 1}}));
 }
 
 TEST(Sampler, IsTheLastOfItsGroupToEnd) {

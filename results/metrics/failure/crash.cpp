@@ -47,18 +47,15 @@ bool came_after_first_value(const ProcessLogs& process, const LogScanner& stream
 
 enum class Crashed { no, maybe, yes };
 
-struct CrashContext {
-  ResultSeen result = ResultSeen::none;
-  std::set<std::string> survived;
-};
-
 // For a stream that ends on an error, or else on the line of a cause.
 class CrashJudge {
  public:
-  CrashJudge(const LogScanner& stream, const ProcessLogs& process, const CrashContext& context)
+  CrashJudge(const LogScanner& stream, const ProcessLogs& process, ResultSeen result,
+             const std::set<std::string>& survived)
       : stream_(stream),
         process_(process),
-        context_(context),
+        result_(result),
+        survived_(survived),
         error_(stream.ending().error),
         cause_(find_cause(stream)) {}
 
@@ -67,7 +64,7 @@ class CrashJudge {
     if (!stream_.ending().launcher_report.empty()) return Crashed::yes;
     if (is(Kind::broken_pipe) && !process_.hides_exit_status) return Crashed::no;
     if (!error_ && !(cause_ && cause_->is_at_end)) return Crashed::no;
-    if (context_.result == ResultSeen::none)
+    if (result_ == ResultSeen::none)
       return is_near_end() || is_fatal() || process_.hides_exit_status ? Crashed::yes : Crashed::no;
     if (!error_ && !is_fatal()) return Crashed::no;
     return has_values(stream_) ? after_values() : beside_values();
@@ -86,14 +83,11 @@ class CrashJudge {
   bool is_near_end() const { return error_ && error_->is_near_end; }
   bool is_fatal() const { return cause_ && cause_->is_fatal; }
   // A summary is whole whatever came after it; steps may have been cut short.
-  Crashed in_doubt() const {
-    return context_.result == ResultSeen::steps ? Crashed::maybe : Crashed::no;
-  }
+  Crashed in_doubt() const { return result_ == ResultSeen::steps ? Crashed::maybe : Crashed::no; }
 
   Crashed after_values() const {
     if (process_.hides_exit_status) {
-      const bool is_clear =
-          !error_ || is_near_end() || cause_ || context_.result == ResultSeen::steps;
+      const bool is_clear = !error_ || is_near_end() || cause_ || result_ == ResultSeen::steps;
       return is_clear ? Crashed::yes : Crashed::maybe;
     }
     // The status may be the program's own, so only a plain case overrules it.
@@ -106,8 +100,8 @@ class CrashJudge {
 
   // The values are in another stream, and may have come after the error.
   Crashed beside_values() const {
-    if (error_ && context_.survived.contains(error_->message)) return Crashed::no;
-    if (is(Kind::raised) && is_near_end() && context_.result == ResultSeen::steps &&
+    if (error_ && survived_.contains(error_->message)) return Crashed::no;
+    if (is(Kind::raised) && is_near_end() && result_ == ResultSeen::steps &&
         came_after_first_value(process_, stream_))
       return Crashed::yes;
     // Optional modules are tried before the first step.
@@ -121,24 +115,16 @@ class CrashJudge {
 
   const LogScanner& stream_;
   const ProcessLogs& process_;
-  const CrashContext& context_;
+  ResultSeen result_;
+  const std::set<std::string>& survived_;
   const std::optional<LogEnding::Error>& error_;
   std::optional<Finding> cause_;
 };
 
-std::optional<Crash> crash_in(const LogScanner& stream, const ProcessLogs& process,
-                              const CrashContext& context) {
-  const CrashJudge judge(stream, process, context);
-  const Crashed crashed = judge.crashed();
-  if (crashed == Crashed::no) return {};
-  return Crash{process.label,       judge.evidence(),        excerpt_of(process),
-               find_cause(process), crashed == Crashed::yes, stream.ending().says_it_finished};
-}
-
 }  // namespace
 
 std::optional<Crash> find_crash(const std::vector<ProcessLogs>& processes, ResultSeen result) {
-  const CrashContext context{result, survived_errors(processes)};
+  const std::set<std::string> survived = survived_errors(processes);
   const auto weight = [](const Crash& crash) {
     return (crash.is_certain ? 4 : 0) + (!crash.cause ? 1 : crash.cause->secondary ? 0 : 2);
   };
@@ -147,9 +133,12 @@ std::optional<Crash> find_crash(const std::vector<ProcessLogs>& processes, Resul
     // A service is stopped by us, and may well die loudly.
     if (!process.is_main) continue;
     for (const LogScanner* stream : streams_of(process)) {
-      auto crash = crash_in(*stream, process, context);
-      if (crash && (!weightiest || weight(*crash) > weight(*weightiest)))
-        weightiest = std::move(crash);
+      const CrashJudge judge(*stream, process, result, survived);
+      const Crashed crashed = judge.crashed();
+      if (crashed == Crashed::no) continue;
+      Crash crash{process.label,       judge.evidence(),        excerpt_of(process),
+                  find_cause(process), crashed == Crashed::yes, stream->ending().says_it_finished};
+      if (!weightiest || weight(crash) > weight(*weightiest)) weightiest = std::move(crash);
     }
   }
   return weightiest;

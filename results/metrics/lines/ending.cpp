@@ -27,7 +27,7 @@ class LineTest {
 
   template <typename... Parts>
   bool operator()(std::string_view line, Parts*... parts) const {
-    return RE2::PartialMatch({line.data(), line.size()}, regex_, parts...);
+    return RE2::PartialMatch(line, regex_, parts...);
   }
 
  private:

@@ -19,10 +19,6 @@ bool has_digit_at(std::string_view text, std::size_t index) {
   return index < text.size() && text[index] >= '0' && text[index] <= '9';
 }
 
-bool has_part(std::string_view text, const RE2& pattern, re2::StringPiece* part) {
-  return RE2::PartialMatch({text.data(), text.size()}, pattern, part);
-}
-
 // How many bytes after `number` belong to it.
 std::size_t overhang_after(std::string_view number, std::string_view after, bool follows_comma) {
   static const RE2 multiplier(
@@ -30,8 +26,7 @@ std::size_t overhang_after(std::string_view number, std::string_view after, bool
       RE2::Latin1);
   std::array<re2::StringPiece, 4> parts;
   if (after.substr(0, 2).find_first_of("kKMGeE") != std::string_view::npos &&
-      RE2::PartialMatch({after.data(), after.size()}, multiplier, parts.data(), &parts[1],
-                        &parts[2], &parts[3]))
+      RE2::PartialMatch(after, multiplier, parts.data(), &parts[1], &parts[2], &parts[3]))
     return std::ranges::max(parts, {}, &re2::StringPiece::size).size();
   if (after.size() < 2 || after.substr(0, 4).find_first_of("0123456789") == std::string_view::npos)
     return 0;
@@ -41,13 +36,13 @@ std::size_t overhang_after(std::string_view number, std::string_view after, bool
                                RE2::Latin1);
   static const RE2 whole(R"([-+]?(?:[\d,]+|[1-9]\d{0,2}\.\d{3}))");
   static const RE2 first_group(R"([-+]?[1-9]\d{0,2})");
-  const re2::StringPiece text(number.data(), number.size());
   re2::StringPiece part;
   const bool goes_on =
-      has_part(after, any_number, &part) ||
+      RE2::PartialMatch(after, any_number, &part) ||
       // Between two commas it is a column of a table.
-      (!follows_comma && has_part(after, decimal_comma, &part) && RE2::FullMatch(text, whole)) ||
-      (has_part(after, more_groups, &part) && RE2::FullMatch(text, first_group));
+      (!follows_comma && RE2::PartialMatch(after, decimal_comma, &part) &&
+       RE2::FullMatch(number, whole)) ||
+      (RE2::PartialMatch(after, more_groups, &part) && RE2::FullMatch(number, first_group));
   return goes_on ? part.size() : 0;
 }
 
@@ -67,11 +62,11 @@ std::size_t overhang_before(std::string_view number, std::string_view before) {
       RE2::Latin1);
   re2::StringPiece part;
   const bool is_whole = std::ranges::all_of(number, [](char c) { return c >= '0' && c <= '9'; });
-  if (is_whole && has_part(before, decimal_comma, &part)) return part.size();
+  if (is_whole && RE2::PartialMatch(before, decimal_comma, &part)) return part.size();
   const bool is_group =
       has_digit_at(number, 1) && has_digit_at(number, 2) && !has_digit_at(number, 3);
-  const bool goes_on = is_group && has_part(before, earlier_groups, &part) &&
-                       !RE2::PartialMatch({before.data(), before.size()}, counter);
+  const bool goes_on = is_group && RE2::PartialMatch(before, earlier_groups, &part) &&
+                       !RE2::PartialMatch(before, counter);
   return goes_on ? part.size() : 0;
 }
 
@@ -118,8 +113,7 @@ std::optional<double> parse_shortened_number(std::string_view text, std::string_
   std::string prefix;
   std::string bytes;
   if (!number) return {};
-  if (!RE2::PartialMatch({unit.data(), unit.size()}, sized, &prefix, &bytes) ||
-      (!bytes.empty() && text.back() != 'B'))
+  if (!RE2::PartialMatch(unit, sized, &prefix, &bytes) || (!bytes.empty() && text.back() != 'B'))
     return *number * factors.at(letter);
   // In `1200M` of a metric in MiB the letter is the unit.
   const bool is_the_unit = std::toupper((prefix + bytes)[0]) == std::toupper(text.back());
@@ -135,7 +129,7 @@ std::optional<double> parse_printed_number(std::string_view text) {
   if (text.find(',') != std::string_view::npos) {
     // Only thousands: `1,5` is not 15.
     static const RE2 grouped(R"(-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?)");
-    if (!RE2::FullMatch({text.data(), text.size()}, grouped)) return {};
+    if (!RE2::FullMatch(text, grouped)) return {};
     digits = text;
     std::erase(digits, ',');
     text = digits;

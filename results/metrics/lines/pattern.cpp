@@ -63,8 +63,6 @@ RE2::Options pattern_options() {
   return options;
 }
 
-std::string_view view_of(const re2::StringPiece& piece) { return {piece.data(), piece.size()}; }
-
 }  // namespace
 
 Pattern::Pattern(const std::string& text, const std::string& key_group)
@@ -104,17 +102,14 @@ bool Pattern::mentions(std::string_view text) const {
   return regex_->pattern().find(text) != std::string::npos;
 }
 
-bool Pattern::matches(std::string_view line) const {
-  return RE2::PartialMatch({line.data(), line.size()}, *regex_);
-}
+bool Pattern::matches(std::string_view line) const { return RE2::PartialMatch(line, *regex_); }
 
 void Pattern::for_each_match(std::string_view line,
                              const std::function<void(Capture)>& visit) const {
   std::array<re2::StringPiece, max_pattern_groups + 1> groups;
   const int count = regex_->NumberOfCapturingGroups() + 1;
   const auto match_from = [&](const RE2& regex, std::size_t start, RE2::Anchor anchor) {
-    return regex.Match({line.data(), line.size()}, start, line.size(), anchor, groups.data(),
-                       count);
+    return regex.Match(line, start, line.size(), anchor, groups.data(), count);
   };
   const std::size_t first = line.find(prefix_);
   for (auto start = first; start < line.size(); start = line.find(prefix_, start)) {
@@ -129,12 +124,12 @@ void Pattern::for_each_match(std::string_view line,
     const auto value = std::ranges::find_if(
         value_groups_, [&](int group) { return groups.at(group).data() != nullptr; });
     if (value != value_groups_.end()) {
-      capture.value = view_of(groups.at(*value));
+      capture.value = groups.at(*value);
       if (const auto sides = open_sides_.find(*value); sides != open_sides_.end())
         capture.value = whole_number_around(line, *capture.value, sides->second);
     }
-    if (unit_group_ != 0) capture.unit = view_of(groups.at(unit_group_));
-    if (key_group_ != 0) capture.key = view_of(groups.at(key_group_));
+    if (unit_group_ != 0) capture.unit = groups.at(unit_group_);
+    if (key_group_ != 0) capture.key = groups.at(key_group_);
     visit(capture);
     const auto end = static_cast<std::size_t>(groups[0].data() - line.data()) + groups[0].size();
     start = std::max(end, start + 1);
@@ -143,12 +138,12 @@ void Pattern::for_each_match(std::string_view line,
 
 std::optional<double> Pattern::product_of_groups(std::string_view line) const {
   std::array<re2::StringPiece, max_pattern_groups + 1> groups;
-  if (!regex_->Match({line.data(), line.size()}, 0, line.size(), RE2::UNANCHORED, groups.data(),
+  if (!regex_->Match(line, 0, line.size(), RE2::UNANCHORED, groups.data(),
                      regex_->NumberOfCapturingGroups() + 1))
     return {};
   double product = 1;
   for (const int group : value_groups_)
-    product *= parse_printed_number(view_of(groups.at(group))).value_or(1);
+    product *= parse_printed_number(groups.at(group)).value_or(1);
   return product;
 }
 

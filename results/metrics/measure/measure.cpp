@@ -228,6 +228,7 @@ Measurement measure_all(Measuring context) {
 }  // namespace
 
 void Measurement::warn(std::string text, bool is_doubt) {
+  if (text.empty()) return;
   if (is_doubt && std::ranges::count(doubts, text) == 0) doubts.push_back(text);
   if (std::ranges::count(warnings, text) == 0) warnings.push_back(std::move(text));
 }
@@ -255,10 +256,9 @@ Measurement estimate(const LogRules& rules, const std::vector<ProcessLogs>& proc
   if (const std::string& obstacle = obstacle_to_stopping(rules); !obstacle.empty())
     return {.problem = fmt::format("no estimate of {}: {}", rules.metrics()[0].name, obstacle)};
   Measurement result = measure_all({rules, processes, known_of(trial), &trial, true});
-  for (Warning& warning : warnings_about_estimate(rules, processes))
-    result.warn(std::move(warning.text), warning.is_doubt);
-  if (auto doubt = doubt_about_sum(rules, processes); !doubt.empty())
-    result.warn(std::move(doubt), true);
+  const Warning warning = warning_about_estimate(rules, processes);
+  result.warn(warning.text, warning.is_doubt);
+  result.warn(doubt_about_sum(rules, processes), true);
   return result;
 }
 
@@ -270,11 +270,8 @@ Measurement measure_timed(const LogRules& rules, const std::vector<ProcessLogs>&
                                  format_duration(timed.duration), result.problem);
     return result;
   }
-  if (auto doubt = doubt_about_timed_steps(rules, processes, timed); !doubt.empty())
-    result.warn(std::move(doubt), true);
-  if (auto doubt = doubt_about_sum(rules, processes);
-      !doubt.empty() && rests_on_steps(rules, 0, processes))
-    result.warn(std::move(doubt), true);
+  result.warn(doubt_about_timed_steps(rules, processes, timed), true);
+  if (rests_on_steps(rules, 0, processes)) result.warn(doubt_about_sum(rules, processes), true);
   return result;
 }
 

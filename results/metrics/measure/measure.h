@@ -30,6 +30,7 @@ struct Measurement {
   std::string nccl_network;    // the names that NCCL gave its network, with commas between them
   std::optional<Crash> crash;  // with which there are no values
 
+  // Adds the text, unless it is empty or is there already.
   void warn(std::string text, bool is_doubt);
 };
 

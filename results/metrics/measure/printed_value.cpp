@@ -12,6 +12,7 @@
 #include "results/metrics/printed.h"
 #include "results/metrics/steady/settled.h"
 #include "results/metrics/steady/timed.h"
+#include "results/parameters.h"
 #include "results/text.h"
 #include "results/units.h"
 
@@ -68,7 +69,8 @@ std::vector<Printed> values_of(const Measuring& context, std::size_t index) {
   if (!context.is_from_steps(index) || (!entry.series && !entry.stand_in))
     return printed_values(context.rules, index, context.processes);
   if (context.is_timed) return timed_values(context.rules, index, context.processes);
-  return settled_values(context.rules, entry.stand_in.value_or(index), context.processes);
+  return settled_values(context.rules, context.rules.compiled().steps.source_of(index),
+                        context.processes);
 }
 
 std::ptrdiff_t peers_of(const Measuring& context, const Printed& printed) {
@@ -275,7 +277,8 @@ MetricOutcome settled_value(Measuring& context, std::size_t index) {
   std::string obstacle =
       context.is_timed
           ? why_no_timed_value(context.rules, index, context.processes)
-          : why_unsettled(context.rules, entry.stand_in.value_or(index), context.processes);
+          : why_unsettled(context.rules, context.rules.compiled().steps.source_of(index),
+                          context.processes);
   if (obstacle.empty() && entry.is_total)
     obstacle = why_no_total(values_of(context, index), context.processes, *context.trial);
   if (!obstacle.empty()) return without_value(std::move(obstacle), true);
@@ -308,8 +311,8 @@ MetricOutcome job_total(const Measuring& context, std::size_t part, MetricOutcom
     return outcome;
   }
   // Often only some ranks print, so the mean stands for each GPU.
-  const auto gpus = std::ranges::find(context.known, "total_gpus", &Parameter::name);
-  auto count = gpus == context.known.end() ? std::nullopt : parse_printed_number(gpus->text);
+  const Parameter* gpus = find_parameter(context.known, "total_gpus");
+  auto count = gpus == nullptr ? std::nullopt : parse_printed_number(gpus->text);
   if (!context.rules.metrics()[part].world_size.empty()) {
     const std::set<double> reported = reported_world_sizes(part, context.processes);
     if (reported.size() == 1) count = *reported.begin();

@@ -5,7 +5,6 @@
 #include "results/metrics/files/metric_files.h"
 #include "results/metrics/measure/measure.h"
 #include "results/metrics/partial_logs.h"
-#include "results/metrics/ranks.h"
 
 namespace results {
 namespace {

@@ -11,15 +11,6 @@
 namespace results {
 namespace {
 
-// The metrics whose own series the headline rests on.
-std::vector<std::size_t> needed_series(const LogRules& rules) {
-  std::vector<std::size_t> needed;
-  const auto& entries = rules.compiled().steps.metrics;
-  for (std::size_t index = 0; index < entries.size(); ++index)
-    if (entries[index].is_needed && entries[index].series) needed.push_back(index);
-  return needed;
-}
-
 std::string describe_unsettled(const std::string& name, const Printed& printed) {
   const StepSeries& series = printed.reading->steps.value();
   const std::string& process = printed.process->label;
@@ -43,7 +34,7 @@ const std::string& obstacle_to_stopping(const LogRules& rules) {
 StepProgress step_progress(const LogRules& rules, const ProcessLogs& process) {
   const std::vector<ProcessLogs> alone{process};
   StepProgress progress{.is_settled = true};
-  for (const std::size_t metric : needed_series(rules)) {
+  for (const std::size_t metric : rules.compiled().steps.needed_series) {
     for (const Printed& printed : printed_values(rules, metric, alone)) {
       progress.values += printed.reading->tally.printed();
       progress.is_settled = progress.is_settled && printed.reading->steps.value().is_settled();
@@ -126,9 +117,8 @@ std::string doubt_about_sum(const LogRules& rules, const std::vector<ProcessLogs
       headline.name, shares);
 }
 
-std::vector<Warning> warnings_about_estimate(const LogRules& rules,
-                                             const std::vector<ProcessLogs>& processes) {
-  for (const std::size_t metric : needed_series(rules)) {
+Warning warning_about_estimate(const LogRules& rules, const std::vector<ProcessLogs>& processes) {
+  for (const std::size_t metric : rules.compiled().steps.needed_series) {
     const Metric& source = rules.metrics()[metric];
     for (const Printed& printed : printed_values(rules, metric, processes)) {
       const StepSeries& series = printed.reading->steps.value();
@@ -140,16 +130,16 @@ std::vector<Warning> warnings_about_estimate(const LogRules& rules,
       const std::string settled = fmt::format("{} settled at {} in {}", source.name,
                                               format_value(value), printed.process->label);
       if (series.latest() && is_far(series.latest()->value))
-        return {{fmt::format("{}, but then moved to {}; raise steady's `after`", settled,
-                             format_value(series.latest()->value)),
-                 true}};
+        return {fmt::format("{}, but then moved to {}; raise steady's `after`", settled,
+                            format_value(series.latest()->value)),
+                true};
       // The last of a run's step rates holds nothing of its warm-up.
       const bool counts_warm_up = source.over_time != OverTime::last || source.is_running_mean ||
                                   rules.compiled().steps.metrics[0].stand_in == metric;
       if (counts_warm_up && printed.reading->tally.warm_up().count == 0 &&
           is_far(series.settled()->with_warm_up))
-        return {{fmt::format("{}; with the warm-up, which a whole run counts, it was {} so far",
-                             settled, format_value(series.settled()->with_warm_up))}};
+        return {fmt::format("{}; with the warm-up, which a whole run counts, it was {} so far",
+                            settled, format_value(series.settled()->with_warm_up))};
     }
   }
   return {};

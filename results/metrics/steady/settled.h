@@ -32,9 +32,8 @@ std::string why_no_total(const std::vector<Printed>& all, const std::vector<Proc
 std::vector<Printed> settled_values(const LogRules& rules, std::size_t metric,
                                     const std::vector<ProcessLogs>& processes);
 
-// Returns the warnings that belong beside an estimated headline.
-std::vector<Warning> warnings_about_estimate(const LogRules& rules,
-                                             const std::vector<ProcessLogs>& processes);
+// Returns the warning that belongs beside an estimated headline. Its text may be empty.
+Warning warning_about_estimate(const LogRules& rules, const std::vector<ProcessLogs>& processes);
 
 // Returns a warning if the headline adds up processes that may be separate jobs, or an empty text.
 std::string doubt_about_sum(const LogRules& rules, const std::vector<ProcessLogs>& processes);

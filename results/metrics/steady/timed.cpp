@@ -6,13 +6,6 @@
 #include "results/text.h"
 
 namespace results {
-namespace {
-
-std::size_t source_of_steps(const LogRules& rules, std::size_t metric) {
-  return rules.compiled().steps.metrics[metric].stand_in.value_or(metric);
-}
-
-}  // namespace
 
 bool rests_on_steps(const LogRules& rules, std::size_t metric,
                     const std::vector<ProcessLogs>& processes) {
@@ -25,7 +18,8 @@ bool rests_on_steps(const LogRules& rules, std::size_t metric,
 
 std::vector<Printed> timed_values(const LogRules& rules, std::size_t metric,
                                   const std::vector<ProcessLogs>& processes) {
-  std::vector<Printed> all = printed_values(rules, source_of_steps(rules, metric), processes);
+  std::vector<Printed> all =
+      printed_values(rules, rules.compiled().steps.source_of(metric), processes);
   for (Printed& printed : all) {
     if (printed.reading->tally.over_time() == OverTime::last)
       printed.value = printed.reading->steps.value().average_so_far();
@@ -35,10 +29,11 @@ std::vector<Printed> timed_values(const LogRules& rules, std::size_t metric,
 
 std::string why_no_timed_value(const LogRules& rules, std::size_t metric,
                                const std::vector<ProcessLogs>& processes) {
-  const Metric& source = rules.metrics()[source_of_steps(rules, metric)];
-  if (!printed_values(rules, source_of_steps(rules, metric), processes).empty()) return "";
-  return fmt::format("no line matches '{}'{}", source.formats[0].regex,
-                     source.formats.size() > 1 ? " or its other forms" : "");
+  const std::size_t source = rules.compiled().steps.source_of(metric);
+  if (!printed_values(rules, source, processes).empty()) return "";
+  const auto& formats = rules.metrics()[source].formats;
+  return fmt::format("no line matches '{}'{}", formats[0].regex,
+                     formats.size() > 1 ? " or its other forms" : "");
 }
 
 std::string doubt_about_timed_steps(const LogRules& rules,
@@ -47,16 +42,16 @@ std::string doubt_about_timed_steps(const LogRules& rules,
   constexpr std::uint64_t fewest_values = 3;
   // A trend counts five times in the error, so this is a clear drift of some 5% over the trial.
   constexpr double widest_error = 0.25;
-  const auto& entries = rules.compiled().steps.metrics;
-  if (entries[0].stand_in && !rests_on_steps(rules, 0, processes)) return "";  // it has its summary
+  const StepPlan& plan = rules.compiled().steps;
+  if (plan.metrics[0].stand_in && !rests_on_steps(rules, 0, processes))
+    return "";  // it has a summary
   if (timed.silent_for > 0) {
     return fmt::format(
         "it printed no step in the last {} of its duration, which {} leaves out; see whether it "
         "hung",
         format_duration(timed.silent_for), rules.metrics()[0].name);
   }
-  for (std::size_t metric = 0; metric < entries.size(); ++metric) {
-    if (!entries[metric].is_needed || !entries[metric].series) continue;
+  for (const std::size_t metric : plan.needed_series) {
     for (const Printed& printed : printed_numbers(rules, metric, processes)) {
       const auto& steps = printed.reading->steps;
       if (steps && steps->latest() && steps->latest()->error > widest_error) {

@@ -38,7 +38,7 @@ results::AttemptEnd& MadeUpRun::failed(const results::Parameters& parameters,
                                        results::Status status,
                                        const std::optional<std::string>& cause) {
   begun(parameters);
-  auto& [attempt, end, awaits_retry] = attempts.back();
+  auto& [attempt, end, awaits_retry, upload] = attempts.back();
   end = {.trial_id = attempt.trial_id, .status = status, .cause = cause, .seconds = 8};
   end->processes.assign(attempt.processes.size(), {0, attempt.time + 1, attempt.time + 7});
   return *end;
@@ -58,7 +58,7 @@ results::AttemptEnd& MadeUpRun::measured(const results::Parameters& parameters,
 results::Run MadeUpRun::run() const {
   results::Run run;
   run.apply(start);
-  for (const auto& [attempt, end, awaits_retry] : attempts) {
+  for (const auto& [attempt, end, awaits_retry, upload] : attempts) {
     run.apply(attempt);
     if (end) run.apply(*end);
   }
@@ -68,7 +68,7 @@ results::Run MadeUpRun::run() const {
 void MadeUpRun::store(const std::filesystem::path& folder) const {
   results::RunWriter writer{results::RunFolder(folder)};
   writer.append(start);
-  for (const auto& [attempt, end, awaits_retry] : attempts) {
+  for (const auto& [attempt, end, awaits_retry, upload] : attempts) {
     writer.append(attempt);
     if (end) writer.append(*end);
   }

@@ -32,7 +32,7 @@ results::Run replayed(const std::string& text) {
 
 std::string journal_of(const results::Run& run) {
   std::string text = journal_line(run.start());
-  for (const auto& [start, end, awaits_retry] : run.attempts()) {
+  for (const auto& [start, end, awaits_retry, upload] : run.attempts()) {
     text += journal_line(start) + (end ? journal_line(*end) : "");
   }
   return text;
@@ -280,7 +280,7 @@ TEST(RunWriting, WritesTheOldScriptsFileKeepsAnEarlierAttemptsAndMendsAMissingOn
   const support::TempFolder folder;
   support::MadeUpRun made = one_trial_run(2);
   made.measured(grid_point(32, 2), {7});
-  auto& [attempt, end, awaits_retry] = made.attempts[0];
+  auto& [attempt, end, awaits_retry, upload] = made.attempts[0];
   attempt.processes.push_back({.role = "ps", .kind = ProcessKind::service, .command = "serve"});
   const RunFolder where(folder.path());
   const std::string commands = "train --task_index=0\ntrain --task_index=1\n\n";

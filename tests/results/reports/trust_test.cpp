@@ -103,7 +103,7 @@ TEST(Doubts, OfIdleGpusNeedMoreThanAQuietSample) {
     }
     MadeUpRun made;
     made.gpus_per_node = 2;
-    made.measured(grid_point(8, 1), {100}).telemetry = {{"h1", reader.values()}};
+    made.measured(grid_point(8, 1), {100}).telemetry = {{"h1", reader.samples().values()}};
     return doubts_of_run(made.run());
   };
   const std::string both = "GPU-a, 90, 900, 300, 1400, 0x0\nGPU-b, 80, 900, 300, 1400, 0x0\n";

@@ -4,7 +4,6 @@
 #include <deque>
 
 #include "results/metrics/measure/measure.h"
-#include "results/metrics/ranks.h"
 #include "results/metrics/steady/settled.h"
 #include "sweep/cli/errors.h"
 #include "sweep/experiment/metrics/metric_loader.h"
