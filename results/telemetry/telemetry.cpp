@@ -10,16 +10,13 @@
 
 #include "results/metrics/lines/line_reader.h"
 #include "results/metrics/lines/number.h"
+#include "results/store/old_samplers.h"
 #include "results/text.h"
 
 namespace results {
 namespace {
 
 constexpr std::size_t max_sampled_devices = 256;
-// NVML's reasons for lower clocks that cost speed: power cap, hardware slowdown, software and
-// hardware thermal slowdown, power brake. Idleness and chosen clock settings are not among them.
-constexpr std::uint64_t throttle_bits = 0x4 | 0x8 | 0x20 | 0x40 | 0x80;
-constexpr std::uint64_t at_rest_bit = 0x1;
 
 using SampleFields = std::vector<std::string>;
 
@@ -106,6 +103,9 @@ struct TelemetryReader::State {
   LineReader reader;
   std::map<std::string, GpuSamples> gpus;
   std::map<std::string, PortSamples> ports;
+  // The sampler says which bits of a GPU's reasons for lower clocks mean what.
+  std::uint64_t resting_bits = 0;
+  std::uint64_t throttled_bits = 0;
   std::vector<std::pair<std::uint64_t, std::string>> slowdowns;
   std::optional<double> first_uptime;
   double now = 0;
@@ -118,6 +118,8 @@ struct TelemetryReader::State {
     if (fields.size() < 2) return;
     const std::string& kind = fields[0];
     if (kind == "time") read_time(fields);
+    if (kind == "resting") resting_bits = sampled_bits(fields[1]).value_or(0);
+    if (kind == "throttled") throttled_bits = sampled_bits(fields[1]).value_or(0);
     if (fields.size() >= 9 && kind == "cpu") read_cpu(fields);
     if (fields.size() >= 3 && kind == "slowdown") read_slowdown(fields);
     if (ports.size() >= max_sampled_devices && !ports.contains(fields[1])) return;
@@ -164,8 +166,8 @@ struct TelemetryReader::State {
 
     const auto reasons = sampled_bits(fields[5]);
     if (!reasons) return add("gpu_throttled", std::nullopt);
-    add("gpu_throttled", (*reasons & throttle_bits) != 0 ? 1 : 0);
-    gpu.at_rest_samples += (*reasons & at_rest_bit) != 0 ? 1 : 0;
+    add("gpu_throttled", (*reasons & throttled_bits) != 0 ? 1 : 0);
+    gpu.at_rest_samples += (*reasons & resting_bits) != 0 ? 1 : 0;
     const auto fault = std::ranges::find_if(
         slowdowns, [&](const auto& slowdown) { return (*reasons & slowdown.first) != 0; });
     gpu.device.slowed.add(from, gpu.next, fault != slowdowns.end() ? 1 : 0);
@@ -215,7 +217,9 @@ struct TelemetryReader::State {
   }
 };
 
-TelemetryReader::TelemetryReader() : state_(std::make_unique<State>()) {}
+TelemetryReader::TelemetryReader() : state_(std::make_unique<State>()) {
+  feed(lines_that_old_samplers_lack);
+}
 TelemetryReader::~TelemetryReader() = default;
 
 void TelemetryReader::feed(std::string_view bytes) {

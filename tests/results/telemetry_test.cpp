@@ -32,6 +32,13 @@ TEST(Telemetry, SumsUpGpusProcessorsAndPorts) {
                           {"net_tx_mb_s", 0.5}}));
 }
 
+TEST(Telemetry, TakesTheMeaningOfReasonsFromTheSampler) {
+  const auto values = telemetry_of(
+      "throttled 0x100\nGPU-a, 90, 900, 300, 1400, 0x100\nGPU-a, 90, 900, 300, 1400, 0x4\n"
+      "GPU-a, 90, 900, 300, 1400, 0x4\nGPU-a, 90, 900, 300, 1400, 0x0\n");
+  EXPECT_EQ(values.at("gpu_throttled"), 0.25);
+}
+
 TEST(Telemetry, LeavesOutWhatWasNotMeasured) {
   const std::string round =
       "GPU-a, [N/A], 10, [Not Supported], N/A, [Unknown Error]\nGPU-b, [N/A], 20, 70.1, nan, "

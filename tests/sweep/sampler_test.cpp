@@ -28,6 +28,7 @@ TEST(Sampler, SamplesThisMachineAndTheChosenGpusUntilItsGroupIsStopped) {
   EXPECT_EQ(values["gpu_power_w"], 2 * 41.5);
   EXPECT_THAT(values["cpu_utilization"], testing::AllOf(testing::Ge(0), testing::Le(100)));
   EXPECT_THAT(sampler.out(), testing::Not(testing::HasSubstr("net lo ")));
+  EXPECT_THAT(sampler.out(), testing::HasSubstr("resting 0x1\nthrottled 0xec\n"));
 
   ASSERT_EQ(kill(-sampler.pid(), SIGTERM), 0);
   EXPECT_EQ(sampler.wait().status, 128 + SIGTERM);
