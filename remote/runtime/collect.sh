@@ -7,7 +7,8 @@
 #   $sweep_name     the process
 #   $sweep_upload   the upload's folder
 #   $sweep_limited  the index of the first pattern whose files may have only $sweep_limit bytes,
-#                   unless that is 0. For a larger one, an empty NAME.too-large is fetched
+#                   unless that is 0. For a larger one, an empty NAME.too-large is fetched. One
+#                   that the process has appended to comes with NAME.old-size
 #   $sweep_late     set where the process's container is gone, and this runs on its host. A
 #                   working directory that was the container's own is replaced by trial/
 
@@ -130,12 +131,21 @@ list_files() {
   esac
 }
 
+# sum_limited_files PATTERN...: a line for each file of the limited patterns, CHECKSUM SIZE PATH.
+sum_limited_files() {
+  shift "$sweep_limited"
+  for pattern; do list_files "$pattern"; done | while read -r _ size rest; do
+    [ "$size" -gt "$sweep_limit" ] || cksum "${rest#*|*|}"
+  done
+}
+
 # Before the process starts. A lasting folder may hold an earlier trial's files, whatever their times.
 note_old_files() (
   begin_collecting
   for pattern; do list_files "$pattern"; done | sed 's/|\([^|]*\)|.*/|\1|/' >"$own.before"
   # Where times are whole seconds, a file that is written again has to get a later one.
   [ ! -s "$own.before" ] || ! grep -qF "|$(date '+%F %T').000000000" "$own.before" || sleep 1
+  [ ! -s "$own.before" ] || [ "$sweep_limit" = 0 ] || sum_limited_files "$@" >"$own.sums"
   rm -f "$own.noting" "$own.match" "$own.plain"
 ) 2>/dev/null
 
@@ -173,6 +183,16 @@ copy_queued() {
   true >"$own.queue"
 }
 
+# note_old_size PATH COPY: if the file has grown, and still begins with all that it held before.
+note_old_size() {
+  [ -s "$own.sums" ] || return 0
+  while read -r sum size old_path; do
+    # shellcheck disable=SC3013
+    [ "$old_path" -ef "$1" ] && [ "$(stat -L -c %s "$1")" -gt "$size" ] &&
+      [ "$(head -c "$size" "$1" | cksum)" = "$sum $size" ] && echo "$size" >"$2.old-size"
+  done <"$own.sums"
+}
+
 # Reads paths. Where a name is taken, the file goes into a folder that says where it is from.
 copy_files() {
   from=none
@@ -193,6 +213,7 @@ copy_files() {
       true >"$to$name.too-large"
     elif [ -d "$to" ] && [ ! -e "$to$name" ]; then
       printf '%s\0' "$path" >>"$own.queue"
+      note_old_size "$path" "$to$name"
     else
       aside=$staged/$origin number=1
       until [ ! -e "$aside$folder$name" ] && mkdir -p "$aside$folder" || [ "$number" -gt 99 ]; do
@@ -200,6 +221,7 @@ copy_files() {
         aside=$staged/$origin-$number
       done
       cp -L "$path" "$aside$folder$name" || note not_copied "$path"
+      note_old_size "$path" "$aside$folder$name"
     fi
     ! is_within "$real" "$upload" || printf '%s\n' ".${real#"$upload"}/$name" >>"$own.taken"
   done

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cerrno>
 #include <fstream>
 #include <system_error>
@@ -24,6 +25,8 @@ namespace fs = std::filesystem;
 
 // A host sends an empty file with this ending in place of one that is too large; see collect.sh.
 constexpr std::string_view too_large_ending = ".too-large";
+// Beside a file that the process has appended to, one with this ending holds its earlier size.
+constexpr std::string_view old_size_ending = ".old-size";
 
 // Returns the pattern as it applies to a process's folder of collected files. What only the host
 // knew, such as a port, becomes a wildcard.
@@ -64,7 +67,8 @@ std::vector<std::string> names_of_files_in(const fs::path& folder) {
   for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
        entry.increment(error)) {
     std::error_code ignored;
-    if (is_regular_file(entry->symlink_status(ignored)))
+    if (is_regular_file(entry->symlink_status(ignored)) &&
+        entry->path().extension() != old_size_ending)
       names.push_back(entry->path().lexically_relative(folder));
   }
   std::ranges::sort(names);
@@ -94,7 +98,17 @@ std::vector<std::string> names_matching(const std::string& pattern, const Parame
 struct FileText {
   std::string text;
   std::string problem;
+  std::size_t old_size = 0;  // of the text's start, which was there before the process began
 };
+
+std::size_t old_size_of(const fs::path& path, std::string_view text) {
+  std::size_t size = 0;
+  std::ifstream(path.string().append(old_size_ending)) >> size;
+  if (size == 0 || size >= text.size()) return 0;
+  // A program that writes `rate 10` over `rate 1` has appended nothing.
+  const bool is_in_first_number = text.find('\n') >= size && std::isdigit(text[size - 1] & 0xff);
+  return is_in_first_number ? 0 : size;
+}
 
 FileText text_of_metric_file(const fs::path& path) {
   const auto too_large = [] {
@@ -110,9 +124,10 @@ FileText text_of_metric_file(const fs::path& path) {
     text.append(block.data(), input.read(block.data(), block.size()).gcount());
   if (text.size() > max_metric_file_bytes) return too_large();
   if (!input.eof()) return {"", "cannot be read: " + std::generic_category().message(errno)};
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  const std::size_t old_size = old_size_of(path, text);
+  if (old_size == 0 && text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   if (text.find_first_not_of(" \t\r\n") == std::string::npos) return {"", "is empty"};
-  return {std::move(text)};
+  return {std::move(text), "", old_size};
 }
 
 void read_lines_of_file(std::string_view text, const LogRules& rules, std::size_t index,
@@ -145,23 +160,25 @@ std::vector<std::size_t> metrics_in_file(const LogRules& rules, const std::strin
 void read_named_file(const LogRules& rules, const std::string& pattern, const std::string& name,
                      const FileText& file, ProcessLogs& process) {
   const std::size_t fingerprint = std::hash<std::string>()(file.text);
+  const std::string_view text = std::string_view(file.text).substr(file.old_size);
   std::vector<std::string> paths;
   std::vector<std::pair<FileReading*, double>> from_json;  // with their scales
   for (const std::size_t index : metrics_in_file(rules, pattern)) {
     const Metric& metric = rules.metrics()[index];
     const auto reading = std::make_shared<FileReading>(FileReading{
         printable(name), fingerprint, blank_readings(metric, index == 0), file.problem});
+    reading->old_size = file.old_size;
     process.files[index] = reading;
     if (!file.problem.empty()) continue;
     if (metric.formats[0].json.empty()) {
-      read_lines_of_file(file.text, rules, index, reading->formats);
+      read_lines_of_file(text, rules, index, reading->formats);
     } else {
       paths.push_back(metric.formats[0].json);
       from_json.emplace_back(reading.get(), metric.formats[0].scale);
     }
   }
   if (paths.empty()) return;
-  const std::vector<JsonValues> values = json_values(file.text, paths);
+  const std::vector<JsonValues> values = json_values(text, paths);
   for (std::size_t i = 0; i < values.size(); ++i) {
     const auto [reading, scale] = from_json[i];
     for (const double number : values[i].numbers) reading->formats[0].tally.add(number * scale);

@@ -137,6 +137,15 @@ void warn_of_equal_files(Measuring& context, std::size_t index) {
   }
 }
 
+void note_appended_files(Measuring& context, std::size_t index) {
+  for (const auto& [process, file] : files_that_count(context.rules, index, context.processes)) {
+    if (file->old_size == 0) continue;
+    std::string note = fmt::format("only what the trial appended to {} is read", file->name);
+    if (std::ranges::count(context.result.notes, note) == 0)
+      context.result.notes.push_back(std::move(note));
+  }
+}
+
 MetricOutcome explain_silence(const Measuring& context, std::size_t index) {
   for (const ProcessLogs& process : context.processes)
     for (const LogScanner* stream : streams_of(process))
@@ -262,6 +271,7 @@ MetricOutcome curve_value(Measuring& context, std::size_t index, const std::vect
 MetricOutcome printed_value(Measuring& context, std::size_t index) {
   const Metric& metric = context.rules.metrics()[index];
   const std::vector<Printed> all = values_of(context, index);
+  note_appended_files(context, index);
   if (all.empty() && !metric.file.empty())
     return explain_silent_file(context, index).value_or(explain_missing_file(context, metric));
   if (all.empty()) return explain_silence(context, index);

@@ -94,6 +94,37 @@ command: |
   EXPECT_EQ(reparsed().at("warnings"), trial.at("warnings"));
 }
 
+TEST_F(MetricFiles, GiveOnlyWhatTheTrialAppended) {
+  folder().write("work/all steps.jsonl", "{\"t\": 100, \"gone\": 7}\n");
+  folder().write("work/cut.log", "time 100\ntime 10");
+  folder().write("work/same.txt", "4\n");
+  folder().write("work/longer.txt", "score 1");
+  folder().write("work/other.txt", "1\n");
+  const Json trial = run(R"(
+- {name: mean, file: 'all steps*', json: t, over_time: mean}
+- {name: gone, file: 'all steps*', json: gone, optional: true}
+- {name: cut, file: cut.log, regex: 'time (\d+)', over_time: max}
+- {name: same, file: same.txt, regex: '(\d+)'}
+- {name: longer, file: longer.txt, regex: 'score (\d+)'}
+- {name: other, file: other.txt, regex: '(\d+)', over_time: first}
+)",
+                         R"(
+launcher: each
+collect: [cut.log]
+command: |
+  printf '{"t": %s}\n' 2 4 >>'all steps.jsonl'; echo time 5 >>cut.log
+  echo 4 >same.txt; printf 'score 10' >longer.txt; printf '2\n3\n' >other.txt
+  echo rate 1
+)");
+  const Json expected{{"rate", 1}, {"mean", 3},    {"cut", 5},
+                      {"same", 4}, {"longer", 10}, {"other", 2}};
+  EXPECT_EQ(trial.at("metrics"), expected);
+  EXPECT_THAT(trial.at("corrections").get<Words>(),
+              ElementsAre("only what the trial appended to all steps.jsonl is read",
+                          "only what the trial appended to cut.log is read"));
+  EXPECT_EQ(reparsed().at("metrics"), expected);
+}
+
 TEST_F(MetricFiles, CountOnceWhereProcessesShareAFolder) {
   const Json trial = run(R"(
 - {name: once, file: all.json, json: a}
