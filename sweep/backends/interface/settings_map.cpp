@@ -66,7 +66,7 @@ std::string shape_of_fields(const MapFields& fields) {
   return R"({"type": "object", "additionalProperties": false, "properties": {)" + all + "}}";
 }
 
-void read_fields(const Yaml& node, const MapFields& fields) {
+void read_map_fields(const Yaml& node, const MapFields& fields) {
   std::vector<std::string_view> names;
   names.reserve(fields.size());
   for (const auto& field : fields) names.push_back(field.name);

@@ -37,7 +37,7 @@ MapField count_field(const char* name, int& count, int most);
 MapField yaml_field(const char* name, Yaml& map, void (*check)(const Yaml&));
 
 std::string shape_of_fields(const MapFields& fields);
-void read_fields(const Yaml& node, const MapFields& fields);
+void read_map_fields(const Yaml& node, const MapFields& fields);
 Yaml saved_fields(const MapFields& fields);
 
 // Returns the value that is `off`, `true` or a map of the fields of the backend's settings.
@@ -45,7 +45,7 @@ template <typename Settings>
 Value settings_map_value(MapFields (*fields_of)(Settings&)) {
   const auto read = [=](const Yaml& node, Loading& loading) {
     if (is_switched_off(node)) return;
-    read_fields(node, fields_of(edit_settings<Settings>(loading.experiment)));
+    read_map_fields(node, fields_of(edit_settings<Settings>(loading.experiment)));
   };
   const auto write = [=](const Experiment& experiment) {
     auto settings = settings_of<Settings>(experiment);
