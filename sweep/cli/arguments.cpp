@@ -142,7 +142,7 @@ class ArgumentParser {
   [[noreturn]] void refuse_unknown(const std::string& word) const {
     const auto names = results::mapped(by_name_, [](auto& entry) { return "--" + entry.first; });
     const std::string flag = word.substr(0, word.find('='));
-    refuse("unknown flag " + in_quotes(flag) + did_you_mean(flag, {names.begin(), names.end()}));
+    refuse("unknown flag " + in_quotes(flag) + did_you_mean(flag, names));
   }
 
   void store(const po::option& option) {

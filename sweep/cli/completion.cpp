@@ -5,6 +5,7 @@
 
 #include "remote/shell.h"
 #include "sweep/cli/help.h"
+#include "sweep/cli/suggest.h"
 
 namespace sweep {
 namespace {
@@ -167,12 +168,9 @@ std::string zsh_case(const Command& command) {
 }  // namespace
 
 std::string bash_completion(const std::vector<Command>& commands) {
-  std::vector<std::string> names;
+  const auto names = names_of(commands);
   std::string cases = bash_cases(first_word_of(commands));
-  for (const auto& command : commands) {
-    names.push_back(command.name);
-    cases += bash_cases(command);
-  }
+  for (const auto& command : commands) cases += bash_cases(command);
   return fmt::format(bash_frame, fmt::arg("cases", cases), fmt::arg("usual", names.front()),
                      fmt::arg("names", fmt::format("{}", fmt::join(names, " "))));
 }

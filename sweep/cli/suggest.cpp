@@ -8,6 +8,9 @@
 #include <cctype>
 #include <numeric>
 
+#include "results/expression.h"
+#include "sweep/cli/errors.h"
+
 namespace sweep {
 namespace {
 
@@ -39,13 +42,13 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::string did_you_mean(std::string_view word, const std::vector<std::string_view>& candidates) {
+std::string did_you_mean(std::string_view word, const std::vector<std::string>& candidates) {
   if (word.size() > longest_shown) return "";
   const std::string wanted = folded_spelling(word);
   std::size_t least = std::max<std::size_t>(1, wanted.size() / 3) + 1;
   std::string_view nearest;
   std::string_view containing;
-  for (const auto candidate : candidates) {
+  for (const auto& candidate : candidates) {
     if (candidate.size() > longest_shown) continue;
     const std::string spelling = folded_spelling(candidate);
     if (const auto distance = edit_distance(wanted, spelling); distance < least) {
@@ -62,10 +65,24 @@ std::string did_you_mean(std::string_view word, const std::vector<std::string_vi
   return nearest.empty() ? "" : " (did you mean " + in_quotes(nearest) + "?)";
 }
 
-std::string suggest_choice(std::string_view word, const std::vector<std::string_view>& candidates) {
+std::string suggest_choice(std::string_view word, const std::vector<std::string>& candidates) {
   std::string text = did_you_mean(word, candidates);
   if (!text.empty() || candidates.empty()) return text;
   return fmt::format(" (choose from {})", fmt::join(candidates, ", "));
+}
+
+void require_known(const std::string& name, const std::vector<std::string>& known,
+                   std::string_view problem, std::string_view advice) {
+  if (std::ranges::count(known, name) > 0) return;
+  throw UsageError(
+      fmt::format("{} {}{}{}", problem, in_quotes(name), suggest_choice(name, known), advice));
+}
+
+void require_known_in_expression(const std::string& expression,
+                                 const std::vector<std::string>& known, std::string_view problem) {
+  const results::Expression parsed(expression);
+  for (const auto& name : parsed.names())
+    require_known(name, known, problem, "; a text needs single quotes");
 }
 
 std::string in_quotes(std::string_view text) {

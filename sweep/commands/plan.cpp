@@ -11,6 +11,7 @@
 
 #include "remote/shell.h"
 #include "remote/text.h"
+#include "results/analysis/lists.h"
 #include "results/document/columns.h"
 #include "results/json.h"
 #include "results/parameters.h"
@@ -247,9 +248,7 @@ int print_plan(const Arguments& arguments) {
         fmt::format("profile: {}; it runs only for {}", describe_profile(*experiment.profile),
                     follows_search ? "the answer of each search" : "points that have a result"));
   }
-  const auto has_image = [](const Role& role) { return !role.image.empty(); };
-  if (!experiment.mounts.empty() && experiment.image.empty() &&
-      std::ranges::none_of(experiment.roles, has_image)) {
+  if (!experiment.mounts.empty() && !experiment.has_image()) {
     console.note(fmt::format("without an image, nothing is mounted, so these mounts are unused: {}",
                              remote::quote_all(experiment.mounts)));
   }
@@ -272,10 +271,8 @@ int print_plan(const Arguments& arguments) {
       experiment, std::ranges::max(trials, {}, &results::Trial::gpus_per_node).gpus_per_node);
   const std::vector health(nodes.size(), Health::healthy);
 
-  std::vector<const results::Parameters*> grid;
-  grid.reserve(trials.size());
-  for (const auto& trial : trials) grid.push_back(&trial.parameters);
-  const auto text_axes = results::axes_kept_as_text(grid);
+  const auto text_axes = results::axes_kept_as_text(
+      results::mapped(trials, [](auto& trial) { return &trial.parameters; }));
 
   const bool as_json = arguments.has("json");
   const auto upload = upload_tree(experiment);

@@ -9,8 +9,6 @@
 #include "sweep/cli/suggest.h"
 #include "sweep/commands/commands.h"
 #include "sweep/experiment/embedded.h"
-#include "sweep/experiment/metrics/metric_loader.h"
-#include "sweep/loader/readers/roles.h"
 #include "sweep/loader/reference.h"
 
 namespace sweep {
@@ -23,12 +21,10 @@ struct BuiltinPreset {
   std::string file;
 };
 
-std::vector<BuiltinPreset> presets_in(const std::string& folder,
-                                      const std::vector<std::string>& names) {
-  std::vector<BuiltinPreset> presets;
-  presets.reserve(names.size());
-  for (const auto& name : names) presets.push_back({name, fmt::format("{}/{}.yaml", folder, name)});
-  return presets;
+std::vector<BuiltinPreset> presets_in(const std::string& folder) {
+  return results::mapped(preset_names(folder), [&](const std::string& name) {
+    return BuiltinPreset{name, fmt::format("{}/{}.yaml", folder, name)};
+  });
 }
 
 // Its `description`, or else the comment that opens it.
@@ -45,16 +41,15 @@ std::string preset_description(const std::string& file) {
 }
 
 void list_preset_group(std::string_view heading, const std::vector<BuiltinPreset>& presets) {
-  std::cout << fmt::format("{}\n", heading);
+  std::cout << heading << '\n';
   for (const auto& [name, file] : presets) {
     std::cout << fmt::format("  {:<20} {}\n", name, preset_description(file));
   }
 }
 
 std::vector<BuiltinPreset> all_presets() {
-  auto presets = presets_in("launchers", launcher_names());
-  const auto metrics = presets_in("metrics", metric_preset_names());
-  presets.insert(presets.end(), metrics.begin(), metrics.end());
+  auto presets = presets_in("launchers");
+  std::ranges::copy(presets_in("metrics"), std::back_inserter(presets));
   presets.push_back({"causes", "causes.yaml"});
   presets.push_back({"schema", schema_file});
   return presets;
@@ -62,8 +57,8 @@ std::vector<BuiltinPreset> all_presets() {
 
 int show_presets(const Arguments& arguments) {
   if (arguments.positionals.empty()) {
-    list_preset_group("launchers (--launcher NAME)", presets_in("launchers", launcher_names()));
-    list_preset_group("\nmetrics (--metrics NAME)", presets_in("metrics", metric_preset_names()));
+    list_preset_group("launchers (--launcher NAME)", presets_in("launchers"));
+    list_preset_group("\nmetrics (--metrics NAME)", presets_in("metrics"));
     std::cout << fmt::format("\nothers\n  {:<20} {}\n  {:<20} {}\n", "causes",
                              "why trials fail, and the log lines that show it", "schema",
                              "the JSON Schema of experiment files, for editors");
@@ -71,22 +66,21 @@ int show_presets(const Arguments& arguments) {
   }
   const auto presets = all_presets();
   const std::string wanted = with_underscores(arguments.positionals[0]);
-  std::vector<std::string_view> names;
+
   std::vector<std::string> files;
   for (const auto& [name, file] : presets) {
-    names.push_back(name);
     if (with_underscores(name) == wanted || with_underscores(file) == wanted + ".yaml")
       files.push_back(file);
   }
   if (files.empty()) {
     throw UsageError(fmt::format("there is no preset {}{}; `sweep presets` lists them",
-                                 in_quotes(arguments.positionals[0]), did_you_mean(wanted, names)));
+                                 in_quotes(arguments.positionals[0]),
+                                 did_you_mean(wanted, names_of(presets))));
   }
   // A launcher and a metric may share a name: each is then a document of its own.
   for (const auto& file : files) {
     if (files.size() > 1) std::cout << fmt::format("--- # {}\n", file.substr(0, file.rfind('.')));
-    std::cout << fmt::format(
-        "{}", file == schema_file ? json_schema(key_table()) : embedded_files().at(file));
+    std::cout << (file == schema_file ? json_schema(key_table()) : embedded_files().at(file));
   }
   return 0;
 }
@@ -94,15 +88,13 @@ int show_presets(const Arguments& arguments) {
 }  // namespace
 
 Command presets_command() {
-  std::vector<std::string> names;
-  for (auto& preset : all_presets()) names.push_back(std::move(preset.name));
   return {.name = "presets",
           .synopsis = "[NAME]",
           .summary = "List the built-in launchers and metrics, or print one",
           .max_positionals = 1,
           .example = "sweep presets torchrun",
           .run = show_presets,
-          .choices = std::move(names)};
+          .choices = names_of(all_presets())};
 }
 
 }  // namespace sweep

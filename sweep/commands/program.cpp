@@ -32,11 +32,9 @@ const Command& take_command(const std::vector<Command>& commands, std::vector<st
   if (first.find_first_of("./-") != std::string::npos || std::filesystem::exists(first)) {
     return commands.front();
   }
-  std::vector<std::string_view> names;
-  names.reserve(commands.size());
-  for (const auto& command : commands) names.emplace_back(command.name);
+
   throw UsageError("no command or file is called " + in_quotes(first) +
-                   suggest_choice(first, names));
+                   suggest_choice(first, names_of(commands)));
 }
 
 std::string generate(const std::vector<Command>& commands, const std::vector<std::string>& words) {

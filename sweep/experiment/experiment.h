@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <any>
 #include <chrono>
 #include <filesystem>
@@ -168,6 +169,11 @@ struct Workload {
   Hooks hooks;
   Checkpoints checkpoints;
   std::vector<results::Metric> metrics;  // presets expanded; the headline first
+
+  bool has_image() const {
+    return !image.empty() ||
+           std::ranges::any_of(roles, [](auto& role) { return !role.image.empty(); });
+  }
 };
 
 // Which trials there are.

@@ -167,9 +167,10 @@ class PlaceholderExpander {
     const auto& [written, spelled, filter] = placeholder;
     const std::string name = placeholder.usual_name();
     const bool is_command = name == "command";
-    const auto filters = is_command ? std::vector<std::string_view>{"quoted", "script"}
-                                    : std::vector<std::string_view>{"words", "flag"};
-    if (!filter.empty() && std::find(filters.begin(), filters.end(), filter) == filters.end()) {
+    static const std::vector<std::string> command_filters{"quoted", "script"};
+    static const std::vector<std::string> value_filters{"words", "flag"};
+    const auto& filters = is_command ? command_filters : value_filters;
+    if (!filter.empty() && std::ranges::count(filters, filter) == 0) {
       throw UsageError(
           fmt::format("unknown filter in {}{}", written, suggest_choice(filter, filters)));
     }

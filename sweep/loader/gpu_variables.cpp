@@ -31,9 +31,8 @@ bool always_hides_gpus(const Experiment& experiment, const Role& role) {
 
 std::optional<Yaml> gpu_variable_node(const Yaml& settings, const std::string& role,
                                       const std::string& variable) {
-  const Yaml roles = settings.require("roles");
-  for (const auto& owner : {roles.find(with_underscores(role)).value_or(Yaml()), settings}) {
-    if (auto node = setting(owner, "env").value_or(Yaml()).find(variable)) return node;
+  for (const auto& owner : {settings["roles"][with_underscores(role)], settings}) {
+    if (auto node = owner["env"].find(variable)) return node;
   }
   return std::nullopt;
 }

@@ -18,7 +18,7 @@ constexpr std::size_t max_extends_files = 8;
 Yaml without_replaced_gpus(const Yaml& base, const Yaml& over) {
   const auto is_gpus = [](const std::string& key) { return key == "gpus_per_node"; };
   const auto has_axis = [](const Yaml& settings) {
-    return settings.find("parameters").value_or(Yaml()).find("gpus_per_node").has_value();
+    return settings["parameters"].find("gpus_per_node");
   };
   if (has_axis(over)) return without_keys(base, is_gpus);
   if (!over.find("gpus_per_node") || !has_axis(base)) return base;
@@ -107,7 +107,7 @@ class LayerReader {
     const Yaml own = rules_.own_settings(read_yaml(file, max_bytes_));
     opened.push_back(file);
     read_.push_back(file);
-    auto parents = own.find("extends").value_or(Yaml()).items();
+    auto parents = own["extends"].items();
     parents.insert(parents.end(), further.begin(), further.end());
     return merge(read_parents(file.parent_path(), parents, opened), own);
   }
@@ -183,7 +183,7 @@ void add_flag_setting(const Key& key, const Flag& flag, FlagSettings& flags) {
   if (values.empty()) return;
   const Yaml last = values.back();
   if (flag.takes == Flag::Takes::value_each_time) {
-    const auto earlier = flags.base.find(key.name).value_or(Yaml()).items();
+    const auto earlier = flags.base[key.name].items();
     values.insert(values.begin(), earlier.begin(), earlier.end());
   } else if (flag.takes != Flag::Takes::list) {
     flags.settings.emplace_back(key.name, last);

@@ -5,12 +5,10 @@
 #include <algorithm>
 #include <set>
 
-#include "results/expression.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/experiment/metrics/metric_loader.h"
 #include "sweep/experiment/placeholders.h"
 #include "sweep/loader/gpu_variables.h"
-#include "sweep/loader/image_check.h"
 #include "sweep/loader/keys/values.h"
 #include "sweep/loader/layers.h"
 #include "sweep/loader/node_counts.h"
@@ -18,7 +16,9 @@
 #include "sweep/loader/readers/roles.h"
 #include "sweep/loader/readers/servers.h"
 #include "sweep/loader/site.h"
+#include "sweep/plan/grid.h"
 #include "sweep/plan/grid_notes.h"
+#include "sweep/plan/trial_images.h"
 
 namespace sweep {
 namespace {
@@ -30,17 +30,11 @@ void warn_of_unused_axes(const Experiment& experiment, const PlaceholderCheck& c
   for (const auto& name : expression_names(experiment)) {
     if (check.was_used(name)) used.insert(name);
   }
-  for (auto i = experiment.derive.size(); i-- > 0;) {
-    const auto& [name, source] = experiment.derive[i];
-    if (!used.contains(name)) continue;
-    const results::Expression formula(source.text);
-    used.insert(formula.names().begin(), formula.names().end());
-  }
+  used.merge(inputs_of_derived(experiment, used));
   for (const auto& name : std::set(used))
     used.insert(name.substr(0, name.find('.')));  // a field's map
   for (const auto& group : experiment.zip) {
-    if (std::any_of(group.begin(), group.end(),
-                    [&](const auto& name) { return used.contains(name); }))
+    if (std::ranges::any_of(group, [&](const auto& name) { return used.contains(name); }))
       used.insert(group.begin(), group.end());
   }
   for (const auto& axis : experiment.axes) {
@@ -62,7 +56,23 @@ void warn_of_unknown_fields(const Experiment& experiment, std::vector<std::strin
       continue;
     warnings.push_back(
         fmt::format("no value of {} has the field of {{{{{}|flag}}}}, so it gives no flag{}", axis,
-                    name, did_you_mean(name, {known.begin(), known.end()})));
+                    name, did_you_mean(name, known)));
+  }
+}
+
+// An image with placeholders must give a name at every point.
+void check_image_placeholders(Loading& loading) {
+  if (!has_image_axis(loading.experiment)) return;
+  std::vector<Yaml> maps{loading.settings};
+  const Yaml roles = loading.settings.require("roles");
+  for (const auto& role : roles.entries()) maps.push_back(role.value);
+  const auto points = supposed_points(loading.experiment);
+  for (const auto& map : maps) {
+    const auto node = setting(map, "image");
+    if (!node) continue;
+    loading.placeholders->text(*node);
+    for (const auto& point : points)
+      read_at(*node, [&](const std::string& image) { return image_at(image, point); });
   }
 }
 
@@ -76,8 +86,7 @@ void refuse_if_unable(const Key& key, const Yaml& node, const Experiment& experi
 }
 
 void read_common_keys(const KeyTable& keys, Loading& loading) {
-  const auto common = keys.for_backend("");
-  for (const auto* key : common) {
+  for (const auto* key : keys.for_backend("")) {
     const auto node = setting(loading.settings, key->name);
     if (!node || !key->value.read) continue;
     refuse_if_unable(*key, *node, loading.experiment);
@@ -107,8 +116,7 @@ Loading load_settings(const KeyTable& keys, const Yaml& written, const Arguments
   const auto& backend = load_site(keys, arguments, loading);
   experiment.telemetry = experiment.can.shell;
   load_axes(settings,
-            {written.find("parameters").value_or(Yaml()), arguments.has("resume"),
-             purpose != Loading::Purpose::start},
+            {written["parameters"], arguments.has("resume"), purpose != Loading::Purpose::start},
             experiment, warnings);
   fit_site_to_grid(backend, loading);
   if (!setting(settings, "metrics")) experiment.metrics = metric_preset("tf_cnn_benchmarks");

@@ -19,7 +19,7 @@ Yaml settings_with_metrics(const std::filesystem::path& file) {
 }  // namespace
 
 std::vector<results::Metric> metrics_from_flag(const std::vector<std::string>& values) {
-  const Yaml::Place flag{std::make_shared<const std::string>("--metrics"), 0, 0};
+  const auto flag = flag_place("metrics");
   const Yaml usual = Yaml::string("tf_cnn_benchmarks", flag);
   std::vector<Yaml> items;
   std::optional<Yaml> headline;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "results/expression.h"
+#include "sweep/loader/readers/axes.h"
 #include "sweep/plan/grid.h"
 
 namespace sweep {
@@ -13,13 +13,7 @@ namespace {
 
 // The nodes are asked for before any host is, and a search compares trials of one size.
 void check_what_node_count_reads(const Experiment& experiment, const Yaml& formula) {
-  std::set<std::string> read;
-  for (auto i = experiment.derive.size(); i-- > 0;) {
-    const auto& [name, source] = experiment.derive[i];
-    if (name != "num_nodes" && !read.contains(name)) continue;
-    const results::Expression expression(source.text);
-    read.insert(expression.names().begin(), expression.names().end());
-  }
+  const auto read = inputs_of_derived(experiment, {"num_nodes"});
   for (const char* name : {"num_nodes", "total_gpus"}) {
     if (!read.contains(name)) continue;
     formula.fail(fmt::format(

@@ -92,8 +92,8 @@ const BackendKeys& load_site(const KeyTable& keys, const Arguments& arguments, L
 
   // Hosts that go unused still say how many nodes a trial takes, unless the grid does.
   std::size_t nodes = 1;
-  const bool has_node_counts = settings.find("parameters").value_or(Yaml()).find("num_nodes") ||
-                               settings.find("derive").value_or(Yaml()).find("num_nodes");
+  const bool has_node_counts =
+      settings["parameters"].find("num_nodes") || settings["derive"].find("num_nodes");
   for (const auto& other : sections) {
     if (other.backend == nullptr || &other == chosen) continue;
     read_backend_keys(other, loading);

@@ -21,8 +21,8 @@ const std::map<std::string, Profiler>& all_profilers() {
 
 }  // namespace
 
-std::vector<std::string_view> profiler_names() {
-  std::vector<std::string_view> names;
+std::vector<std::string> profiler_names() {
+  std::vector<std::string> names;
   for (const auto& entry : all_profilers()) names.emplace_back(entry.first);
   return names;
 }

@@ -10,7 +10,7 @@ namespace sweep {
 // A tool's entries in configs/profilers.yaml, which explains them.
 using Profiler = std::map<std::string, std::string>;
 
-std::vector<std::string_view> profiler_names();
+std::vector<std::string> profiler_names();
 // The name must be one of those.
 const Profiler& profiler_named(const std::string& name);
 

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "sweep/cli/errors.h"
+#include "sweep/experiment/embedded.h"
 
 namespace sweep {
 namespace {
@@ -38,8 +39,8 @@ TEST(MetricLoader, LetsAMapChangeAPresetsMetric) {
 }
 
 TEST(MetricLoader, LoadsEveryPresetBackFromItsSavedForm) {
-  ASSERT_GE(metric_preset_names().size(), 20);
-  for (const std::string& name : metric_preset_names()) {
+  ASSERT_GE(preset_names("metrics").size(), 20);
+  for (const std::string& name : preset_names("metrics")) {
     const auto metrics = metric_preset(name);
     const Yaml saved = Yaml::map({{"metrics", metrics_to_yaml(metrics)}});
     EXPECT_EQ(load_metrics(parse_yaml(write_yaml(saved), "saved").require("metrics")), metrics)

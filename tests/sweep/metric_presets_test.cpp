@@ -95,7 +95,7 @@ TEST(MetricPresets, NeitherDoubtNorCorrectHealthyRealLogs) {
 }
 
 TEST(MetricPresets, EachNameTheVersionsThatTheyWereReadAgainst) {
-  for (const std::string& name : metric_preset_names())
+  for (const std::string& name : preset_names("metrics"))
     EXPECT_THAT(std::string(embedded_files().at("metrics/" + name + ".yaml")),
                 testing::HasSubstr("\n# Read against "));
 }

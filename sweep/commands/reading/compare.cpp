@@ -12,6 +12,7 @@
 #include "sweep/commands/reading/comparing.h"
 #include "sweep/commands/reading/stored_runs.h"
 #include "sweep/commands/reading/wider_runs.h"
+#include "sweep/commands/standard_output.h"
 #include "sweep/loader/save.h"
 
 namespace sweep {
@@ -58,11 +59,8 @@ std::vector<std::string> gated_metrics(const Arguments& arguments, const results
   for (const results::Run* run : {&old_run, &new_run}) {
     for (const auto& metric : run->start().metrics) results::add_once(known, metric.name);
   }
-  for (const std::string& name : arguments.values("gate")) {
-    if (std::ranges::count(known, name) > 0) continue;
-    throw UsageError(fmt::format("--gate: neither run has a metric {}{}", in_quotes(name),
-                                 suggest_choice(name, {known.begin(), known.end()})));
-  }
+  for (const std::string& name : arguments.values("gate"))
+    require_known(name, known, "--gate: neither run has a metric");
   return arguments.values("gate");
 }
 
@@ -93,7 +91,7 @@ int compare_folders(const Arguments& arguments) {
   }
   hide_secrets(comparison, old_run, new_run);
   write(results::ComparisonView(comparison), std::cout);
-  if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
+  finish_output();
   return comparison.passes() ? 0 : 1;
 }
 

@@ -30,11 +30,10 @@ ViewWriter chosen_writer(const Arguments& arguments) {
   if (arguments.has("json") && format != "json") {
     throw UsageError("--json and --format ask for different formats; leave one out");
   }
-  if (format == "table") return results::write_text;
-  if (format == "md") return results::write_markdown;
+  require_known(format, {"table", "md", "json"}, "--format: unknown format");
   if (format == "json") return results::write_json;
-  throw UsageError(fmt::format("--format: unknown format {}{}", in_quotes(format),
-                               suggest_choice(format, {"table", "md", "json"})));
+  if (format == "md") return results::write_markdown;
+  return results::write_text;
 }
 
 std::optional<std::string> chosen_page(const Arguments& arguments) {

@@ -15,6 +15,7 @@
 #include "sweep/cli/errors.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/commands/commands.h"
+#include "sweep/experiment/embedded.h"
 #include "sweep/experiment/metrics/metric_loader.h"
 #include "sweep/loader/metrics_flag.h"
 
@@ -133,7 +134,7 @@ Command extract_command() {
           "Read metrics and the cause of a failure from one job's logs, made anywhere",
           {{"metrics", 0, Flag::Takes::value_each_time, "PRESET|FILE.yaml",
             "what to read (default: tf_cnn_benchmarks; `sweep presets` lists them)",
-            metric_preset_names()},
+            preset_names("metrics")},
            {"set", 0, Flag::Takes::value_each_time, "NAME=VALUE",
             "a fact that a metric needs, such as total_gpus=8"},
            {"json", 0, Flag::Takes::nothing, "", "print JSON"}},

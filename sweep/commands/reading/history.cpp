@@ -11,6 +11,7 @@
 #include "sweep/cli/suggest.h"
 #include "sweep/commands/commands.h"
 #include "sweep/commands/reading/comparing.h"
+#include "sweep/commands/standard_output.h"
 #include "sweep/loader/save.h"
 #include "sweep/plan/placement.h"
 #include "sweep/plan/trial_images.h"
@@ -44,10 +45,7 @@ std::vector<std::string> followed_metrics(const Arguments& arguments,
   }
   std::vector<std::string> names;
   for (const std::string& name : arguments.values("metric")) {
-    if (std::ranges::count(known, name) == 0) {
-      throw UsageError(fmt::format("--metric: no run has a metric {}{}", in_quotes(name),
-                                   suggest_choice(name, {known.begin(), known.end()})));
-    }
+    require_known(name, known, "--metric: no run has a metric");
     results::add_once(names, name);
   }
   return names;
@@ -74,8 +72,7 @@ int show_history(const Arguments& arguments) {
   const results::HistoryView view(history);
   if (page) write_page(view.page(), *page);
   write(view, std::cout);
-  if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
-  return 0;
+  return finish_output();
 }
 
 }  // namespace

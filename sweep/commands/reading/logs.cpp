@@ -11,7 +11,7 @@
 #include "results/store/run_folder.h"
 #include "results/text.h"
 #include "sweep/commands/commands.h"
-#include "sweep/commands/reading/picked_trials.h"
+#include "sweep/commands/reading/picked_points.h"
 #include "sweep/commands/standard_output.h"
 #include "sweep/plan/profiling.h"
 #include "sweep/session/console.h"

@@ -52,6 +52,7 @@ results::Parameters wanted_values(const results::Run& run, const std::vector<std
     return UsageError(fmt::format("{}: {}", where, problem));
   };
   const auto known = values_by_name(run);
+  const auto names = results::mapped(known, [](auto& entry) { return entry.first; });
   results::Parameters wanted;
   for (const std::string& word : words) {
     for (const std::string& setting : settings_in_word(word)) {
@@ -60,18 +61,12 @@ results::Parameters wanted_values(const results::Run& run, const std::vector<std
         throw fail(in_quotes(setting) + " is not AXIS=VALUE, such as num_nodes=2");
       std::string name = setting.substr(0, equals);
       if (!known.contains(name)) std::ranges::replace(name, '-', '_');
-      const auto axis = known.find(name);
-      if (axis == known.end()) {
-        const auto names =
-            results::mapped(known, [](const auto& entry) { return std::string_view(entry.first); });
-        throw fail(
-            fmt::format("the run has no axis {}{}", in_quotes(name), suggest_choice(name, names)));
-      }
+      require_known(name, names, fmt::format("{}: the run has no axis", where));
+      const auto& values = known.at(name);
       const std::string text = setting.substr(equals + 1);
-      const results::Parameter* value = find_value(axis->second, text);
+      const results::Parameter* value = find_value(values, text);
       if (value == nullptr) {
-        auto texts = results::mapped(axis->second,
-                                     [](const auto& each) { return std::string_view(each.text); });
+        const auto texts = results::mapped(values, [](auto& each) { return each.text; });
         throw fail(fmt::format("{} has no value {}{}", name, in_quotes(text),
                                suggest_choice(text, texts)));
       }
@@ -87,6 +82,23 @@ results::Parameters wanted_values(const results::Run& run, const std::vector<std
     throw fail(
         fmt::format("no point has {}; `sweep report` lists the points", results::describe(wanted)));
   return wanted;
+}
+
+std::vector<const results::Trial*> picked_trials(const results::Run& run,
+                                                 const std::vector<std::string>& words) {
+  auto trials = run.all_trials();
+  if (words.empty()) return trials;
+  if (words.size() > 1 || words.front().find('=') != std::string::npos) {
+    const auto wanted = wanted_values(run, words, "cannot find the trial");
+    std::erase_if(trials, [&](const auto* trial) { return !results::has_values(*trial, wanted); });
+    return trials;
+  }
+  std::erase_if(trials, [&](const auto* trial) { return !trial->id.starts_with(words.front()); });
+  if (trials.size() == 1) return trials;
+  throw UsageError(fmt::format(
+      "{} trial's id starts with \"{}\"; name a point as AXIS=VALUE,..., or take an id from `sweep "
+      "report DIR --format json`",
+      trials.empty() ? "no" : "more than one", words.front()));
 }
 
 }  // namespace sweep

@@ -5,6 +5,7 @@
 #include "results/views/profile/profile_view.h"
 #include "sweep/commands/commands.h"
 #include "sweep/commands/reading/comparing.h"
+#include "sweep/commands/standard_output.h"
 
 namespace sweep {
 namespace {
@@ -17,8 +18,7 @@ int show_profile(const Arguments& arguments) {
   const results::ProfileView view(breakdown);
   if (page) write_page(view.page(), *page);
   write(view, std::cout);
-  if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
-  return 0;
+  return finish_output();
 }
 
 }  // namespace

@@ -7,7 +7,6 @@
 #include <stdexcept>
 
 #include "results/analysis/limits.h"
-#include "results/analysis/lists.h"
 #include "results/analysis/run_kind.h"
 #include "results/analysis/selection.h"
 #include "results/expression.h"
@@ -19,30 +18,15 @@
 namespace sweep {
 namespace {
 
-void require_known_name(const std::string& name, const std::vector<std::string>& known,
-                        std::string_view problem, std::string_view advice = "") {
-  if (std::ranges::count(known, name) > 0) return;
-  throw UsageError(fmt::format("{} {}{}{}", problem, in_quotes(name),
-                               suggest_choice(name, {known.begin(), known.end()}), advice));
-}
-
 // Several conditions must all hold.
 std::string condition_from_flags(const Arguments& arguments,
                                  const std::vector<std::string>& known) {
   const auto texts = arguments.values("where");
   std::string all;
   for (const std::string& text : texts) {
-    std::vector<std::string> names;
-    try {
-      names = results::Expression(text).names();
-    } catch (const std::runtime_error& error) {
-      throw UsageError(fmt::format("--where: {}", error.what()));
-    }
-    if (const auto flaw = results::flaw_of_condition(text); !flaw.empty())
-      throw UsageError("--where: " + flaw);
-    for (const std::string& name : names)
-      require_known_name(name, known, "--where: there is no metric or parameter",
-                         "; a text needs single quotes");
+    const results::Expression parsed(text);  // Its errors come before any flaw.
+    if (const auto flaw = results::flaw_of_condition(text); !flaw.empty()) throw UsageError(flaw);
+    require_known_in_expression(text, known, "there is no metric or parameter");
     all += texts.size() == 1 ? text : fmt::format("{}({})", all.empty() ? "" : " && ", text);
   }
   return all;
@@ -82,9 +66,7 @@ results::Run with_headline_and_baseline(results::Run run, const Arguments& argum
         flag.name));
   }
   if (const auto headline = arguments.value("headline")) {
-    require_known_name(
-        *headline, results::mapped(run.start().metrics, [](auto& metric) { return metric.name; }),
-        "--headline: the run has no metric");
+    require_known(*headline, names_of(run.start().metrics), "--headline: the run has no metric");
     run = results::with_headline(std::move(run), *headline);
   }
   if (!arguments.has("baseline")) return run;
@@ -105,11 +87,11 @@ results::Run with_headline_and_baseline(results::Run run, const Arguments& argum
 results::Summary selected_points(results::Summary summary, const Arguments& arguments) {
   const std::vector<std::string> known = results::figure_names(summary);
   const auto sort = arguments.value("sort");
-  if (sort) require_known_name(*sort, known, "--sort: there is no metric or parameter");
-  const results::Selection selection{condition_from_flags(arguments, known), sort.value_or(""),
-                                     top_from_flag(arguments)};
+  if (sort) require_known(*sort, known, "--sort: there is no metric or parameter");
+  const auto top = top_from_flag(arguments);
   try {
-    return results::select_points(std::move(summary), selection);
+    return results::select_points(std::move(summary),
+                                  {condition_from_flags(arguments, known), sort.value_or(""), top});
   } catch (const std::runtime_error& error) {
     throw UsageError(fmt::format("--where: {}", error.what()));
   }

@@ -6,7 +6,6 @@
 #include <iostream>
 #include <limits>
 
-#include "results/analysis/lists.h"
 #include "results/formats/writers.h"
 #include "results/report/save.h"
 #include "sweep/cli/errors.h"
@@ -17,10 +16,6 @@
 
 namespace sweep {
 namespace {
-
-std::vector<std::string_view> report_format_names() {
-  return results::mapped(results::report_formats(), [](auto& format) { return format.name; });
-}
 
 const results::ReportFormat& chosen_report_format(const Arguments& arguments) {
   const auto& formats = results::report_formats();
@@ -33,15 +28,10 @@ const results::ReportFormat& chosen_report_format(const Arguments& arguments) {
         std::ranges::find(formats, output->extension().string(), &results::ReportFormat::extension);
     if (implied != formats.end()) return *implied;
     throw UsageError(fmt::format("-o: {} does not tell the format; add --format, one of {}",
-                                 in_quotes(output->string()),
-                                 fmt::join(report_format_names(), ", ")));
+                                 in_quotes(output->string()), fmt::join(names_of(formats), ", ")));
   }
-  const auto found = std::ranges::find(formats, name, &results::ReportFormat::name);
-  if (found == formats.end()) {
-    throw UsageError(fmt::format("--format: unknown format {}{}", in_quotes(name),
-                                 suggest_choice(name, report_format_names())));
-  }
-  return *found;
+  require_known(name, names_of(formats), "--format: unknown format");
+  return *std::ranges::find(formats, name, &results::ReportFormat::name);
 }
 
 results::ReportFormat with_chosen_rows(const results::ReportFormat& format,
@@ -101,18 +91,15 @@ int write_report(const Arguments& arguments) {
 }  // namespace
 
 Command report_command() {
-  const auto names = report_format_names();
+  const auto names = names_of(results::report_formats());
   return {"report",
           "DIR... [--format F] [-o PATH] [--reparse]",
           "Write one report of runs, finished or not, or of folders of the old script",
           with_query_flags(with_reparse_flags(
-              {{"format",
-                'f',
-                Flag::Takes::value,
-                "F",
+              {{"format", 'f', Flag::Takes::value, "F",
                 fmt::format("{} (default: by -o's extension; table on a terminal; else tsv)",
                             fmt::join(names, ", ")),
-                {names.begin(), names.end()}},
+                names},
                {"output", 'o', Flag::Takes::value, "PATH",
                 "write to this file, or for tensorboard this folder"},
                {"per-trial", 0, Flag::Takes::nothing, "", "with csv or tsv: a row for each trial"},

@@ -10,7 +10,7 @@
 #include "results/text.h"
 #include "sweep/cli/errors.h"
 #include "sweep/commands/commands.h"
-#include "sweep/commands/reading/picked_trials.h"
+#include "sweep/commands/reading/picked_points.h"
 #include "sweep/session/console.h"
 #include "sweep/session/skip_request.h"
 

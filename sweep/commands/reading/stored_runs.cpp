@@ -13,6 +13,7 @@
 #include "sweep/cli/errors.h"
 #include "sweep/commands/reading/kept_reparse.h"
 #include "sweep/commands/reading/wider_runs.h"
+#include "sweep/experiment/embedded.h"
 #include "sweep/experiment/metrics/metric_loader.h"
 #include "sweep/loader/load.h"
 #include "sweep/loader/metrics_flag.h"
@@ -112,7 +113,7 @@ std::vector<Flag> with_reparse_flags(std::vector<Flag> flags) {
   flags.push_back({"reparse", 0, Flag::Takes::nothing, "",
                    "read the stored logs and traces again; the journal stays as it is"});
   flags.push_back({"metrics", 0, Flag::Takes::value, "PRESET|FILE.yaml",
-                   "with --reparse: read these instead of the run's own", metric_preset_names()});
+                   "with --reparse: read these instead of the run's own", preset_names("metrics")});
   return flags;
 }
 

@@ -14,6 +14,7 @@
 #include "results/text.h"
 #include "results/units.h"
 #include "sweep/cli/suggest.h"
+#include "sweep/experiment/yaml/saved.h"
 
 namespace sweep {
 namespace {
@@ -38,7 +39,7 @@ Enum read_metric_word(const Yaml& node, const std::array<std::string_view, size>
 
 template <typename Enum, std::size_t size>
 Yaml metric_word(Enum value, const std::array<std::string_view, size>& words) {
-  return Yaml::plain(std::string(words.at(static_cast<std::size_t>(value))));
+  return saved_plain(words.at(static_cast<std::size_t>(value)));
 }
 
 // For a metric or one of its formats.
@@ -47,7 +48,7 @@ void read_over_time(const Yaml& node, Holder& holder) {
   const std::string& text = node.text();
   holder.percentile = 0;
   if (!text.starts_with('p')) {
-    std::vector<std::string_view> words(over_time_words.begin(), over_time_words.end());
+    std::vector<std::string> words(over_time_words.begin(), over_time_words.end());
     words.emplace_back("p95");  // stands for all percentiles in the message
     holder.over_time = static_cast<results::OverTime>(node.choose("value", text, words));
     return;
@@ -214,7 +215,7 @@ results::Check read_check_keys(const Yaml& node) {
   results::Check check{.condition = read_check_expression(node.require("if"))};
   int actions = 0;
   for (std::size_t action = 0; action < action_words.size(); ++action) {
-    const auto key = node.find(std::string(action_words.at(action)));
+    const auto key = node.find(action_words.at(action));
     if (!key) continue;
     ++actions;
     check.action = static_cast<Action>(action);
@@ -230,7 +231,7 @@ results::Check read_check_keys(const Yaml& node) {
 }
 
 void read_evidence_keys(const Yaml& node, results::Metric& metric) {
-  for (const Yaml& item : node.find("warn").value_or(Yaml()).items()) {
+  for (const Yaml& item : node["warn"].items()) {
     item.allow_keys({"regex", "text"});
     metric.caveats.push_back(
         {read_log_pattern(item.require("regex")), item.require("text").text()});
@@ -283,57 +284,38 @@ void read_curve_key(const Yaml& node, results::Metric& metric) {
           "`{}` is about a single value, so it does not go with `by`; use a second metric", name));
 }
 
-void add_unless_empty(std::vector<Yaml::Entry>& entries, const char* key, const std::string& text) {
-  if (!text.empty()) entries.emplace_back(key, Yaml::string(text));
-}
-
 Yaml line_format_to_yaml(const results::LineFormat& format) {
-  std::vector<Yaml::Entry> entries;
-  add_unless_empty(entries, "regex", format.regex);
-  add_unless_empty(entries, "json", format.json);
-  add_unless_empty(entries, "unless", format.unless);
-  add_unless_empty(entries, "after", format.after);
-  add_unless_empty(entries, "until", format.until);
-  add_unless_empty(entries, "since", format.since);
-  add_unless_empty(entries, "unit", format.unit);
-  if (format.scale != 1)
-    entries.emplace_back("scale", Yaml::plain(fmt::format("{}", format.scale)));
-  if (format.skip) entries.emplace_back("skip", Yaml::plain(std::to_string(*format.skip)));
+  SavedMap map;
+  map.text("regex", format.regex).text("json", format.json).text("unless", format.unless);
+  map.text("after", format.after).text("until", format.until).text("since", format.since);
+  map.text("unit", format.unit);
+  if (format.scale != 1) map.add("scale", saved_plain(format.scale));
+  if (format.skip) map.add("skip", saved_plain(*format.skip));
   if (format.over_time)
-    entries.emplace_back("over_time", over_time_to_yaml(*format.over_time, format.percentile));
-  if (format.per) entries.emplace_back("per", metric_word(*format.per, per_words));
-  return entries.size() == 1 && format.json.empty() ? entries[0].value : Yaml::map(entries);
+    map.add("over_time", over_time_to_yaml(*format.over_time, format.percentile));
+  if (format.per) map.add("per", metric_word(*format.per, per_words));
+  const Yaml saved = map.yaml();
+  return saved.entries().size() == 1 && format.json.empty() ? saved["regex"] : saved;
 }
 
 Yaml::Entry clue_to_yaml(const results::Clue& clue) {
-  std::vector<Yaml::Entry> entries{{"regex", Yaml::string(clue.regex)},
-                                   {"take", metric_word(clue.take, take_words)}};
-  add_unless_empty(entries, "key", clue.key);
-  if (clue.fallback)
-    entries.emplace_back("default", Yaml::plain(fmt::format("{}", *clue.fallback)));
-  return {clue.name, Yaml::map(entries)};
+  SavedMap map;
+  map.text("regex", clue.regex)
+      .add("take", metric_word(clue.take, take_words))
+      .text("key", clue.key);
+  if (clue.fallback) map.add("default", saved_plain(*clue.fallback));
+  return {clue.name, map.yaml()};
 }
 
 Yaml check_to_yaml(const results::Check& check) {
-  std::vector<Yaml::Entry> entries{
-      {"if", Yaml::string(check.condition)},
-      {metric_word(check.action, action_words).text(), Yaml::string(check.text)}};
-  add_unless_empty(entries, "to", check.corrected);
-  return Yaml::map(entries);
+  SavedMap map;
+  map.text("if", check.condition);
+  map.keep(metric_word(check.action, action_words).text(), Yaml::string(check.text));
+  return map.text("to", check.corrected).yaml();
 }
 
-void write_evidence_keys(const results::Metric& metric, std::vector<Yaml::Entry>& entries) {
-  const auto add_list = [&](const char* key, const auto& items, const auto& to_yaml) {
-    if (!items.empty()) entries.emplace_back(key, Yaml::list(results::mapped(items, to_yaml)));
-  };
-  add_list("warn", metric.caveats, [](const results::Caveat& caveat) {
-    return Yaml::map({{"regex", Yaml::string(caveat.regex)}, {"text", Yaml::string(caveat.text)}});
-  });
-  add_list("world_size", metric.world_size, [](const auto& text) { return Yaml::string(text); });
-  const auto clues = results::mapped(metric.clues, clue_to_yaml);
-  if (!clues.empty()) entries.emplace_back("clues", Yaml::map(clues));
-  add_list("checks", metric.checks, check_to_yaml);
-  if (metric.guards_headline) entries.emplace_back("guards_headline", Yaml::plain("true"));
+Yaml caveat_to_yaml(const results::Caveat& caveat) {
+  return Yaml::map({{"regex", Yaml::string(caveat.regex)}, {"text", Yaml::string(caveat.text)}});
 }
 
 }  // namespace
@@ -380,9 +362,8 @@ void read_metric_keys(const Yaml& node, results::Metric& metric) {
 
 void check_names_in_checks(const Yaml& node, const results::Metric& metric,
                            const std::vector<std::string>& parameters) {
-  std::vector<std::string_view> known{"value", "values", "ranks", "printers", "batch_size"};
-  const auto builtins = results::builtin_parameters({});
-  for (const auto& builtin : builtins) known.emplace_back(builtin.name);
+  std::vector<std::string> known{"value", "values", "ranks", "printers", "batch_size"};
+  for (const auto& builtin : results::builtin_parameters({})) known.push_back(builtin.name);
   known.insert(known.end(), parameters.begin(), parameters.end());
   const auto check = [&](const std::string& text, const char* key) {
     if (text.empty()) return;
@@ -401,38 +382,37 @@ void check_names_in_checks(const Yaml& node, const results::Metric& metric,
 }
 
 Yaml metric_to_yaml(const results::Metric& metric) {
-  std::vector<Yaml::Entry> entries;
-  add_unless_empty(entries, "name", metric.name);
-  add_unless_empty(entries, "unit", metric.unit);
-  entries.emplace_back("better", metric_word(metric.lower_is_better, better_words));
+  SavedMap map;
+  map.text("name", metric.name).text("unit", metric.unit);
+  map.add("better", metric_word(metric.lower_is_better, better_words));
   if (metric.measures != results::Measures::unstated)
-    entries.emplace_back("measures", metric_word(metric.measures, results::measures_words));
-  if (metric.is_optional) entries.emplace_back("optional", Yaml::plain("true"));
-  add_unless_empty(entries, "from", metric.from);
-  add_unless_empty(entries, "total_of", metric.total_of);
+    map.add("measures", metric_word(metric.measures, results::measures_words));
+  if (metric.is_optional) map.add("optional", saved_plain(true));
+  map.text("from", metric.from).text("total_of", metric.total_of);
   if (!metric.formats.empty()) {
     const auto formats = results::mapped(metric.formats, line_format_to_yaml);
-    add_unless_empty(entries, "file", metric.file);
-    add_unless_empty(entries, "by", metric.by);
+    map.text("file", metric.file).text("by", metric.by);
     if (metric.formats[0].json.empty()) {
-      entries.emplace_back("regex", formats.size() == 1 ? formats[0] : Yaml::list(formats));
+      map.add("regex", formats.size() == 1 ? formats[0] : Yaml::list(formats));
     } else {
-      for (const Yaml::Entry& entry : formats[0].entries()) entries.push_back(entry);
+      for (const auto& [key, value] : formats[0].entries()) map.add(key.text(), value);
     }
-    entries.emplace_back("skip", Yaml::plain(std::to_string(metric.skip)));
-    entries.emplace_back("over_time", over_time_to_yaml(metric.over_time, metric.percentile));
-    if (metric.across) entries.emplace_back("across", metric_word(*metric.across, across_words));
-    if (metric.is_step_rate) entries.emplace_back("steps", Yaml::plain("true"));
-    add_unless_empty(entries, "sum_of", metric.sum_of);
-    add_unless_empty(entries, "step", metric.step);
-    if (metric.is_running_mean) entries.emplace_back("running_mean", Yaml::plain("true"));
-    add_unless_empty(entries, "estimate_from", metric.estimate_from);
-    if (metric.is_redrawn) entries.emplace_back("redrawn", Yaml::plain("true"));
-    add_unless_empty(entries, "new_run", metric.new_run);
-    add_unless_empty(entries, "voided_by", metric.voided_by);
+    map.add("skip", saved_plain(metric.skip));
+    map.add("over_time", over_time_to_yaml(metric.over_time, metric.percentile));
+    if (metric.across) map.add("across", metric_word(*metric.across, across_words));
+    if (metric.is_step_rate) map.add("steps", saved_plain(true));
+    map.text("sum_of", metric.sum_of).text("step", metric.step);
+    if (metric.is_running_mean) map.add("running_mean", saved_plain(true));
+    map.text("estimate_from", metric.estimate_from);
+    if (metric.is_redrawn) map.add("redrawn", saved_plain(true));
+    map.text("new_run", metric.new_run).text("voided_by", metric.voided_by);
   }
-  write_evidence_keys(metric, entries);
-  return Yaml::map(entries);
+  map.add("warn", saved_list(metric.caveats, caveat_to_yaml));
+  map.add("world_size", saved_texts(metric.world_size));
+  map.add("clues", Yaml::map(results::mapped(metric.clues, clue_to_yaml)));
+  map.add("checks", saved_list(metric.checks, check_to_yaml));
+  if (metric.guards_headline) map.add("guards_headline", saved_plain(true));
+  return map.yaml();
 }
 
 }  // namespace sweep

@@ -12,6 +12,7 @@
 #include "sweep/cli/suggest.h"
 #include "sweep/experiment/embedded.h"
 #include "sweep/experiment/metrics/metric_keys.h"
+#include "sweep/experiment/yaml/saved.h"
 
 namespace sweep {
 namespace {
@@ -27,8 +28,7 @@ class MetricListLoader {
   void add(const Yaml& item) {
     if (item.is_map()) return add_map(item, "");
 
-    const std::vector<std::string> names = metric_preset_names();
-    item.choose("metric preset", item.text(), {names.begin(), names.end()});
+    item.choose("metric preset", item.text(), preset_names("metrics"));
     const Yaml preset = embedded_yaml("metrics/" + item.text() + ".yaml");
     for (const Yaml& map : preset.require("metrics").items()) {
       if (const Entry* earlier = find(map.require("name").text()))
@@ -44,9 +44,11 @@ class MetricListLoader {
   std::vector<results::Metric> finish(const Yaml& list,
                                       const std::optional<std::vector<std::string>>& parameters) {
     if (entries_.empty()) list.fail("no metric is given; name a preset or a {name:, regex:} map");
+    const auto names =
+        results::mapped(entries_, [](const Entry& each) { return each.metric.name; });
     std::vector<results::Metric> metrics;
     for (const Entry& entry : entries_) {
-      check_references(entry.node, parameters);
+      check_references(entry.node, names, parameters);
       if (parameters) check_names_in_checks(entry.node, entry.metric, *parameters);
       metrics.push_back(entry.metric);
       const Entry* part = find(entry.metric.total_of);
@@ -90,10 +92,8 @@ class MetricListLoader {
     read_metric_keys(node, entry->metric);
   }
 
-  void check_references(const Yaml& node,
-                        const std::optional<std::vector<std::string>>& parameters) const {
-    std::vector<std::string_view> known;
-    for (const Entry& entry : entries_) known.emplace_back(entry.metric.name);
+  static void check_references(const Yaml& node, std::vector<std::string> known,
+                               const std::optional<std::vector<std::string>>& parameters) {
     for (const char* name : {"total_of", "sum_of", "estimate_from"})
       if (const auto key = node.find(name); key && !key->is_null())
         key->choose("name", key->text(), known);
@@ -104,8 +104,7 @@ class MetricListLoader {
         read_at(*from, [](auto& text) { return results::Expression(text).names(); });
     if (!parameters) return;
     known.insert(known.end(), parameters->begin(), parameters->end());
-    const auto builtins = results::builtin_parameters({});
-    for (const auto& builtin : builtins) known.emplace_back(builtin.name);
+    for (const auto& builtin : results::builtin_parameters({})) known.push_back(builtin.name);
     for (const std::string& name : inputs) from->choose("name", name, known);
   }
 
@@ -120,7 +119,7 @@ results::Cause read_cause(const Yaml& node) {
           node.require("title").text(),
           node.require("remedy").text(),
           node.require("patterns").texts(),
-          node.find("unless").value_or(Yaml()).texts(),
+          node["unless"].texts(),
           node.find("secondary").value_or(off).boolean(),
           node.find("survivable").value_or(off).boolean(),
           node.find("warning").value_or(Yaml::string("")).text()};
@@ -136,28 +135,19 @@ std::vector<results::Metric> load_metrics(
 }
 
 void put_headline_first(const Yaml& node, std::vector<results::Metric>& metrics) {
-  const auto names =
-      results::mapped(metrics, [](const auto& metric) { return std::string_view(metric.name); });
-  const auto chosen =
-      metrics.begin() + static_cast<std::ptrdiff_t>(node.choose("metric", node.text(), names));
+  const auto index = node.choose("metric", node.text(), names_of(metrics));
+  const auto chosen = metrics.begin() + static_cast<std::ptrdiff_t>(index);
   // A preset checks the whole job on its first metric, and another headline must not undo that.
   if (chosen != metrics.begin()) metrics.front().guards_headline = true;
   std::rotate(metrics.begin(), chosen, chosen + 1);
 }
 
 std::vector<results::Metric> metric_preset(const std::string& name) {
-  return load_metrics(Yaml::string(name, {std::make_shared<const std::string>("--metrics"), 0, 0}));
-}
-
-std::vector<std::string> metric_preset_names() {
-  std::vector<std::string> names;
-  for (const auto& [path, text] : embedded_files())
-    if (path.starts_with("metrics/")) names.push_back(std::filesystem::path(path).stem());
-  return names;
+  return load_metrics(Yaml::string(name, flag_place("metrics")));
 }
 
 Yaml metrics_to_yaml(const std::vector<results::Metric>& metrics) {
-  return Yaml::list(results::mapped(metrics, metric_to_yaml));
+  return saved_list(metrics, metric_to_yaml);
 }
 
 const std::vector<results::Cause>& builtin_causes() {

@@ -20,7 +20,6 @@ std::vector<results::Metric> load_metrics(
 // Applies the value of `headline:`.
 void put_headline_first(const Yaml& node, std::vector<results::Metric>& metrics);
 std::vector<results::Metric> metric_preset(const std::string& name);
-std::vector<std::string> metric_preset_names();
 
 // Returns a value for `metrics:` that names no preset and loads to the same metrics.
 Yaml metrics_to_yaml(const std::vector<results::Metric>& metrics);

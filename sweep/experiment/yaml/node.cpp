@@ -60,6 +60,10 @@ std::optional<double> seconds_in(std::string_view text) {
 
 }  // namespace
 
+Yaml::Place flag_place(const std::string& flag) {
+  return {std::make_shared<std::string>("--" + flag)};
+}
+
 std::string with_underscores(std::string_view key) {
   return boost::replace_all_copy(std::string(key), "-", "_");
 }
@@ -111,7 +115,7 @@ void Yaml::fail(std::string_view problem) const {
 }
 
 std::size_t Yaml::choose(std::string_view what, std::string_view word,
-                         const std::vector<std::string_view>& choices) const {
+                         const std::vector<std::string>& choices) const {
   const auto found = std::ranges::find(choices, word);
   if (found != choices.end()) return found - choices.begin();
   fail(fmt::format("unknown {} {}{}", what, in_quotes(word), suggest_choice(word, choices)));
@@ -157,9 +161,7 @@ std::vector<Yaml> Yaml::items() const {
 }
 
 std::vector<std::string> Yaml::texts() const {
-  std::vector<std::string> all;
-  for (const auto& item : items()) all.push_back(item.text());
-  return all;
+  return results::mapped(items(), [](const Yaml& item) { return item.text(); });
 }
 
 const std::vector<Yaml::Entry>& Yaml::entries() const {
@@ -186,11 +188,12 @@ void Yaml::allow_keys(const std::vector<std::string_view>& keys) const {
   for (const auto& entry : entries()) {
     const std::string& written = entry.key.text();
     const std::string key = with_underscores(written);
-    if (std::find(keys.begin(), keys.end(), key) == keys.end()) {
+    if (std::ranges::count(keys, key) == 0) {
       const bool lacks_space = written.find_first_of(":=") != std::string::npos;
-      entry.key.fail(fmt::format(
-          "unknown key {}{}", in_quotes(written),
-          lacks_space ? "; write `key: value`, with a space" : suggest_choice(written, keys)));
+      entry.key.fail(fmt::format("unknown key {}{}", in_quotes(written),
+                                 lacks_space
+                                     ? "; write `key: value`, with a space"
+                                     : suggest_choice(written, {keys.begin(), keys.end()})));
     }
     if (!seen.insert(key).second) {
       entry.key.fail(fmt::format("the key {} is given twice; keep one", in_quotes(key)));

@@ -46,7 +46,7 @@ class Yaml {
   // Returns the index of `word` among the choices. Otherwise it fails with "unknown WHAT", and
   // names the nearest choice.
   std::size_t choose(std::string_view what, std::string_view word,
-                     const std::vector<std::string_view>& choices) const;
+                     const std::vector<std::string>& choices) const;
 
   const std::string& text() const;
   bool boolean() const;  // true, yes, on; false, no, off
@@ -63,6 +63,8 @@ class Yaml {
   // `key` is spelled with underscores; hyphens in the file match too.
   std::optional<Yaml> find(std::string_view key) const;
   Yaml require(std::string_view key) const;
+  // Returns null for an absent key.
+  Yaml operator[](std::string_view key) const { return find(key).value_or(Yaml()); }
   // Refuses any other key, naming the nearest of these.
   void allow_keys(const std::vector<std::string_view>& keys) const;
 
@@ -103,6 +105,9 @@ Yaml read_yaml(const std::filesystem::path& file, std::size_t max_bytes = max_ya
 
 // Returns a document that parses back to the same texts. Plain numbers and words stay unquoted.
 std::string write_yaml(const Yaml& document);
+
+// Returns the place of a flag's values. `flag` is its name without the dashes.
+Yaml::Place flag_place(const std::string& flag);
 
 // "batch-size" gives "batch_size".
 std::string with_underscores(std::string_view key);

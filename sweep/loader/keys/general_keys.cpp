@@ -37,15 +37,12 @@ std::vector<Key> general_keys() {
        .default_text = "the file's name, or else `sweep`",
        .flags = {{"name", 0, Flag::Takes::value, "NAME",
                   "of the experiment (default: the file's name, else sweep)"}},
-       .value = {{"text"}, read_name, [](const Experiment& e) { return Yaml::string(e.name); }}},
+       .value = {{"text"}, read_name, write_field(&Experiment::name)}},
       {.name = "description",
        .help =
            "What the run is for, in your own words. The run records it, and its reports show it.",
        .flags = {{"description", 0, Flag::Takes::value, "TEXT", "what the run is for"}},
-       .value = {
-           {"text"},
-           [](const Yaml& node, Loading& loading) { loading.experiment.description = node.text(); },
-           [](const Experiment& e) { return Yaml::string(e.description); }}},
+       .value = literal_value(&Experiment::description)},
   };
 }
 

@@ -24,13 +24,12 @@ void axes_from_flags(FlagSettings& flags) {
     if (equals == std::string::npos)
       node.fail(fmt::format("{} has no values; write NAME=V1,V2", in_quotes(node.text())));
     const std::string name = node.text().substr(0, equals);
-    const auto in_file =
-        flags.base.find("parameters").value_or(Yaml()).find(with_underscores(name));
+    const auto in_file = flags.base["parameters"].find(with_underscores(name));
     add_axis(name,
              values_from_set_flag(node, node.text().substr(equals + 1), in_file.value_or(Yaml())));
   }
   const auto gpus = flags.values("num-gpus-per-node");
-  if (gpus.size() == 1 && !flags.base.find("parameters").value_or(Yaml()).find("gpus_per_node")) {
+  if (gpus.size() == 1 && !flags.base["parameters"].find("gpus_per_node")) {
     flags.settings.emplace_back("gpus_per_node", gpus[0]);
   } else {
     add_axis("gpus_per_node", gpus);

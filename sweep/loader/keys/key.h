@@ -91,5 +91,6 @@ std::vector<Key> workload_keys(const std::vector<std::string>& further_runtimes)
 std::vector<Key> grid_keys();
 std::vector<Key> limit_keys();
 std::vector<Key> policy_keys();
+Key profile_key();  // one of the policy's
 
 }  // namespace sweep

@@ -17,13 +17,6 @@ namespace {
 
 constexpr std::size_t most_limits = 64;
 
-std::vector<std::string_view> metric_names_of(const Experiment& experiment) {
-  std::vector<std::string_view> names;
-  names.reserve(experiment.metrics.size());
-  for (const auto& metric : experiment.metrics) names.emplace_back(metric.name);
-  return names;
-}
-
 // Refuses what is no condition, or would hold whatever is measured.
 void check_form_of_limit(const Yaml& node) {
   static const RE2 quoted(R"('[^']*'|"[^"]*")");
@@ -41,18 +34,16 @@ void check_form_of_limit(const Yaml& node) {
 }
 
 void check_names_in_limit(const Yaml& node, const Experiment& experiment) {
-  const auto metrics = metric_names_of(experiment);
+  const auto metrics = names_of(experiment.metrics);
   const auto parameters = expression_names(experiment);
   auto known = metrics;
   known.insert(known.end(), parameters.begin(), parameters.end());
+  read_at(node, [&](auto& text) {
+    require_known_in_expression(text, known, "there is no metric or parameter");
+  });
+  const results::Expression limit(node.text());
   std::size_t metric_count = 0;
-  for (const auto& name :
-       read_at(node, [](const auto& text) { return results::Expression(text).names(); })) {
-    metric_count += std::ranges::count(metrics, name);
-    if (std::ranges::count(known, name) > 0) continue;
-    node.fail(fmt::format("there is no metric or parameter {}{}; a text needs single quotes",
-                          in_quotes(name), suggest_choice(name, known)));
-  }
+  for (const auto& name : limit.names()) metric_count += std::ranges::count(metrics, name);
   if (metric_count > results::most_metrics_in_limit)
     node.fail(fmt::format("a limit may name at most {} metrics; divide it into several",
                           results::most_metrics_in_limit));
@@ -87,15 +78,15 @@ void check_limits(const Yaml& list, Loading& loading) {
 }
 
 void check_pareto(const Yaml& list, Loading& loading) {
-  std::vector<std::size_t> seen;
+  auto& pareto = loading.experiment.pareto;
   for (const auto& node : list.items()) {
-    const auto index = node.choose("metric", node.text(), metric_names_of(loading.experiment));
-    if (std::ranges::count(seen, index) > 0)
+    node.choose("metric", node.text(), names_of(loading.experiment.metrics));
+    if (std::ranges::count(pareto, node.text()) > 0)
       node.fail(fmt::format("{} is given twice; name another metric", in_quotes(node.text())));
-    seen.push_back(index);
-    loading.experiment.pareto.push_back(loading.experiment.metrics[index].name);
+    pareto.push_back(node.text());
   }
-  if (seen.size() == 1) list.fail("a trade-off takes two or more metrics, as in [throughput, p99]");
+  if (pareto.size() == 1)
+    list.fail("a trade-off takes two or more metrics, as in [throughput, p99]");
 }
 
 }  // namespace
@@ -116,17 +107,13 @@ std::vector<Key> limit_keys() {
            "Conditions over metrics and parameters, such as `p99 <= 100`. The best point is the "
            "best that keeps them all, and a search finds the largest value that does. See "
            "[limits.md](limits.md).",
-       .value = {{"texts"},
-                 read_limits,
-                 [](const Experiment& experiment) { return saved_texts(experiment.limits); }},
+       .value = {{"texts"}, read_limits, write_field(&Grid::limits)},
        .check = check_limits},
       {.name = "pareto",
        .help = "Two or more metrics that pull against each other. The reports mark the points that "
                "no other beats in all of them, and draw the first two.",
        .default_text = "the headline and the first other metric in `limits`",
-       .value = {{"texts"},
-                 {},
-                 [](const Experiment& experiment) { return saved_texts(experiment.pareto); }},
+       .value = {{"texts"}, {}, write_field(&Grid::pareto)},
        .check = check_pareto},
   };
 }

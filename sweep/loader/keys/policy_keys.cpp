@@ -4,7 +4,6 @@
 
 #include "results/text.h"
 #include "sweep/cli/suggest.h"
-#include "sweep/loader/keys/profile_key.h"
 #include "sweep/loader/keys/values.h"
 
 namespace sweep {
@@ -70,27 +69,24 @@ Yaml write_pack(const Experiment& experiment) {
 
 // The key's own flag switches it on or off, and `other` gives it `value`.
 void from_either_flag(FlagSettings& flags, const std::string& key, const std::string& other,
-                      const std::function<Yaml(const Yaml::Place&)>& value) {
+                      const Yaml& value) {
   const auto switched = flags.values(key);
   if (!flags.arguments.has(other)) {
     if (!switched.empty()) flags.settings.emplace_back(key, switched.back());
     return;
   }
-  const Yaml given = value({std::make_shared<std::string>("--" + other), 0, 0});
   if (!switched.empty() && is_switched_off(switched.back()))
-    given.fail(fmt::format("--no-{} says the opposite; leave out one of the two", key));
-  flags.settings.emplace_back(key, given);
+    value.fail(fmt::format("--no-{} says the opposite; leave out one of the two", key));
+  flags.settings.emplace_back(key, value);
 }
 
 void pack_from_flags(FlagSettings& flags) {
-  from_either_flag(flags, "pack", "pack-gpus",
-                   [](const Yaml::Place& place) { return Yaml::plain("gpus", place); });
+  from_either_flag(flags, "pack", "pack-gpus", Yaml::plain("gpus", flag_place("pack-gpus")));
 }
 
 void prune_from_flags(FlagSettings& flags) {
-  from_either_flag(flags, "prune", "prune-axes", [&](const Yaml::Place& place) {
-    return Yaml::list(flags.values("prune-axes"), place);
-  });
+  from_either_flag(flags, "prune", "prune-axes",
+                   Yaml::list(flags.values("prune-axes"), flag_place("prune-axes")));
 }
 
 const Axis& axis_to_prune(const Yaml& name, const Grid& grid) {
@@ -98,11 +94,9 @@ const Axis& axis_to_prune(const Yaml& name, const Grid& grid) {
     return with_underscores(candidate.name) == with_underscores(name.text());
   });
   if (axis == grid.axes.end()) {
-    std::vector<std::string_view> names;
-    names.reserve(grid.axes.size());
-    for (const auto& known : grid.axes) names.emplace_back(known.name);
     name.fail(fmt::format("cannot prune on {}, which is not an axis; name one of `parameters`{}",
-                          in_quotes(name.text()), suggest_choice(name.text(), names)));
+                          in_quotes(name.text()),
+                          suggest_choice(name.text(), names_of(grid.axes))));
   }
   for (const auto& value : axis->values) {
     if (value.is_number) continue;
@@ -119,10 +113,8 @@ void read_prune(const Yaml& node, Loading& loading) {
   auto& names = loading.experiment.prune;
   names.clear();
   if (is_switched_off(node)) return;
-  for (const auto& item : node.items()) {
-    const auto& name = axis_to_prune(item, loading.experiment).name;
-    if (std::ranges::count(names, name) == 0) names.push_back(name);
-  }
+  for (const auto& item : node.items())
+    results::add_once(names, axis_to_prune(item, loading.experiment).name);
 }
 
 Yaml write_prune(const Experiment& experiment) {

@@ -1,9 +1,7 @@
 // The key that asks for profiled trials.
-#include "sweep/loader/keys/profile_key.h"
 
 #include <algorithm>
 
-#include "results/expression.h"
 #include "results/secrets.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/loader/keys/values.h"
@@ -21,13 +19,8 @@ constexpr int highest_profiled_rank = 1'000'000;
 Sourced read_profile_condition(const Yaml& node, const Experiment& experiment) {
   if (!node.is_scalar()) node.fail(R"(write a condition, such as "batch_size == 64")");
   const auto known = expression_names(experiment);
-  for (const auto& name :
-       read_at(node, [](const auto& text) { return results::Expression(text).names(); })) {
-    if (std::ranges::count(known, name) > 0) continue;
-    node.fail(fmt::format(
-        "there is no parameter {}{}; a text needs single quotes", in_quotes(name),
-        suggest_choice(name, std::vector<std::string_view>(known.begin(), known.end()))));
-  }
+  read_at(node,
+          [&](auto& text) { require_known_in_expression(text, known, "there is no parameter"); });
   return {node.text(), node.place()};
 }
 

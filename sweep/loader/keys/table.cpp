@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "results/analysis/lists.h"
+
 namespace sweep {
 
 KeyTable::KeyTable(const std::vector<const BackendKeys*>& backends) {
@@ -30,10 +32,7 @@ std::vector<const Key*> KeyTable::for_backend(const std::string& name) const {
 }
 
 std::vector<std::string_view> KeyTable::names() const {
-  std::vector<std::string_view> names;
-  names.reserve(all_.size());
-  for (const auto* key : all_) names.emplace_back(key->name);
-  return names;
+  return results::mapped(all_, [](const Key* key) { return std::string_view(key->name); });
 }
 
 const Key* KeyTable::find(std::string_view name) const {

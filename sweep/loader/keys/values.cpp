@@ -17,9 +17,7 @@ Yaml saved_server(const Server& server) {
   SavedMap map;
   map.add("host", host);
   map.text("address", server.address);
-  if (server.gpus)
-    map.keep("gpus",
-             saved_list(*server.gpus, [](int gpu) { return Yaml::plain(std::to_string(gpu)); }));
+  if (server.gpus) map.keep("gpus", saved_list(*server.gpus, saved_plain<int>));
   if (server.slots) map.add("slots", saved_plain(*server.slots));
   return map.yaml();
 }
@@ -28,7 +26,7 @@ Yaml saved_server(const Server& server) {
 
 std::vector<Yaml> FlagSettings::values(const std::string& flag) const {
   std::vector<Yaml> all;
-  const Yaml::Place place{std::make_shared<std::string>("--" + flag), 0, 0};
+  const auto place = flag_place(flag);
   for (const auto& value : arguments.values(flag)) {
     all.push_back(Yaml::plain(value, place));
     if (!is_utf8(value))
@@ -72,12 +70,18 @@ Value limit_value(std::optional<Seconds> Experiment::*field) {
           [=](const Experiment& experiment) { return saved_time(experiment.*field); }};
 }
 
+Value literal_value(std::string Experiment::*field) {
+  return {{"text"},
+          [=](const Yaml& node, Loading& loading) { loading.experiment.*field = node.text(); },
+          write_field(field)};
+}
+
 Value text_value(std::string Experiment::*field) {
   return {{"text"},
           [=](const Yaml& node, Loading& loading) {
             loading.experiment.*field = loading.placeholders->text(node);
           },
-          [=](const Experiment& experiment) { return Yaml::string(experiment.*field); }};
+          write_field(field)};
 }
 
 Value texts_value(std::vector<std::string> Experiment::*field) {
@@ -87,7 +91,7 @@ Value texts_value(std::vector<std::string> Experiment::*field) {
               (loading.experiment.*field).push_back(loading.placeholders->text(item));
             }
           },
-          [=](const Experiment& experiment) { return saved_texts(experiment.*field); }};
+          write_field(field)};
 }
 
 std::string whole_number_shape(int min, int max) {
@@ -111,25 +115,13 @@ std::filesystem::path existing_path(const Yaml& node, const Loading& loading) {
   return path;
 }
 
-bool is_empty(const Yaml& value) {
-  if (value.is_scalar()) return value.text().empty();
-  return value.is_map() ? value.entries().empty() : value.items().empty();
+std::function<Yaml(const Experiment&)> write_field(std::string Experiment::*field) {
+  return [=](const Experiment& experiment) { return Yaml::string(experiment.*field); };
 }
 
-SavedMap& SavedMap::add(const std::string& key, const Yaml& value) {
-  if (!is_empty(value)) keep(key, value);
-  return *this;
+std::function<Yaml(const Experiment&)> write_field(std::vector<std::string> Experiment::*field) {
+  return [=](const Experiment& experiment) { return saved_texts(experiment.*field); };
 }
-
-Yaml saved_texts(const std::vector<std::string>& texts) {
-  return saved_list(texts, [](const std::string& text) { return Yaml::string(text); });
-}
-
-Yaml saved_time(const std::optional<Seconds>& time) {
-  return Yaml::plain(time ? fmt::format("{}s", time->count()) : "off");
-}
-
-Yaml saved_share(double share) { return Yaml::plain(fmt::format("{:.15g}%", 100 * share)); }
 
 Yaml saved_servers(const std::vector<Server>& servers) { return saved_list(servers, saved_server); }
 

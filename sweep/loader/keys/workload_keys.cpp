@@ -1,12 +1,317 @@
 // The keys that say what a trial runs, and what is read from its output.
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <set>
+
+#include "sweep/cli/suggest.h"
+#include "sweep/experiment/embedded.h"
 #include "sweep/experiment/metrics/metric_loader.h"
+#include "sweep/experiment/mount.h"
 #include "sweep/loader/keys/values.h"
-#include "sweep/loader/keys/workload_values.h"
+#include "sweep/loader/readers/axes.h"
 #include "sweep/loader/readers/roles.h"
+#include "sweep/loader/readers/services.h"
 
 namespace sweep {
+namespace {
+
+// HOST:CONTAINER[:OPTIONS]; a lone path is mounted at the same place.
+std::string mount_setting(const Yaml& node, const std::string& text) {
+  const auto colon = text.find(':');
+  std::string source = text.substr(0, colon);
+  if (source == "." || source == ".." || source.starts_with("./") || source.starts_with("../")) {
+    source = path_setting(Yaml::string(source, node.origin()));
+  }
+  const std::string rest = colon == std::string::npos ? source : text.substr(colon + 1);
+  if (source.empty() || source.starts_with('-') ||
+      !(rest.starts_with('/') || rest.starts_with("{{")) ||
+      std::count(rest.begin(), rest.end(), ':') > 1) {
+    node.fail(
+        fmt::format("bad mount {}; write /on/host:/in/container, with :ro after it for read-only",
+                    in_quotes(text)));
+  }
+  return source + ":" + rest;
+}
+
+Yaml saved_environment(const Environment& env) {
+  SavedMap map;
+  for (const auto& [name, value] : env) {
+    if (value.is_null) {
+      map.keep(name, Yaml());
+      continue;
+    }
+    SavedMap special;
+    special.text("from_env", value.from_env);
+    special.text("prepend", value.prepend);
+    special.text("append", value.append);
+    const bool is_plain = value.from_env.empty() && !value.extends();
+    map.keep(name, is_plain ? Yaml::string(value.text) : special.yaml());
+  }
+  return map.yaml();
+}
+
+Yaml saved_role(const Role& role) {
+  SavedMap map;
+  map.add("kind", saved_plain(role.kind == Role::Kind::main ? "main" : "service"));
+  if (role.replicas == Role::Replicas::counted) {
+    map.add("replicas", saved_plain(role.count));
+  } else {
+    map.add("replicas",
+            saved_plain(role.replicas == Role::Replicas::per_gpu ? "per_gpu" : "per_node"));
+  }
+  if (role.gpus) map.add("gpus", saved_plain(*role.gpus));
+  map.text("command", role.command);
+  map.add("after", saved_texts(role.after));
+  map.add("servers", saved_servers(role.servers));
+  map.text("instance_type", role.instance_type).text("image", role.image);
+  map.add("env", saved_environment(role.env));
+  if (role.relay) map.add("relay", saved_plain(true));
+  if (role.ready) map.add("ready", saved_readiness(*role.ready));
+  if (role.keep) map.add("keep", saved_plain(true));
+  return map.yaml();
+}
+
+// A container's working directory and the upload go away with the run.
+void check_lasting_folder(const Yaml& folder, const Experiment& experiment, bool works_in_upload) {
+  const std::string& path = folder.text();
+  if (path.empty() || path.starts_with('/') || path.starts_with("{{")) return;
+  if (experiment.has_image() || works_in_upload || path.starts_with('~')) {
+    folder.fail("checkpoint copies would be lost in " + in_quotes(path) +
+                "; give an absolute path on the host");
+  }
+}
+
+void read_command(const Yaml& node, Loading& loading) {
+  if (node.text().find_first_not_of(" \t\n") == std::string::npos)
+    node.fail("the command is empty; say what to run");
+  loading.experiment.command = loading.placeholders->command(node);
+}
+
+void read_roles(const Yaml& node, Loading& loading) {
+  auto& experiment = loading.experiment;
+  for (const auto& [name, role] : node.entries()) {
+    if (const auto servers = setting(role, "servers"); servers && experiment.can.chooses_nodes) {
+      servers->fail(experiment.backend +
+                    " chooses the nodes, so a role cannot have its own; leave them out");
+    }
+    if (const auto relay = setting(role, "relay");
+        relay && relay->boolean() && !experiment.can.shell && !experiment.can.carries_relays) {
+      node.fail(experiment.backend + " has no shell on its hosts, which the role " + name.text() +
+                " needs to start its other ranks; choose another launcher");
+    }
+  }
+  experiment.roles = load_roles(node, experiment.servers, *loading.placeholders);
+  for (auto& role : experiment.roles) {
+    // One file serves for one's own hosts and for rented ones.
+    if (!role.instance_type.empty() && !experiment.can.rents_nodes) {
+      loading.warnings.push_back(experiment.backend + " rents no nodes for a role, so the " +
+                                 "instance_type of " + role.name + " goes unused");
+      role.instance_type.clear();
+    }
+    if (!role.ready || role.ready->sign == Readiness::Sign::log || experiment.can.shell) continue;
+    node.require(role.name).require("ready").fail(
+        experiment.backend + " has no shell on its hosts to ask with; use `ready: {log: ...}`");
+  }
+}
+
+Yaml write_roles(const Workload& workload) {
+  SavedMap roles;
+  for (const auto& role : workload.roles) roles.add(role.name, saved_role(role));
+  return roles.yaml();
+}
+
+void read_image(const Yaml& node, Loading& loading) { loading.experiment.image = load_image(node); }
+
+// It is read after the image and the roles.
+Value runtime_value(const std::vector<std::string>& runtimes) {
+  const auto read = [=](const Yaml& node, Loading& loading) {
+    auto& experiment = loading.experiment;
+    const auto& runtime = experiment.runtime = choice_setting(node, runtimes, "runtime");
+    if (runtime == "none") experiment.image.clear();
+    for (auto& role : experiment.roles) {
+      if (runtime == "none") {
+        role.image.clear();
+      } else if (runtime != "auto" && !role.is_left_out() && role.image.empty() &&
+                 experiment.image.empty()) {
+        node.fail(fmt::format("{} needs an image; name one with -d or `image:`", runtime));
+      }
+    }
+  };
+  return {
+      {choice_shape(runtimes)}, read, [](const Experiment& e) { return Yaml::plain(e.runtime); }};
+}
+
+void read_mounts(const Yaml& node, Loading& loading) {
+  auto& mounts = loading.experiment.mounts;
+  std::map<std::string, std::size_t> places;
+  for (const auto& item : node.items()) {
+    const std::string mount = mount_setting(item, loading.placeholders->text(item));
+    // A runtime refuses two mounts at one place, so the later one wins.
+    const auto [place, is_new] = places.emplace(mount_target(mount), mounts.size());
+    if (is_new) mounts.emplace_back();
+    mounts[place->second] = mount;
+  }
+}
+
+void read_env(const Yaml& node, Loading& loading) {
+  loading.experiment.env = load_environment(node, *loading.placeholders);
+}
+
+void env_from_flags(FlagSettings& flags) {
+  std::map<std::string, Yaml> values;
+  for (const auto& node : flags.values("env")) {
+    const auto equals = node.text().find('=');
+    values[node.text().substr(0, equals)] =
+        equals == std::string::npos ? Yaml::map({{"from_env", node}}, node.origin())
+                                    : Yaml::string(node.text().substr(equals + 1), node.origin());
+  }
+  if (values.empty()) return;
+  const auto entries =
+      results::mapped(values, [](auto& each) { return Yaml::Entry(each.first, each.second); });
+  flags.settings.emplace_back("env", Yaml::map(entries, flag_place("env")));
+}
+
+void read_upload(const Yaml& node, Loading& loading) {
+  std::map<std::filesystem::path, std::filesystem::path> by_name;
+  std::set<std::filesystem::path> named;
+  for (const auto& item : node.items()) named.insert(path_setting(item));
+  for (const auto& item : node.items()) {
+    const auto path = existing_path(item, loading);
+    if (!path.has_filename()) item.fail("that would upload the whole machine; name a folder");
+    // What lies within another entry may keep its place there, as two .env files do.
+    bool is_within = false;
+    for (auto above = path.parent_path(); above.has_filename(); above = above.parent_path()) {
+      is_within = is_within || named.contains(above);
+    }
+    const auto [earlier, is_new] = by_name.emplace(is_within ? path : path.filename(), path);
+    if (is_new) loading.experiment.upload.push_back(path);
+    if (earlier->second != path) {
+      item.fail(fmt::format("{} has the same name as {}; upload a folder above them", path.string(),
+                            earlier->second.string()));
+    }
+  }
+}
+
+Yaml write_upload(const Workload& workload) {
+  return saved_texts({workload.upload.begin(), workload.upload.end()});
+}
+
+// It is read after the working directory and the upload.
+void read_workdir_if_present(const Yaml& node, Loading& loading) {
+  auto& experiment = loading.experiment;
+  if (experiment.workdir.empty() && experiment.upload.empty()) {
+    experiment.workdir_if_present = node.text();
+  }
+}
+
+void read_collect(const Yaml& node, Loading& loading) {
+  for (const auto& item : node.items()) {
+    if (item.text().empty()) item.fail("the path is empty; name a file to fetch");
+    loading.experiment.collect.push_back(loading.placeholders->text(item));
+  }
+}
+
+Value hook_value(std::string Hooks::*field, Scope scope) {
+  const auto read = [=](const Yaml& node, Loading& loading) {
+    loading.experiment.hooks.*field = loading.placeholders->command(node, scope);
+  };
+  return {{"text"}, read, [=](const Experiment& e) { return Yaml::string(e.hooks.*field); }};
+}
+
+void read_checkpoints(const Yaml& map, Loading& loading) {
+  map.allow_keys({"train_dir", "backup_dir", "interval"});
+  auto& checkpoints = loading.experiment.checkpoints;
+  if (const auto folder = setting(map, "train_dir")) checkpoints.train_dir = folder->text();
+  if (const auto interval = setting(map, "interval")) checkpoints.interval = interval->duration();
+  const auto folder = setting(map, "backup_dir");
+  if (!folder || folder->text().empty()) return;
+  checkpoints.backup_dir = folder->text();
+  if (checkpoints.backup_dir.find("{{") != std::string::npos) {
+    folder->fail("this folder takes no placeholders; each trial gets its own inside it");
+  }
+  if (checkpoints.train_dir.empty()) {
+    folder->fail(
+        "there are no checkpoints to copy; name their folder with -i (--input-path, or "
+        "`train_dir`)");
+  }
+  if (!loading.experiment.can.shell) {
+    folder->fail(loading.experiment.backend +
+                 " has no shell on its hosts to make the copies; remove this");
+  }
+}
+
+Yaml write_checkpoints(const Experiment& experiment) {
+  const auto& checkpoints = experiment.checkpoints;
+  SavedMap map;
+  map.text("train_dir", checkpoints.train_dir).text("backup_dir", checkpoints.backup_dir);
+  if (checkpoints.interval != Checkpoints().interval)
+    map.add("interval", saved_time(checkpoints.interval));
+  return map.yaml();
+}
+
+void checkpoints_from_flags(FlagSettings& flags) {
+  std::vector<Yaml::Entry> entries;
+  for (const auto& [flag, key] : {std::pair{"input-path", "train_dir"},
+                                  {"output-path", "backup_dir"},
+                                  {"time-interval", "interval"}}) {
+    if (const auto given = flags.values(flag); !given.empty())
+      entries.emplace_back(key, given.back());
+  }
+  if (entries.empty()) return;
+  flags.settings.emplace_back("checkpoints", Yaml::map(entries, entries[0].value.origin()));
+}
+
+void check_checkpoints(const Yaml& node, Loading& loading) {
+  const auto& experiment = loading.experiment;
+  if (!experiment.checkpoints.backup_dir.empty()) {
+    check_lasting_folder(node.require("backup_dir"), experiment, !experiment.upload.empty());
+    check_lasting_folder(node.require("train_dir"), experiment, false);
+  }
+  const auto& folder = experiment.checkpoints.train_dir;
+  if (!experiment.packs() || folder.empty() || folder.find("{{trial_id") != std::string::npos ||
+      folder.find("{{trial_dir") != std::string::npos) {
+    return;
+  }
+  loading.warnings.emplace_back(
+      "with pack, trials that run at once share the checkpoint folder if the hosts do; put "
+      "{{trial_id}} into its path");
+}
+
+void read_metrics(const Yaml& node, Loading& loading) {
+  loading.experiment.metrics = load_metrics(node, expression_names(loading.experiment));
+  for (const Yaml& item : node.items()) {
+    const auto file = item.is_map() ? item.find("file") : std::nullopt;
+    if (!file) continue;
+    loading.placeholders->text(*file);
+    if (!loading.experiment.can.collects)
+      file->fail(loading.experiment.backend +
+                 " cannot fetch files; have the program print the number");
+  }
+}
+
+// It leaves out their time to get ready, so that `--resume` accepts a longer one.
+Yaml compared_roles(const Experiment& experiment) {
+  Workload workload{.roles = experiment.roles};
+  for (auto& role : workload.roles) {
+    if (role.ready) role.ready->timeout = Readiness().timeout;
+  }
+  return write_roles(workload);
+}
+
+// The headline metric, without what only `steady` or a report reads.
+Yaml compared_headline(const Experiment& experiment) {
+  const results::Metric blank;
+  auto headline = experiment.metrics.front();
+  headline.is_optional = blank.is_optional;
+  headline.measures = blank.measures;
+  headline.step = blank.step;
+  headline.is_running_mean = blank.is_running_mean;
+  headline.estimate_from = blank.estimate_from;
+  return metrics_to_yaml({headline});
+}
+
+}  // namespace
 
 std::vector<Key> workload_keys(const std::vector<std::string>& further_runtimes) {
   using enum Flag::Takes;
@@ -21,7 +326,7 @@ std::vector<Key> workload_keys(const std::vector<std::string>& further_runtimes)
            "The shell text that a trial runs. It may hold placeholders such as `{{batch_size}}`.",
        .flags = {{"command", 'c', value, "CMD",
                   "shell text (without a file: python tf_cnn_benchmarks.py)"}},
-       .value = command_value(),
+       .value = {{"text"}, read_command, write_field(&Workload::command)},
        .bearing = Bearing::benchmark},
       {.name = "launcher",
        .help = "A preset of roles, which says how the processes of a trial are started. See "
@@ -29,18 +334,18 @@ std::vector<Key> workload_keys(const std::vector<std::string>& further_runtimes)
        .default_text = "`each`",
        .flags = {{"launcher", 0, value, "NAME",
                   "how the processes start (default: each in a file, else tf-ps)",
-                  launcher_names()}},
-       .value = {{choice_shape(launcher_names())}}},
+                  preset_names("launchers")}},
+       .value = {{choice_shape(preset_names("launchers"))}}},
       {.name = "roles",
        .help = "The kinds of process in a trial. They are merged over the launcher's roles.",
        .default_text = "the launcher's",
-       .value = roles_value(),
+       .value = {{"roles"}, read_roles, write_roles},
        .bearing = Bearing::benchmark,
        .merge = merge_roles,
        .compared = compared_roles},
       {.name = "roles_from",
        .help = "In the experiment that a run stores, the launcher that its roles came from.",
-       .value = roles_from_value()},
+       .value = literal_value(&Workload::launcher)},
       {.name = "image",
        .help = "The container image that the processes run in. With a parameter in it, as in "
                "`server:{{tag}}`, it is an axis. See "
@@ -48,7 +353,7 @@ std::vector<Key> workload_keys(const std::vector<std::string>& further_runtimes)
        .default_text = "none, so the processes run directly on the hosts",
        .flags = {{"docker-image", 'd', value, "IMAGE",
                   "run in containers of this image (default: bare processes)"}},
-       .value = image_value(),
+       .value = {{"text"}, read_image, write_field(&Workload::image)},
        .bearing = Bearing::benchmark},
       {.name = "runtime",
        .help =
@@ -68,7 +373,7 @@ std::vector<Key> workload_keys(const std::vector<std::string>& further_runtimes)
                "`HOST:CONTAINER:ro`. A lone path is mounted at the same place.",
        .flags = {{"mount", 0, value_each_time, "A:B",
                   "show the host's folder A at B in the containers"}},
-       .value = mounts_value(),
+       .value = {{"texts"}, read_mounts, write_field(&Workload::mounts)},
        .bearing = Bearing::benchmark},
       {.name = "container_options",
        .help = "Options that are passed to the container runtime, one word each.",
@@ -83,7 +388,7 @@ std::vector<Key> workload_keys(const std::vector<std::string>& further_runtimes)
                "the host's value, if there is one, and `{append: X}` puts it after.",
        .flags = {{"env", 0, value_each_time, "NAME[=V]",
                   "set a variable; without a value, pass on yours as a secret"}},
-       .value = env_value(),
+       .value = {{"env"}, read_env, [](const Experiment& e) { return saved_environment(e.env); }},
        .bearing = Bearing::benchmark,
        .merge = merge_by_name,
        .from_flags = env_from_flags},
@@ -92,7 +397,7 @@ std::vector<Key> workload_keys(const std::vector<std::string>& further_runtimes)
            "Files and folders that are copied to every host. Credentials, and links that lead out "
            "of a folder, are copied only where you name them. See [running.md](running.md).",
        .flags = {{"upload", 0, value_each_time, "PATH", "copy a file or folder to every host"}},
-       .value = upload_value(),
+       .value = {{"texts"}, read_upload, write_upload},
        .needs = &Abilities::uploads},
       {.name = "workdir",
        .help = "The folder in which the processes start.",
@@ -103,12 +408,12 @@ std::vector<Key> workload_keys(const std::vector<std::string>& further_runtimes)
       {.name = "workdir_if_present",
        .help = "A folder that the processes start in if the image has it. It is not used with "
                "`workdir` or `upload`.",
-       .value = workdir_if_present_value(),
+       .value = {{"text"}, read_workdir_if_present, write_field(&Workload::workdir_if_present)},
        .bearing = Bearing::conditions},
       {.name = "collect",
        .help = "Files that are fetched after each trial. See [running.md](running.md).",
        .flags = {{"collect", 0, value_each_time, "PATH", "fetch a file after each trial"}},
-       .value = collect_value(),
+       .value = {{"texts"}, read_collect, write_field(&Workload::collect)},
        .needs = &Abilities::collects},
       {.name = "setup",
        .help = "Shell text that runs once on each host before the first trial.",
@@ -139,7 +444,7 @@ std::vector<Key> workload_keys(const std::vector<std::string>& further_runtimes)
                  {"output-path", 'p', value, "DIR", "with -i: keep copies of the checkpoints here"},
                  {"time-interval", 't', value, "TIME",
                   "with -p: between copies (default: 900 seconds)"}},
-       .value = checkpoints_value(),
+       .value = {{"checkpoints"}, read_checkpoints, write_checkpoints},
        .bearing = Bearing::benchmark,
        .merge = merge_by_name,
        .from_flags = checkpoints_from_flags,
@@ -151,8 +456,10 @@ std::vector<Key> workload_keys(const std::vector<std::string>& further_runtimes)
        .default_text = "`tf_cnn_benchmarks`",
        .flags = {{"metrics", 0, list, "PRESET",
                   "what to read, headline first (default: tf_cnn_benchmarks)",
-                  metric_preset_names()}},
-       .value = metrics_value(),
+                  preset_names("metrics")}},
+       .value = {{"metrics"},
+                 read_metrics,
+                 [](const Experiment& e) { return metrics_to_yaml(e.metrics); }},
        .bearing = Bearing::benchmark,
        .compared = compared_headline},
   };

@@ -33,10 +33,6 @@ struct WrittenAxis {
   bool is_searched = false;
 };
 
-std::vector<std::string_view> views_of(const std::vector<std::string>& names) {
-  return {names.begin(), names.end()};
-}
-
 class AxesLoader {
  public:
   AxesLoader(const Yaml& settings, const WholeGrid& whole, Experiment& experiment,
@@ -63,8 +59,6 @@ class AxesLoader {
   }
 
  private:
-  Yaml optional(std::string_view key) const { return settings_.find(key).value_or(Yaml()); }
-
   std::string new_name(const Yaml& key, bool is_axis) {
     static const RE2 valid("[A-Za-z_][A-Za-z0-9_]{0,63}");
     std::string name = with_underscores(key.text());
@@ -79,7 +73,7 @@ class AxesLoader {
         !(is_axis && (name == "num_nodes" || name == "gpus_per_node"))) {
       key.fail(fmt::format("{} is a built-in placeholder; choose another name", in_quotes(name)));
     }
-    if (std::find(names_.begin(), names_.end(), name) != names_.end()) {
+    if (std::ranges::count(names_, name) > 0) {
       key.fail(fmt::format("the parameter {} is given twice; keep one", in_quotes(name)));
     }
     if (names_.size() >= max_named_values)
@@ -130,7 +124,7 @@ class AxesLoader {
   }
 
   void read_axes() {
-    const Yaml parameters = optional("parameters");
+    const Yaml parameters = settings_["parameters"];
     if (const auto gpus = setting(settings_, "gpus_per_node")) {
       if (parameters.find("gpus_per_node"))
         gpus->fail("gpus_per_node is also under `parameters`; keep one");
@@ -152,12 +146,12 @@ class AxesLoader {
   }
 
   bool is_derived_node_count(const std::string& name) const {
-    return with_underscores(name) == "num_nodes" && optional("derive").find("num_nodes");
+    return with_underscores(name) == "num_nodes" && settings_["derive"].find("num_nodes");
   }
 
   // Where the node count is derived, -n picks the points that have one of its counts.
   void pick_derived_node_counts() {
-    const auto counts = optional("parameters").find("num_nodes");
+    const auto counts = settings_["parameters"].find("num_nodes");
     if (!counts || !is_derived_node_count("num_nodes")) return;
     if (!is_from_flag(*counts)) counts->fail("num_nodes is also under `derive`; keep one");
     std::vector<std::string> parts;
@@ -171,19 +165,21 @@ class AxesLoader {
     const std::string name = with_underscores(node.text());
     const auto found = std::ranges::find(written_, name, &WrittenAxis::name);
     if (found == written_.end()) {
-      auto known = views_of(names_);
-      known.resize(written_.size());
       node.fail(fmt::format("there is no parameter {}{}", in_quotes(node.text()),
-                            suggest_choice(name, known)));
+                            suggest_choice(name, names_of(written_))));
     }
     return found - written_.begin();
   }
 
+  Yaml axis_in_file(const std::string& name) const {
+    return whole_.parameters.is_map() ? whole_.parameters[name] : Yaml();
+  }
+
   // Returns the file's own values of an axis, whatever a flag has made of them.
   std::vector<Yaml> values_in_file(const std::string& name) const {
-    const auto node = whole_.parameters.is_map() ? whole_.parameters.find(name) : std::nullopt;
-    if (!node || !is_range_or_search(*node)) return node.value_or(Yaml()).items();
-    return node->find("search") ? std::vector<Yaml>() : range_items(*node);
+    const Yaml node = axis_in_file(name);
+    if (!is_range_or_search(node)) return node.items();
+    return node.find("search") ? std::vector<Yaml>() : range_items(node);
   }
 
   // A flag that picks some values of a zipped axis picks their partners too.
@@ -222,9 +218,9 @@ class AxesLoader {
   }
 
   void read_zip() {
-    auto groups = optional("zip").items();
+    auto groups = settings_["zip"].items();
     if (!groups.empty() && std::ranges::all_of(groups, &Yaml::is_scalar)) {
-      groups = {optional("zip")};
+      groups = {settings_["zip"]};
     }
     std::vector<bool> is_zipped(written_.size());
     for (const auto& group : groups) {
@@ -286,7 +282,7 @@ class AxesLoader {
   void check_trial_count() const {
     double count = experiment_.more_repeats ? experiment_.more_repeats->max : experiment_.repeats;
     for (const auto& group : groups_) count *= written_[group[0]].size;
-    const Yaml derive = optional("derive");
+    const Yaml derive = settings_["derive"];
     auto names = written_.size() + derive.entries().size();
     for (const auto& axis : written_) names += most_fields(axis);
     if (count <= max_trials && count * static_cast<double>(names) > max_grid_values) {
@@ -363,10 +359,9 @@ class AxesLoader {
   // Returns the twin_spellings() of the file's list of values, if a flag has replaced that list.
   std::set<std::string> replaced_twins(std::size_t index) const {
     const auto& axis = written_[index];
-    const auto list = whole_.parameters.is_map() ? whole_.parameters.find(axis.name) : std::nullopt;
-    if (!list || !narrowed_.contains(axis.name)) return {};
+    if (!narrowed_.contains(axis.name)) return {};
     std::vector<results::Parameter> values;
-    for (const auto& item : list->items()) {
+    for (const auto& item : axis_in_file(axis.name).items()) {
       if (item.is_scalar()) values.push_back({axis.name, item.text()});
     }
     return twin_spellings(values);
@@ -403,22 +398,21 @@ class AxesLoader {
     const auto used = read_at(node, [&](auto&) { return results::Expression(text).names(); });
     const auto known = expression_names(experiment_);
     for (const auto& name : used) {
-      if (std::find(known.begin(), known.end(), name) != known.end() || is_field_left_out(name))
-        continue;
+      if (std::ranges::count(known, name) > 0 || is_field_left_out(name)) continue;
       node.fail(fmt::format("unknown name {}{}; a text needs single quotes", in_quotes(name),
-                            suggest_choice(name, views_of(known))));
+                            suggest_choice(name, known)));
     }
     return {text, node.place()};
   }
 
   void read_expressions() {
-    const Yaml derive = optional("derive");
+    const Yaml derive = settings_["derive"];
     for (const auto& [key, node] : derive.entries()) {
       auto name = is_derived_node_count(key.text()) ? "num_nodes" : new_name(key, false);
       auto formula = expression(node);
       experiment_.derive.emplace_back(std::move(name), std::move(formula));
     }
-    for (const auto& node : optional("exclude").items()) {
+    for (const auto& node : settings_["exclude"].items()) {
       if (node.is_map())
         node.fail(R"(write a condition, such as "model == 'vgg16' && batch_size > 128")");
       experiment_.exclude.push_back(expression(node));
@@ -426,7 +420,7 @@ class AxesLoader {
   }
 
   void read_baseline() {
-    const Yaml baseline = optional("baseline");
+    const Yaml baseline = settings_["baseline"];
     for (const auto& [key, node] : baseline.entries()) {
       const auto index = axis_named(key);
       const Axis& axis = experiment_.axes[index];
@@ -474,8 +468,7 @@ void load_axes(const Yaml& settings, const WholeGrid& whole, Experiment& experim
 }
 
 std::vector<std::string> expression_names(const Experiment& experiment) {
-  std::vector<std::string> names;
-  for (const auto& axis : experiment.axes) names.push_back(axis.name);
+  auto names = names_of(experiment.axes);
   std::set<std::string> fields;
   for (const auto& axis : experiment.axes) {
     for (const auto& value : axis.values) {
@@ -486,10 +479,19 @@ std::vector<std::string> expression_names(const Experiment& experiment) {
   for (const auto& entry : experiment.derive) {
     if (entry.first != "num_nodes") names.push_back(entry.first);
   }
-  for (const auto& size : results::size_parameters({})) {
-    if (std::ranges::count(names, size.name) == 0) names.push_back(size.name);
-  }
+  for (const auto& size : results::size_parameters({})) results::add_once(names, size.name);
   return names;
+}
+
+std::set<std::string> inputs_of_derived(const Grid& grid, const std::set<std::string>& names) {
+  std::set<std::string> inputs;
+  for (auto i = grid.derive.size(); i-- > 0;) {
+    const auto& [name, source] = grid.derive[i];
+    if (!names.contains(name) && !inputs.contains(name)) continue;
+    const results::Expression formula(source.text);
+    inputs.insert(formula.names().begin(), formula.names().end());
+  }
+  return inputs;
 }
 
 }  // namespace sweep

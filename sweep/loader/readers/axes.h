@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,5 +24,8 @@ void load_axes(const Yaml& settings, const WholeGrid& whole, Experiment& experim
 // Returns what expressions may name: the axes, their maps' fields, the GPU counts and the values
 // derived so far.
 std::vector<std::string> expression_names(const Experiment& experiment);
+
+// Returns all that the derived values among `names` read, also by way of other derived values.
+std::set<std::string> inputs_of_derived(const Grid& grid, const std::set<std::string>& names);
 
 }  // namespace sweep

@@ -110,11 +110,9 @@ Yaml saved_axis_value(const results::Parameter& value) {
   if (value.is_null) return {};
   if (value.fields.empty())
     return value.is_number || value.is_switch ? Yaml::plain(value.text) : Yaml::string(value.text);
-  std::vector<Yaml::Entry> entries;
-  entries.reserve(value.fields.size());
-  for (const auto& field : value.fields)
-    entries.emplace_back(field.name.substr(value.name.size() + 1), saved_axis_value(field));
-  return Yaml::map(std::move(entries));
+  return Yaml::map(results::mapped(value.fields, [&](const results::Parameter& field) {
+    return Yaml::Entry(field.name.substr(value.name.size() + 1), saved_axis_value(field));
+  }));
 }
 
 std::string axis_value_text(const Yaml& node) { return read_axis_value("", node).text; }
@@ -149,9 +147,7 @@ std::vector<Yaml> values_from_set_flag(const Yaml& flag, std::string_view text,
     } else if (has_maps && word.starts_with('{')) {
       values.push_back(Yaml::map(parse_yaml(word, flag.place()).entries(), flag.origin()));
     } else if (has_maps && !has_texts) {
-      std::vector<std::string_view> names;
-      names.reserve(listed.size());
-      for (const auto& each : listed) names.push_back(each.first);
+      const auto names = results::mapped(listed, [](auto& each) { return each.first; });
       flag.fail(fmt::format("the file has no map named {}{}; write a new one as {{name: {}, ...}}",
                             in_quotes(word), suggest_choice(word, names), word));
     } else {

@@ -58,7 +58,7 @@ PlaceholderCheck::PlaceholderCheck(const Grid& grid, const Yaml& settings,
   known_.erase("train_dir");
   if (const auto given = setting(settings, "command"))
     known_["command"] = {Scope::trial, given->text()};
-  const auto folder = setting(setting(settings, "checkpoints").value_or(Yaml()), "train_dir");
+  const auto folder = setting(settings["checkpoints"], "train_dir");
   if (folder && !text(*folder, Scope::trial).empty()) known_["train_dir"] = {Scope::trial, "1"};
 }
 
@@ -75,14 +75,6 @@ void PlaceholderCheck::learn_fields(const Axis& axis) {
     const auto lacking = std::ranges::find_if(axis.values, lacks_it);
     if (lacking != axis.values.end()) known.lacked_by = results::describe({*lacking});
   }
-}
-
-std::string PlaceholderCheck::command(const Yaml& node, Scope scope) {
-  return check(node, scope, true);
-}
-
-std::string PlaceholderCheck::text(const Yaml& node, Scope scope) {
-  return check(node, scope, false);
 }
 
 std::string PlaceholderCheck::check(const Yaml& node, Scope scope, bool is_command) {
@@ -129,7 +121,7 @@ std::string PlaceholderCheck::explain_missing(const std::string& name, Scope sco
     return fmt::format("{} has no value, since the role {} has 0 replicas; give it some", written,
                        role);
   }
-  std::vector<std::string_view> names;
+  std::vector<std::string> names;
   for (const auto& entry : known_) {
     if (entry.second.scope <= scope) names.push_back(entry.first);
   }

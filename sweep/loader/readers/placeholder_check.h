@@ -20,8 +20,12 @@ class PlaceholderCheck {
                    const std::vector<std::string>& role_names);
 
   // Both return the node's text, or throw UsageError.
-  std::string command(const Yaml& node, Scope scope = Scope::process);
-  std::string text(const Yaml& node, Scope scope = Scope::process);
+  std::string command(const Yaml& node, Scope scope = Scope::process) {
+    return check(node, scope, true);
+  }
+  std::string text(const Yaml& node, Scope scope = Scope::process) {
+    return check(node, scope, false);
+  }
 
   bool was_used(const std::string& name) const { return used_.contains(name); }
 

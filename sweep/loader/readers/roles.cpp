@@ -85,11 +85,8 @@ Role load_role(const Yaml::Entry& entry, const std::vector<std::string>& names,
   if (command.text().find_first_not_of(" \t\n") == std::string::npos)
     command.fail("the command is empty; say what to run");
   role.command = role.is_left_out() ? command.text() : check.command(command);
-  for (const auto& earlier : map.find("after").value_or(Yaml()).items()) {
-    if (std::find(names.begin(), names.end(), earlier.text()) == names.end()) {
-      earlier.fail("there is no role " + in_quotes(earlier.text()) +
-                   suggest_choice(earlier.text(), {names.begin(), names.end()}));
-    }
+  for (const auto& earlier : map["after"].items()) {
+    read_at(earlier, [&](auto& name) { require_known(name, names, "there is no role"); });
     results::add_once(role.after, earlier.text());
   }
   if (const auto servers = setting(map, "servers"))
@@ -107,7 +104,7 @@ void check_start_order(const std::vector<Role>& roles, const Yaml& map) {
   const auto has_started = [&](const std::string& name) { return started.contains(name); };
   for (std::size_t round = 0; round < roles.size(); ++round) {
     for (const auto& role : roles) {
-      if (std::all_of(role.after.begin(), role.after.end(), has_started)) started.insert(role.name);
+      if (std::ranges::all_of(role.after, has_started)) started.insert(role.name);
     }
   }
   std::vector<std::string> waiting;
@@ -123,16 +120,6 @@ void check_start_order(const std::vector<Role>& roles, const Yaml& map) {
 
 }  // namespace
 
-std::vector<std::string> launcher_names() {
-  std::vector<std::string> names;
-  for (const auto& entry : embedded_files()) {
-    if (entry.first.starts_with("launchers/"))
-      names.push_back(std::filesystem::path(entry.first).stem());
-  }
-  std::sort(names.begin(), names.end());
-  return names;
-}
-
 Yaml with_launcher(const Yaml& settings) {
   const auto chosen = setting(settings, "launcher");
   const auto roles = setting(settings, "roles");
@@ -142,13 +129,11 @@ Yaml with_launcher(const Yaml& settings) {
   std::replace(name.begin(), name.end(), '_', '-');
   const auto file = embedded_files().find("launchers/" + name + ".yaml");
   if (file == embedded_files().end()) {
-    const auto names = launcher_names();
     launcher.fail("unknown launcher " + in_quotes(launcher.text()) +
-                  suggest_choice(name, {names.begin(), names.end()}));
+                  suggest_choice(name, preset_names("launchers")));
   }
   const Yaml preset = parse_yaml(file->second, "launcher " + name);
-  const auto env = merge_by_name(preset.find("env").value_or(Yaml()),
-                                 setting(settings, "env").value_or(Yaml::map({})));
+  const auto env = merge_by_name(preset["env"], setting(settings, "env").value_or(Yaml::map({})));
 
   const auto is_replaced = [](auto& key) {
     return key == "roles" || key == "env" || key == "roles_from";

@@ -10,8 +10,6 @@
 // Each function throws UsageError.
 namespace sweep {
 
-std::vector<std::string> launcher_names();
-
 // Returns the settings with their own `roles` and `env` merged over their launcher's, and with the
 // launcher's name as `roles_from`.
 Yaml with_launcher(const Yaml& settings);

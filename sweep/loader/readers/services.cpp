@@ -8,6 +8,7 @@
 
 #include "sweep/cli/suggest.h"
 #include "sweep/experiment/placeholders.h"
+#include "sweep/experiment/yaml/saved.h"
 #include "sweep/loader/readers/settings.h"
 
 namespace sweep {
@@ -110,7 +111,7 @@ void link_services(std::vector<Role>& roles, const Yaml& map) {
 Yaml saved_readiness(const Readiness& ready) {
   return Yaml::map(
       {{readiness_signs.at(static_cast<std::size_t>(ready.sign)), Yaml::string(ready.text)},
-       {"timeout", Yaml::plain(fmt::format("{}s", ready.timeout.count()))}});
+       {"timeout", saved_time(ready.timeout)}});
 }
 
 }  // namespace sweep

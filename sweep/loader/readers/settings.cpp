@@ -12,11 +12,6 @@
 #include "sweep/cli/suggest.h"
 
 namespace sweep {
-namespace {
-
-Yaml take_upper_value(const std::string&, const Yaml&, const Yaml& over) { return over; }
-
-}  // namespace
 
 Yaml merge_maps(const Yaml& base, const Yaml& over, const MergeValues& merge_values) {
   if (!base.is_map() || !over.is_map()) return over;
@@ -44,7 +39,7 @@ Yaml without_keys(const Yaml& map, const std::function<bool(const std::string&)>
 }
 
 Yaml merge_by_name(const Yaml& base, const Yaml& over) {
-  return merge_maps(base, over, take_upper_value);
+  return merge_maps(base, over, [](auto&, auto&, const Yaml& upper) { return upper; });
 }
 
 Yaml merge_roles(const Yaml& base, const Yaml& over) {
@@ -78,10 +73,10 @@ std::optional<Yaml> switch_or_map(const Yaml& node, const std::vector<std::strin
   return node;
 }
 
-std::string choice_setting(const Yaml& node, const std::vector<std::string_view>& choices,
+std::string choice_setting(const Yaml& node, const std::vector<std::string>& choices,
                            std::string_view what) {
-  for (const auto choice : choices) {
-    if (with_underscores(choice) == with_underscores(node.text())) return std::string(choice);
+  for (const auto& choice : choices) {
+    if (with_underscores(choice) == with_underscores(node.text())) return choice;
   }
   node.fail(fmt::format("unknown {} {}{}", what, in_quotes(node.text()),
                         suggest_choice(node.text(), choices)));

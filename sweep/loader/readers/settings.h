@@ -27,7 +27,7 @@ Yaml without_keys(const Yaml& map, const std::function<bool(const std::string&)>
 std::optional<Yaml> setting(const Yaml& map, std::string_view key);
 // Reads a value that is off, or else a map of these keys; `true` is an empty map.
 std::optional<Yaml> switch_or_map(const Yaml& node, const std::vector<std::string_view>& keys);
-std::string choice_setting(const Yaml& node, const std::vector<std::string_view>& choices,
+std::string choice_setting(const Yaml& node, const std::vector<std::string>& choices,
                            std::string_view what);
 // Reads "2%" as 0.02. The sign is required, since a bare 2 could also mean 200%.
 std::optional<double> share_in(const std::string& text);

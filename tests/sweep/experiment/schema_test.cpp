@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "sweep/experiment/embedded.h"
 #include "sweep/loader/readers/roles.h"
 #include "sweep/loader/reference.h"
 #include "tests/support/program.h"
@@ -33,7 +34,7 @@ TEST(Schema, AgreesWithTheLoaderOnGoodAndBadFiles) {
   files[whole] = true;
   add(to_yaml(load_experiment(whole)), true);
   const std::string start = "local: 2\ncommand: x\n";
-  for (const auto& launcher : launcher_names())
+  for (const auto& launcher : preset_names("launchers"))
     add(to_yaml(loading::from_file(start, {"--launcher", launcher})), true);
   for (const char* line : {"launcher: paddle-ps",
                            "before-trial: a",
