@@ -7,7 +7,9 @@
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
 #include <cctype>
+#include <cstdint>
 #include <filesystem>
+#include <set>
 
 #include "results/analysis/lists.h"
 #include "sweep/cli/errors.h"
@@ -46,6 +48,20 @@ std::vector<po::option> parse_long_flag_or_number(std::vector<std::string>& word
   return {option};
 }
 
+bool is_yaml_name(const std::string& word) {
+  return word.ends_with(".yaml") || word.ends_with(".yml");
+}
+
+bool is_existing_path(const std::string& word) {
+  std::error_code ignored;
+  return std::filesystem::exists(word, ignored);
+}
+
+// A file may well have the bare name of a host or of a metric.
+bool is_surely_path(const std::string& word) {
+  return (word.find('/') != std::string::npos || word.ends_with(".json")) && is_existing_path(word);
+}
+
 class ArgumentParser {
  public:
   explicit ArgumentParser(const Command& command)
@@ -73,8 +89,10 @@ class ArgumentParser {
   }
 
   Arguments parse(const std::vector<std::string>& words) {
+    const auto options = tokenize(words);
+    const auto swallowed = positionals_in_lists(options);
     std::string previous;
-    for (const auto& option : tokenize(words)) {
+    for (const auto& option : options) {
       if (option.unregistered)
         refuse_unknown(option.original_tokens.empty() ? option.string_key
                                                       : option.original_tokens.front());
@@ -82,7 +100,7 @@ class ArgumentParser {
         check_not_meant_as_value(previous, option.value.at(0));
         arguments_.positionals.push_back(option.value.at(0));
       } else {
-        store(option);
+        store(option, swallowed);
       }
       previous = option.string_key;
     }
@@ -110,9 +128,8 @@ class ArgumentParser {
 
   void check_not_meant_as_value(const std::string& flag_before, const std::string& word) const {
     const auto hint = hint_at_longer_flag("--" + flag_before);
-    std::error_code ignored;
     if (hint.empty() || word.find_first_of("./") != std::string::npos || word == "-" ||
-        std::filesystem::exists(word, ignored))
+        is_existing_path(word))
       return;
     refuse(fmt::format("--{} takes no value, and there is no file {}{}", flag_before,
                        in_quotes(word), hint));
@@ -145,16 +162,38 @@ class ArgumentParser {
     refuse("unknown flag " + in_quotes(flag) + did_you_mean(flag, names));
   }
 
-  void store(const po::option& option) {
+  // A list takes all words up to the next flag. Returns those that are meant as positionals, such
+  // as the file in `-b 32 64 resnet.yaml`, or the folders in `--gate p99 OLD NEW`.
+  std::set<const std::string*> positionals_in_lists(const std::vector<po::option>& options) const {
+    std::size_t given = 0;
+    std::vector<const std::string*> last_first;  // A list's first word is always its own.
+    for (const auto& option : options) {
+      if (option.string_key.empty()) ++given;
+      for (std::size_t i = 1; i < option.value.size(); ++i) last_first.push_back(&option.value[i]);
+    }
+    std::ranges::reverse(last_first);
+    std::set<const std::string*> taken;
+    const auto take_up_to = [&](std::size_t count, bool (*is_meant)(const std::string&)) {
+      for (const auto* word : last_first) {
+        if (given + taken.size() < count && is_meant(*word)) taken.insert(word);
+      }
+    };
+    take_up_to(SIZE_MAX, is_yaml_name);
+    take_up_to(command_.max_positionals, is_surely_path);
+    take_up_to(command_.min_positionals, is_existing_path);
+    take_up_to(command_.min_positionals, [](const std::string&) { return true; });
+    return taken;
+  }
+
+  void store(const po::option& option, const std::set<const std::string*>& swallowed) {
     const Flag& flag = *by_name_.at(option.string_key);
     auto& values = arguments_.flags[flag.name];
     if (flag.takes == Flag::Takes::on_or_off)
       values = {option.string_key == flag.name ? "true" : "false"};
     if (!flag.takes_a_value()) return;
 
-    std::vector<std::string> given = option.value;
-    std::string& first = given.at(0);
-    if (option.original_tokens.size() > given.size()) {
+    std::string first = option.value.at(0);
+    if (option.original_tokens.size() > option.value.size()) {
       if (first.starts_with("--") && by_name_.contains(long_flag_name(first))) {
         refuse(
             fmt::format("--{0} needs a value, but the flag {1} follows it (if that is the value, "
@@ -169,13 +208,13 @@ class ArgumentParser {
       values.push_back(first);
       return;
     }
-    for (const auto& word : given) {
-      // A list would otherwise swallow the file in `-b 32 64 resnet.yaml`.
-      if (&word != &first && (word.ends_with(".yaml") || word.ends_with(".yml"))) {
+    for (const auto& word : option.value) {
+      if (swallowed.contains(&word)) {
         arguments_.positionals.push_back(word);
         continue;
       }
-      for (auto& item : split_list(word)) values.push_back(std::move(item));
+      for (auto& item : split_list(&word == option.value.data() ? first : word))
+        values.push_back(std::move(item));
     }
     if (values.empty()) refuse(fmt::format("--{} needs a value", flag.name));
   }

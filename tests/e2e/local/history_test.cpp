@@ -47,6 +47,8 @@ TEST_F(Nightly, TheGateFailsALargeDropBetweenSingleRunsAndFollowsItsFlags) {
   EXPECT_EQ(json["other_metrics"][0]["metric"], "p99");
   EXPECT_EQ(json["other_metrics"][0]["points"][0]["change"], 1);
 
+  EXPECT_EQ(sweep({"compare", "--json", "--gate", "p99", "old", "late"}).out, gated.out);
+
   const auto misspelled = sweep({"compare", "old", "late", "--gate", "p9"});
   EXPECT_EQ(misspelled.status, 2);
   EXPECT_THAT(misspelled.err, HasSubstr("p99"));

@@ -39,6 +39,39 @@ TEST(Arguments, AListLeavesTheExperimentFileAlone) {
   EXPECT_THAT(arguments.positionals, ElementsAre("exp.yaml"));
 }
 
+TEST(Arguments, AListLeavesAnyPathAloneThatCanBeNoValue) {
+  const support::TempFolder folder;
+  const std::string file = folder.write("experiment", "");
+  const auto arguments = loading::parse({"-s", "a", "b", file, "-n", "1"});
+  EXPECT_THAT(arguments.values("servers"), ElementsAre("a", "b"));
+  EXPECT_THAT(arguments.positionals, ElementsAre(file));
+  EXPECT_THAT(loading::parse({"-s", "a", "no/such"}).values("servers"),
+              ElementsAre("a", "no/such"));
+}
+
+TEST(Arguments, AListLeavesTheArgumentsThatACommandNeeds) {
+  const Command command{.name = "x",
+                        .flags = {{"gate", 0, Flag::Takes::list}, {"json"}},
+                        .min_positionals = 2,
+                        .max_positionals = 2};
+  for (const Words& words : std::vector<Words>{{"--gate", "a", "b/s", "old", "new"},
+                                               {"--gate=a", "b/s", "old", "new", "--json"},
+                                               {"old", "--gate", "a", "b/s", "new"},
+                                               {"--gate", "a", "b/s", "old", "--json", "new"},
+                                               {"--gate", "a", "old", "--gate", "b/s", "new"},
+                                               {"old", "new", "--gate", "a", "b/s"}}) {
+    const auto arguments = parse_arguments(command, words);
+    EXPECT_THAT(arguments.values("gate"), ElementsAre("a", "b/s"));
+    EXPECT_THAT(arguments.positionals, ElementsAre("old", "new"));
+  }
+  EXPECT_THAT(parse_arguments(command, {"--gate", "a", ".", "..", "--gate", "b", "c"}).positionals,
+              ElementsAre(".", ".."));
+  EXPECT_THAT(loading::refusal([&] {
+                parse_arguments(command, {"--gate", "a", "old"});
+              }),
+              HasSubstr("an argument is missing"));
+}
+
 TEST(Arguments, ValuesArriveAsTyped) {
   const auto arguments =
       loading::parse({"-c", "a_b --x_y=1,2", "--container-option", "--shm_size=1g",
