@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
-#include <cctype>
 #include <numeric>
 
 #include "results/expression.h"

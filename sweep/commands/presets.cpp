@@ -66,7 +66,6 @@ int show_presets(const Arguments& arguments) {
   }
   const auto presets = all_presets();
   const std::string wanted = with_underscores(arguments.positionals[0]);
-
   std::vector<std::string> files;
   for (const auto& [name, file] : presets) {
     if (with_underscores(name) == wanted || with_underscores(file) == wanted + ".yaml")

@@ -32,7 +32,6 @@ const Command& take_command(const std::vector<Command>& commands, std::vector<st
   if (first.find_first_of("./-") != std::string::npos || std::filesystem::exists(first)) {
     return commands.front();
   }
-
   throw UsageError("no command or file is called " + in_quotes(first) +
                    suggest_choice(first, names_of(commands)));
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "remote/text.h"
+#include "sweep/experiment/metrics/metric_keys.h"
 #include "sweep/loader/keys/table.h"
 #include "sweep/loader/keys/values.h"
 
@@ -17,7 +18,7 @@ void flatten_setting(const std::string& path, const Yaml& node,
                      std::map<std::string, std::string>& settings) {
   if (node.is_map()) {
     for (const auto& [key, value] : node.entries()) {
-      flatten_setting(path + "." + key.text(), value, settings);
+      flatten_setting(path.empty() ? key.text() : path + "." + key.text(), value, settings);
     }
   } else if (node.is_list()) {
     for (const Yaml& item : node.items()) flatten_setting(path, item, settings);
@@ -44,12 +45,25 @@ std::string to_yaml(const Experiment& experiment) {
   return write_yaml(file.yaml());
 }
 
-std::map<std::string, std::string> settings_bearing_on_results(const Experiment& experiment) {
+std::map<std::string, std::string> settings_bearing_on_results(
+    const Experiment& experiment, const std::vector<std::string>& further_metrics) {
   std::map<std::string, std::string> settings;
   for (const auto* key : experiment.keys->for_backend(experiment.backend)) {
     if (key->bearing != Bearing::none)
       flatten_setting(key->name, compared_value(*key, experiment), settings);
   }
+  for (const auto& metric : experiment.metrics) {
+    if (std::ranges::count(further_metrics, metric.name) == 0) continue;
+    for (const auto& [key, value] : settings_of_metric(metric))
+      settings[fmt::format("metrics.{}.{}", metric.name, key)] = value;
+  }
+  return settings;
+}
+
+std::map<std::string, std::string> settings_of_metric(results::Metric metric) {
+  metric.guards_headline = false;  // It only says that another metric was put first.
+  std::map<std::string, std::string> settings;
+  flatten_setting("", compared_metric(std::move(metric)), settings);
   return settings;
 }
 

@@ -20,12 +20,12 @@ namespace {
 
 // The grid and the servers show in the comparison anyway.
 auto differing_settings(const results::RunFolder& old_folder, const results::RunFolder& new_folder,
-                        bool has_same_metrics) {
+                        const std::vector<std::string>& further_metrics, bool has_same_metrics) {
   auto before = inspect_experiment(old_folder.experiment_file());
   const auto after = inspect_experiment(new_folder.experiment_file());
   if (has_same_metrics) before.metrics = after.metrics;
-  return results::differences_between(settings_bearing_on_results(before),
-                                      settings_bearing_on_results(after));
+  return results::differences_between(settings_bearing_on_results(before, further_metrics),
+                                      settings_bearing_on_results(after, further_metrics));
 }
 
 // An axis with a single value needs no such help, since the comparison passes over it.
@@ -86,7 +86,9 @@ int compare_folders(const Arguments& arguments) {
   results::Comparison comparison = results::compare_runs(
       before, after, threshold, noise, gated_metrics(arguments, old_run, new_run));
   if (exists(old_folder.experiment_file()) && exists(new_folder.experiment_file())) {
-    const auto settings = differing_settings(old_folder, new_folder, arguments.has("metrics"));
+    const auto settings = differing_settings(
+        old_folder, new_folder, further_metrics_of({&old_run.start(), &new_run.start()}),
+        arguments.has("metrics"));
     comparison.environment.insert(comparison.environment.begin(), settings.begin(), settings.end());
   }
   hide_secrets(comparison, old_run, new_run);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <map>
+#include <set>
 #include <sstream>
 
 #include "results/formats/writers.h"
@@ -59,6 +61,20 @@ double percentage_flag(const Arguments& arguments, const std::string& flag, doub
   if (const auto share = share_in(*text); share && *share >= 0 && *share < 1e6) return *share;
   throw UsageError(fmt::format("--{}: {} is no percentage; write one such as {:g}%", flag,
                                in_quotes(*text), 100 * by_default));
+}
+
+std::vector<std::string> further_metrics_of(const std::vector<const results::RunStart*>& runs) {
+  std::map<std::string, std::size_t> counts;
+  std::set<std::string> headlines;
+  for (const auto* run : runs) {
+    for (const auto& metric : run->metrics) ++counts[metric.name];
+    if (!run->metrics.empty()) headlines.insert(run->metrics.front().name);
+  }
+  std::vector<std::string> names;
+  for (const auto& [name, count] : counts) {
+    if (count == runs.size() && headlines != std::set{name}) names.push_back(name);
+  }
+  return names;
 }
 
 }  // namespace sweep

@@ -3,9 +3,10 @@
 #include <iosfwd>
 
 #include "results/document/view.h"
+#include "results/record.h"
 #include "sweep/cli/arguments.h"
 
-// The flags that `compare`, `history` and `profile` share.
+// What `compare`, `history` and `profile` share.
 namespace sweep {
 
 using ViewWriter = void (*)(const results::View&, std::ostream&);
@@ -20,5 +21,8 @@ void write_page(const results::Page& page, const std::string& file);
 
 // Returns the flag's value as a share, so 3% gives 0.03.
 double percentage_flag(const Arguments& arguments, const std::string& flag, double by_default);
+
+// Returns the names of the metrics that all the runs have, except a headline that they all share.
+std::vector<std::string> further_metrics_of(const std::vector<const results::RunStart*>& runs);
 
 }  // namespace sweep

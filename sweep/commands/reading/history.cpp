@@ -21,10 +21,11 @@ namespace sweep {
 namespace {
 
 // A run whose stored experiment is damaged still has its numbers.
-std::optional<results::PastSettings> settings_of_past_run(const results::PastRun& run) {
+std::optional<results::PastSettings> settings_of_past_run(
+    const results::PastRun& run, const std::vector<std::string>& further_metrics) {
   try {
     const auto experiment = inspect_experiment(results::RunFolder(run.folder).experiment_file());
-    results::PastSettings settings{settings_bearing_on_results(experiment)};
+    results::PastSettings settings{settings_bearing_on_results(experiment, further_metrics)};
     for (const results::Point& point : run.summary.points) {
       for (const Role& role : experiment.roles) {
         if (!role.is_left_out())
@@ -63,8 +64,19 @@ int show_history(const Arguments& arguments) {
   if (past.runs.empty()) {
     throw UsageError("there is no finished run; name runs, or the folder that directly holds them");
   }
-  const results::History history = results::trace_history(past, followed_metrics(arguments, past),
-                                                          threshold, settings_of_past_run);
+  const auto followed = followed_metrics(arguments, past);
+  std::vector<const results::RunStart*> starts;  // of the runs that show in the history
+  for (const results::PastRun& run : past.runs) {
+    const auto is_followed = [&](auto& metric) {
+      return std::ranges::count(followed, metric.name) > 0;
+    };
+    if (followed.empty() || std::ranges::any_of(run.summary.start().metrics, is_followed))
+      starts.push_back(&run.summary.start());
+  }
+  const auto further_metrics = further_metrics_of(starts);
+  const results::History history = results::trace_history(
+      past, followed, threshold,
+      [&](const results::PastRun& run) { return settings_of_past_run(run, further_metrics); });
   if (history.series.empty()) {
     throw UsageError(fmt::format("no run has a value of {}; `sweep report DIR` says why",
                                  arguments.has("metric") ? "that metric" : "its headline"));

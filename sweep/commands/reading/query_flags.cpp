@@ -9,7 +9,6 @@
 #include "results/analysis/limits.h"
 #include "results/analysis/run_kind.h"
 #include "results/analysis/selection.h"
-#include "results/expression.h"
 #include "results/parameters.h"
 #include "sweep/cli/errors.h"
 #include "sweep/cli/suggest.h"
@@ -18,15 +17,14 @@
 namespace sweep {
 namespace {
 
-// Several conditions must all hold.
+// Several conditions must all hold. An error does not name the flag.
 std::string condition_from_flags(const Arguments& arguments,
                                  const std::vector<std::string>& known) {
   const auto texts = arguments.values("where");
   std::string all;
   for (const std::string& text : texts) {
-    const results::Expression parsed(text);  // Its errors come before any flaw.
-    if (const auto flaw = results::flaw_of_condition(text); !flaw.empty()) throw UsageError(flaw);
     require_known_in_expression(text, known, "there is no metric or parameter");
+    if (const auto flaw = results::flaw_of_condition(text); !flaw.empty()) throw UsageError(flaw);
     all += texts.size() == 1 ? text : fmt::format("{}({})", all.empty() ? "" : " && ", text);
   }
   return all;

@@ -415,4 +415,13 @@ Yaml metric_to_yaml(const results::Metric& metric) {
   return map.yaml();
 }
 
+Yaml compared_metric(results::Metric metric) {
+  metric.is_optional = false;
+  metric.measures = results::Measures::unstated;
+  metric.step.clear();
+  metric.is_running_mean = false;
+  metric.estimate_from.clear();
+  return metric_to_yaml(metric);
+}
+
 }  // namespace sweep

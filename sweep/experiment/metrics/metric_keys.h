@@ -16,5 +16,7 @@ void read_metric_keys(const Yaml& node, results::Metric& metric);
 void check_names_in_checks(const Yaml& node, const results::Metric& metric,
                            const std::vector<std::string>& parameters);
 Yaml metric_to_yaml(const results::Metric& metric);
+// Does the same, without the keys that only `steady` or a report reads.
+Yaml compared_metric(results::Metric metric);
 
 }  // namespace sweep

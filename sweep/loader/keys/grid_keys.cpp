@@ -24,9 +24,8 @@ void axes_from_flags(FlagSettings& flags) {
     if (equals == std::string::npos)
       node.fail(fmt::format("{} has no values; write NAME=V1,V2", in_quotes(node.text())));
     const std::string name = node.text().substr(0, equals);
-    const auto in_file = flags.base["parameters"].find(with_underscores(name));
-    add_axis(name,
-             values_from_set_flag(node, node.text().substr(equals + 1), in_file.value_or(Yaml())));
+    add_axis(name, values_from_set_flag(node, node.text().substr(equals + 1),
+                                        flags.base["parameters"][with_underscores(name)]));
   }
   const auto gpus = flags.values("num-gpus-per-node");
   if (gpus.size() == 1 && !flags.base["parameters"].find("gpus_per_node")) {

@@ -1,7 +1,5 @@
 // The key that asks for profiled trials.
 
-#include <algorithm>
-
 #include "results/secrets.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/loader/keys/values.h"

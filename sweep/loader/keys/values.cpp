@@ -1,6 +1,5 @@
 #include "sweep/loader/keys/values.h"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 

@@ -6,6 +6,7 @@
 
 #include "sweep/cli/suggest.h"
 #include "sweep/experiment/embedded.h"
+#include "sweep/experiment/metrics/metric_keys.h"
 #include "sweep/experiment/metrics/metric_loader.h"
 #include "sweep/experiment/mount.h"
 #include "sweep/loader/keys/values.h"
@@ -299,16 +300,8 @@ Yaml compared_roles(const Experiment& experiment) {
   return write_roles(workload);
 }
 
-// The headline metric, without what only `steady` or a report reads.
 Yaml compared_headline(const Experiment& experiment) {
-  const results::Metric blank;
-  auto headline = experiment.metrics.front();
-  headline.is_optional = blank.is_optional;
-  headline.measures = blank.measures;
-  headline.step = blank.step;
-  headline.is_running_mean = blank.is_running_mean;
-  headline.estimate_from = blank.estimate_from;
-  return metrics_to_yaml({headline});
+  return Yaml::list({compared_metric(experiment.metrics.front())});
 }
 
 }  // namespace

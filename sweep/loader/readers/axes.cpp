@@ -11,10 +11,10 @@
 #include "results/expression.h"
 #include "results/parameters.h"
 #include "sweep/cli/suggest.h"
+#include "sweep/experiment/builtin_names.h"
 #include "sweep/experiment/host_list.h"
 #include "sweep/experiment/spellings.h"
 #include "sweep/loader/readers/axis_values.h"
-#include "sweep/loader/readers/placeholder_check.h"
 #include "sweep/loader/readers/range.h"
 #include "sweep/loader/readers/settings.h"
 

@@ -55,6 +55,27 @@ TEST_F(Nightly, TheGateFailsALargeDropBetweenSingleRunsAndFollowsItsFlags) {
   EXPECT_THAT(sweep({"compare", "old", "late", "--noise", "5"}).err, HasSubstr("such as 5%"));
 }
 
+TEST_F(Nightly, AChangedDefinitionOfAFurtherMetricIsListed) {
+  run_night("runs/1", 1000, 50);
+  run_night("runs/2", 1000, 50);
+  folder().write("scaled.yaml", R"(
+extends: nightly.yaml
+metrics:
+  - {name: rate, unit: tokens/s, regex: 'rate (\d+)'}
+  - {name: p99, unit: ms, regex: 'p99 (\d+)', scale: 2}
+  - {name: added, regex: 'rate (\d+)'}
+)");
+  for (const char* output : {"runs/3", "runs/4"})
+    ASSERT_EQ(sweep({"scaled.yaml", "-o", output}, {{{"HOME", folder().path()}}}).status, 0);
+  EXPECT_THAT(sweep({"compare", "runs/2", "runs/3"}).out,
+              AllOf(testing::ContainsRegex("metrics.p99.regex.scale +none +2"),
+                    Not(HasSubstr("metrics.added")), Not(HasSubstr("metrics.rate"))));
+  EXPECT_THAT(sweep({"compare", "runs/2", "runs/3", "--reparse", "--metrics", "scaled.yaml"}).out,
+              Not(HasSubstr("metrics.p99")));
+  EXPECT_THAT(sweep({"history", "runs", "--metric", "p99", "--json"}).out,
+              HasSubstr("metrics.p99.regex.scale: none -> 2"));
+}
+
 TEST_F(Nightly, HistoryNamesTheNightAndTheCodeAndSettingsThatDiffered) {
   for (const std::string night : {"1", "2"})
     run_night("runs/" + night, 1000, 50, {"--env", "HF_TOKEN=hush-one"});
