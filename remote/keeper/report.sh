@@ -1,7 +1,7 @@
 #!/bin/sh
 # shellcheck disable=SC2034,SC2154 # variables shared with the other parts
-# Part of the keeper: tells the driver how processes fare, when it asks and when one has ended.
-# A report has parts, which begin with "$marker," and a line that says what they hold:
+# Part of the keeper, in the driver's shell only: tells how processes fare, when the driver asks and
+# when one has ended. A report's parts begin with "$marker," and a line that says what they hold:
 #
 #   log GROUP/NAME STREAM OFFSET COUNT   so many bytes of that log
 #   ports                                the sockets

@@ -28,19 +28,21 @@ std::string joined_parts(std::initializer_list<const char*> parts) {
   return code;
 }
 
-// It is compact and has no more parts than the run needs, since every supervisor reads it anew.
+// It is compact and has no more parts than it needs, since every supervisor reads it anew.
 const std::string& keeper_text(bool has_upload) {
-  static const auto plain = compact_script("list_spools.sh") +
-                            joined_parts({"marks", "supervise", "stop", "hangs", "clearing", "kept",
-                                          "spool", "report", "keeper"});
+  static const auto plain =
+      joined_parts({"marks", "supervise", "stop", "hangs", "clearing", "kept", "spool", "keeper"});
   static const auto whole = joined_parts({"work", "lanes"}) + plain;
   return has_upload ? whole : plain;
 }
 
-// Quoting it anew for each of hundreds of hosts would be slow.
-const std::string& keeper_assignment(bool has_upload) {
-  static const std::array texts{"keeper=" + quote(keeper_text(false)),
-                                "keeper=" + quote(keeper_text(true))};
+// Returns what the driver's shell begins with. Quoting it anew for each of hundreds of hosts would
+// be slow.
+const std::string& session_text(bool has_upload) {
+  static const auto own =
+      compact_script("list_spools.sh") + joined_parts({"opening", "requests", "report"});
+  static const std::array texts{own + "keeper=" + quote(keeper_text(false)),
+                                own + "keeper=" + quote(keeper_text(true))};
   return texts.at(has_upload ? 1 : 0);
 }
 
@@ -155,7 +157,7 @@ ShellKeeper::ShellKeeper(Connection& connection, KeeperSettings settings)
        remove_labelled_script(engine, "sweep.spool=" + spool.name()),
        reclaim_script(settings_.runtime, spool, settings_.any_image, Reclaim::access),
        reclaim_script(settings_.runtime, spool, settings_.any_image, Reclaim::ownership)});
-  shell_.tell(keeper_assignment(settings_.has_upload));
+  shell_.tell(session_text(settings_.has_upload));
   shell_.ask(fmt::format(R"(was_open={} spool={}; eval "$keeper"; keeper_open "$keeper" {})",
                          settings_.was_open ? "yes" : "", quote(spool.path), arguments));
   const auto opened = shell_.await_replies(time_to_answer);

@@ -171,7 +171,7 @@ stop_everything() {
   dismiss_kept "$1"
   clock
   began=$now
-  end_leftovers "$spool"
+  [ ! -e "$spool/had_hooks" ] || end_leftovers "$spool"
   await_gone "$began" "$spool"/jobs/*/*
   await_kept
 }

@@ -65,7 +65,9 @@ end_leftovers() {
 
 # A user's bare process gets pipes, since `echo >/dev/stdout` would empty a file.
 launch() {
-  if [ -s "$1/remove" ] || [ -e "$1/sampler" ]; then
+  if [ -e "$1/sampler" ]; then
+    SWEEP_PROCESS=$1/ setsid sh "$1/run" >>"$1/stdout" 2>>"$1/stderr" &
+  elif [ -s "$1/remove" ]; then
     setsid sh "$1/run" >>"$1/stdout" 2>>"$1/stderr" 8>&- 9>&- &
   else
     mkfifo "$1/stdout.pipe" "$1/stderr.pipe"

@@ -43,17 +43,12 @@ fi
 find_line /etc/os-release PRETTY_NAME=\" && printf 'os %s\n' "${line%\"}"
 find_line /proc/cpuinfo 'model name' && printf 'cpu_model %s\n' "${line#*:}"
 find_line /proc/meminfo MemTotal: && echo "memory_kb ${line%kB}"
-# Where the host is itself a container or sandbox, not even root may have these capabilities.
-find_line "/proc/$$/status" CapBnd: || line=ffffffff
-capabilities=$((0x${line##*[!0-9a-f]}))
-[ $((capabilities >> 24 & 1)) -eq 1 ] || echo "security fixed_limits" # SYS_RESOURCE
-[ $((capabilities >> 23 & 1)) -eq 0 ] || echo "capability SYS_NICE"
-enforces=''
-read -r enforces 2>/dev/null </sys/fs/selinux/enforce
-[ "$enforces" != 1 ] || echo "security selinux"
-cpus=-1
-while read -r name _ && [ "${name#cpu}" != "$name" ]; do cpus=$((cpus + 1)); done </proc/stat
-[ "$cpus" -lt 1 ] || echo "cpus $cpus"
+if read -r online 2>/dev/null </sys/devices/system/cpu/online; then # such as 0-63,128-191
+  cpus=0 IFS=,
+  for range in $online; do cpus=$((cpus + ${range#*-} - ${range%-*} + 1)); done
+  unset IFS
+  echo "cpus $cpus"
+fi
 [ ! -d /dev/infiniband ] || echo "infiniband yes"
 # Of the fastest port. One that is down has no speed, and a virtual one no device.
 fastest=0
@@ -91,6 +86,14 @@ if ! has "$runtime"; then
 fi
 if [ "$engine" = docker ] && grep -qsI podman "$(command -v docker)" && has podman; then engine=podman; fi
 echo "engine $engine"
+# Where the host is itself a container or sandbox, not even root may have these capabilities.
+find_line "/proc/$$/status" CapBnd: || line=ffffffff
+capabilities=$((0x${line##*[!0-9a-f]}))
+[ $((capabilities >> 24 & 1)) -eq 1 ] || echo "security fixed_limits" # SYS_RESOURCE
+[ $((capabilities >> 23 & 1)) -eq 0 ] || echo "capability SYS_NICE"
+enforces=''
+read -r enforces 2>/dev/null </sys/fs/selinux/enforce
+[ "$enforces" != 1 ] || echo "security selinux"
 # ask_engine COMMAND...: sets $answer. A client that hangs may not heed TERM.
 ask_engine() {
   answer=$(exec timeout -s KILL 30 "$@" 2>&1) && return

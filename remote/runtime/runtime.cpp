@@ -21,6 +21,7 @@ std::map<std::string, std::string> unconfined_env(const Spool& spool, const Proc
 }
 
 ProcessScripts bare_scripts(const Spool& spool, const ProcessSpec& process) {
+  if (process.is_sampler) return {.run = process.command};  // the keeper gives it its label
   auto env = unconfined_env(spool, process);
   std::string anchor;
   if (process.leftovers != ProcessSpec::Leftovers::ended_with_process) {
@@ -29,8 +30,7 @@ ProcessScripts bare_scripts(const Spool& spool, const ProcessSpec& process) {
   }
   Words words{"exec", "env"};
   add(words, assignments(env));
-  add(words,
-      process.is_sampler ? Words{"sh", "-c", process.command} : entry_command(spool, process));
+  add(words, entry_command(spool, process));
   return {.run = anchor + note_old_files_script(spool, process) + quote_all(words),
           .secrets = process.secrets};
 }

@@ -2,11 +2,13 @@
 # shellcheck disable=SC2154 # sampler.cpp sets $classes
 # Prints samples of this host, and of the GPUs in $gpus, until its process group gets TERM.
 [ -z "${gpus-}" ] || { sample_gpus "$gpus" & }
-# It is the last of its group to end, so the keeper need not search for the others.
-trap 'wait; exit 143' TERM
+gpu_sampler=${!-}
+# It is the last of its group to end, so the keeper need not search for the others. A `sleep` that
+# was just starting has missed the TERM.
+trap '{ [ "${!-}" = "$gpu_sampler" ] || kill -KILL $!; wait; } 2>/dev/null; exit 143' TERM
 
 # Sets $fabric to the active RDMA ports and $inside to the interfaces whose bytes those count too.
-# It also prints what each link can carry, in Mbit/s or in the words of tc.
+# It also prints what each link can carry.
 find_links() {
   fabric='' inside=' ' has_infiniband=''
   for port in "$classes"/infiniband/*/ports/*; do
@@ -26,6 +28,9 @@ find_links() {
       echo "speed ${port##*/} ${rate}Mbit"
     fi
   done
+}
+
+print_shaping() {
   PATH=$PATH:/usr/sbin:/sbin tc qdisc show | while read -r _ _ _ _ name parent rest; do
     case "$parent $rest" in root*' rate '*) rate=${rest#* rate } && echo "shaped $name ${rate%% *}" ;; esac
   done
@@ -34,6 +39,7 @@ find_links() {
 # Each line is one write, so that a line about the GPUs never lands inside it.
 read -r uptime _ </proc/uptime && echo "time $uptime"
 find_links 2>/dev/null
+turns=0
 while [ -r /proc/stat ]; do
   read -r uptime _ </proc/uptime
   read -r cpu </proc/stat
@@ -52,6 +58,9 @@ while [ -r /proc/stat ]; do
       read -r sent <"$classes/infiniband/$port/counters/port_xmit_data" &&
       echo "ib ${port%%/*}:${port##*/} $received $sent"
   done 2>/dev/null
-  { sleep 2; } 2>/dev/null || break # a shell reports a child that got TERM
+  sleep 2 &
+  wait $! 2>/dev/null || break
+  # Only a second sample gives a rate to hold against it, so a short trial is spared this program.
+  [ $((turns += 1)) -gt 1 ] || print_shaping 2>/dev/null
 done
 wait

@@ -90,5 +90,21 @@ TEST(Sampler, IsTheLastOfItsGroupToEnd) {
   EXPECT_THAT(sampler.wait().out, testing::HasSubstr("ended"));
 }
 
+TEST(Sampler, DoesNotWaitForASleepThatHasMissedTheStop) {
+  const support::TempFolder folder;
+  folder.write("sleep", "#!/bin/sh\ntrap '' TERM\necho sleeping\nexec /bin/sleep 3600\n");
+  std::filesystem::permissions(folder.path() / "sleep", std::filesystem::perms::owner_all);
+  support::Background sampler(
+      {"sh", "-c", remote::sampler_command({})},
+      {{{"PATH", folder.path().string() + ":/usr/bin:/bin"}}, folder.path()});
+  ASSERT_TRUE(support::eventually([&] {
+    return sampler.out().find("sleeping") != std::string::npos;
+  })) << sampler.err();
+
+  ASSERT_EQ(kill(-sampler.pid(), SIGTERM), 0);
+  EXPECT_EQ(sampler.wait().status, 128 + SIGTERM);
+  EXPECT_EQ(sampler.err(), "");
+}
+
 }  // namespace
 }  // namespace sweep
