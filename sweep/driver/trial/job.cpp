@@ -114,6 +114,9 @@ void Job::update(const remote::ProcessNews& news, double now) {
   }
   state.phase = news.gone ? Phase::gone : Phase::running;
   if (!state.started) state.started = now - news.started_seconds_ago;
+  if (process.is_workload() && process.after.empty()) {
+    last_start_ = std::max(last_start_, *state.started);
+  }
   if (news.sizes_at_stop) state.sizes_at_stop = news.sizes_at_stop;
   if (news.end && !state.how) {
     state.how = news.end->how;
@@ -290,7 +293,7 @@ void Job::start_what_is_ready(double now) {
 
 bool Job::is_ready(const PlannedProcess& process, double now) {
   if (process.kind == results::ProcessKind::telemetry) {
-    return reached(stage_began_ + telemetry_delay, now);
+    return reached(std::max(stage_began_, last_start_) + telemetry_delay, now);
   }
   if (process.probes) return states_[*process.probes].phase == Phase::running;
   if (process.after.empty()) return true;

@@ -95,6 +95,7 @@ class Job {
   std::size_t unready_ = 0;
   double stage_entered_;  // by this driver
   double stage_began_;
+  double last_start_ = 0;  // of the workload's processes that wait for no other
   double last_new_output_;
   double wake_at_ = 0;
   std::optional<double> failure_seen_;
