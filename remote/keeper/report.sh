@@ -52,7 +52,7 @@ send_log() {
 send_ports() {
   printf '%s,ports\n' "$marker"
   # Reading these files takes several times as long as ss does.
-  ss -Htan || cat /proc/net/tcp /proc/net/tcp6
+  [ -z "$lists_ports" ] || ss -Htan || cat /proc/net/tcp /proc/net/tcp6
 } 2>/dev/null
 
 # Fails where the spool is gone, since the lack of a process then says nothing.

@@ -158,8 +158,10 @@ ShellKeeper::ShellKeeper(Connection& connection, KeeperSettings settings)
        reclaim_script(settings_.runtime, spool, settings_.any_image, Reclaim::access),
        reclaim_script(settings_.runtime, spool, settings_.any_image, Reclaim::ownership)});
   shell_.tell(session_text(settings_.has_upload));
-  shell_.ask(fmt::format(R"(was_open={} spool={}; eval "$keeper"; keeper_open "$keeper" {})",
-                         settings_.was_open ? "yes" : "", quote(spool.path), arguments));
+  shell_.ask(fmt::format(
+      R"(lists_ports={} was_open={} spool={}; eval "$keeper"; keeper_open "$keeper" {})",
+      settings_.lists_ports ? "yes" : "", settings_.was_open ? "yes" : "", quote(spool.path),
+      arguments));
   const auto opened = shell_.await_replies(time_to_answer);
   check_success(opened);
   const KeyedLines reply(opened.parts.front());

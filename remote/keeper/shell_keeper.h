@@ -21,7 +21,8 @@ struct KeeperSettings {
   // From this age on, a trial may be stopped for what it prints.
   std::optional<std::chrono::duration<double>> steady_after;
   bool has_upload = false;
-  bool was_open = false;  // a spool that is missing may then have left processes behind
+  bool lists_ports = true;  // if not, each list of ports is empty
+  bool was_open = false;    // a spool that is missing may then have left processes behind
 };
 
 // The driver's side of keeper.sh.

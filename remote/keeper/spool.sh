@@ -2,6 +2,8 @@
 # shellcheck disable=SC2034,SC2154 # variables shared with the other parts
 # Part of the keeper: watches the driver's lease, and removes all when the run ends.
 
+large_disk=$((5 << 30)) # bytes that are free
+
 # After a silent link cut the earlier shell is still there, waiting for its next request.
 evict_session() {
   if alive "$spool/session" || alive "$spool/wakeup"; then
@@ -64,10 +66,9 @@ refresh_times() {
 # Its command line shows other sweeps which driver holds the host.
 watch_lease() {
   load_settings
-  # systemd-tmpfiles leaves a locked folder alone. It may hold the lock itself just now.
-  command exec 7<"$spool" && { flock -s 7 & }
   clock
-  seen='' refreshed=$now pulsed=$now check_at=0
+  # The pre-flight has just seen room on the disk, so a short run needs no program but the sleep.
+  seen='' refreshed=$now pulsed=$now check_at=0 free=$large_disk is_locked=''
   while read -r counter seconds renewed _ <"$spool/lease"; do
     clock
     left=$((${renewed:-$now} + seconds * 100 - now))
@@ -82,14 +83,16 @@ watch_lease() {
       alive "$spool/session" || { remove_strays && discard_unless_needed; }
       return
     fi
-    disk_is_full && keeper_stop_all disk_full
     press_stops
     if [ "$now" -ge $((refreshed + 8640000)) ]; then
       refreshed=$now
       refresh_times &
     fi
     # Less often while the lease is long, and the disk too large to fill meanwhile.
-    if [ "$left" -gt 500 ] && [ $((${free:-0} >> 30)) -ge 5 ]; then pulse 4; else pulse 1; fi
+    if [ "$left" -gt 500 ] && [ "${free:-0}" -ge "$large_disk" ]; then pulse 4; else pulse 1; fi
+    disk_is_full && keeper_stop_all disk_full
+    # systemd-tmpfiles leaves a locked folder alone. It may hold the lock itself just now.
+    [ -n "$is_locked" ] || { command exec 7<"$spool" && is_locked=yes && { flock -s 7 & }; }
   done
   # Someone removed the spool.
   dismiss_keepers "$spool"

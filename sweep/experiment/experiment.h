@@ -168,6 +168,7 @@ struct Workload {
   std::vector<std::string> collect;
   Hooks hooks;
   Checkpoints checkpoints;
+  bool uses_ports = true;                // if not, the hosts need not say which are free
   std::vector<results::Metric> metrics;  // presets expanded; the headline first
 
   bool has_image() const {

@@ -129,6 +129,8 @@ Loading load_settings(const KeyTable& keys, const Yaml& written, const Arguments
   } catch (const UnknownPlaceholder&) {
     settings.fail("there is no command to run; add `command:`, or give -c");
   }
+  // With several roles, one may wait until the other listens.
+  experiment.uses_ports = placeholders->was_a_port_used() || experiment.roles.size() > 1;
   name_servers(experiment);
   settle_gpu_variables(experiment);
   if (purpose == Loading::Purpose::start) check_gpu_variables(settings, experiment, warnings);

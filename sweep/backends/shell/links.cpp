@@ -25,7 +25,7 @@ Links::Links(const Experiment& experiment, Cluster& cluster,
             host.spool, host.probe.runtime, host.images.empty() ? "" : host.images.front(),
             remote::this_driver(), experiment.lease, experiment.reuse, experiment.stall,
             experiment.steady ? std::optional(experiment.steady->after) : std::nullopt,
-            !experiment.upload.empty()},
+            !experiment.upload.empty(), experiment.uses_ports},
         live_groups,
         [&events, index](remote::HostNews news) {
           events.post(HostEvent{index, std::move(news)});

@@ -77,6 +77,13 @@ void PlaceholderCheck::learn_fields(const Axis& axis) {
   }
 }
 
+bool PlaceholderCheck::was_a_port_used() const {
+  return std::ranges::any_of(used_, [](const std::string& name) {
+    return name == "port" || name == "cluster" || name.ends_with(".port") ||
+           name.ends_with(".endpoints");
+  });
+}
+
 std::string PlaceholderCheck::check(const Yaml& node, Scope scope, bool is_command) {
   const PlaceholderValues values = [&](std::string_view name) -> std::optional<std::string> {
     const auto entry = known_.find(name);

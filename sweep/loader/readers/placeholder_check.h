@@ -27,6 +27,7 @@ class PlaceholderCheck {
   }
 
   bool was_used(const std::string& name) const { return used_.contains(name); }
+  bool was_a_port_used() const;
 
  private:
   struct Known {

@@ -340,6 +340,24 @@ TEST(Grid, RepeatsComeLastAndIdsSurviveAGrownOrReorderedGrid) {
   EXPECT_EQ(small[0].id, "cf6fe6ab41ef");
 }
 
+TEST(Load, FreePortsAreLookedForWhereverOneIsUsed) {
+  const auto uses_ports = [](const std::string& text) {
+    return loading::from_file("servers: [a, b]\nimage: i\n" + text).uses_ports;
+  };
+  EXPECT_FALSE(uses_ports("launcher: each\ncommand: x {{rank}} {{worker.addresses}}"));
+  for (const std::string name : {"port", "cluster", "worker.endpoints", "worker.first.port"}) {
+    for (const std::string text : {"command: x @", "command: x\nenv: {A: '@'}",
+                                   "command: x\ncontainer_options: [-p, '@']"}) {
+      const auto at = text.find('@');
+      EXPECT_TRUE(uses_ports("launcher: each\n" + text.substr(0, at) + "{{" + name + "}}" +
+                             text.substr(at + 1)))
+          << name << " in " << text;
+    }
+  }
+  EXPECT_TRUE(uses_ports("launcher: torchrun\ncommand: x.py"));
+  EXPECT_TRUE(uses_ports("command: x\nroles: {server: {kind: service}, client: {after: server}}"));
+}
+
 auto comparable(const Experiment& e) {
   std::vector<std::string> formulas;
   for (const auto& [name, formula] : e.derive) formulas.push_back(name + "=" + formula.text);
