@@ -138,15 +138,16 @@ TimeSpent time_spent(const Summary& summary, double began, double ended) {
   return time_spent(summary, summary.start().time - began + std::max(0.0, ended - last_recorded));
 }
 
-std::string describe(const TimeSpent& time) {
+std::string describe(const TimeSpent& time, std::string_view waiting) {
   const double total = time.total();
   const auto percent = [&](double part) { return total > 0 ? 100 * part / total : 0; };
   const auto amount = total >= 3600 ? fmt::format("{:.1f} node-hours", total / 3600)
                                     : fmt::format("{:.1f} node-seconds", total);
-  return fmt::format(
-      "cluster time: {}; {:.0f}% measuring, {:.0f}% overhead, {:.0f}% idle{}", amount,
-      percent(time.measuring), percent(time.overhead), percent(time.idle),
-      time.seconds_queued > 0 ? "; " + format_duration(time.seconds_queued) + " in the queue" : "");
+  return fmt::format("cluster time: {}; {:.0f}% measuring, {:.0f}% overhead, {:.0f}% idle{}",
+                     amount, percent(time.measuring), percent(time.overhead), percent(time.idle),
+                     time.seconds_queued > 0
+                         ? fmt::format("; {} {}", format_duration(time.seconds_queued), waiting)
+                         : "");
 }
 
 std::map<const Attempt*, std::vector<std::string>> overlaps(const Summary& summary) {

@@ -30,7 +30,8 @@ TimeSpent time_spent(const Summary& summary, double seconds_around = 0);
 // Does the same for the last driver, which was at work from `began` until `ended`.
 TimeSpent time_spent(const Summary& summary, double began, double ended);
 // Returns a line such as "cluster time: 1.2 node-hours; 81% measuring, 4% overhead, 15% idle".
-std::string describe(const TimeSpent& time);
+// `waiting` follows the time that trials have waited for their nodes.
+std::string describe(const TimeSpent& time, std::string_view waiting = "in the queue");
 
 // Maps each attempt that ran beside others to the ids of their trials.
 std::map<const Attempt*, std::vector<std::string>> overlaps(const Summary& summary);

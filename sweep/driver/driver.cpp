@@ -4,8 +4,6 @@
 
 #include "results/text.h"
 #include "sweep/cli/errors.h"
-#include "sweep/driver/nodes_per_trial.h"
-#include "sweep/driver/shared_nodes.h"
 
 namespace sweep {
 namespace {
@@ -14,11 +12,6 @@ constexpr double progress_interval = 1;
 // After a signal and so many seconds, hosts out of reach are left to their lease.
 constexpr double wait_after_signal = 8;
 
-std::unique_ptr<NodeSupply> supply_for(Runner& runner) {
-  if (runner.context().allocator.terms().per_trial) return std::make_unique<NodesPerTrial>(runner);
-  return std::make_unique<SharedNodes>(runner);
-}
-
 }  // namespace
 
 Driver::Driver(const Experiment& experiment, Study& study, Fleet& fleet, Allocator& allocator,
@@ -26,7 +19,7 @@ Driver::Driver(const Experiment& experiment, Study& study, Fleet& fleet, Allocat
     : events_(events),
       observer_(observer),
       runner_({experiment, fleet, allocator, executor, recorder}, study, events, observer),
-      supply_(supply_for(runner_)) {}
+      supply_(allocator.terms().per_trial ? nodes_per_trial(runner_) : shared_nodes(runner_)) {}
 
 int Driver::run() {
   supply_->begin();

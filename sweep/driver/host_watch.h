@@ -20,7 +20,6 @@ class HostWatch {
   bool handle(const HostEvent& event);
   // Gives the node no more trials in this run, whatever its link does.
   void rule_out(std::size_t node, const std::string& why);
-  const std::set<std::size_t>& ruled_out() const { return ruled_out_; }
 
  private:
   void judge(std::size_t node, const remote::ProcessNews& news);

@@ -5,7 +5,7 @@
 namespace sweep {
 
 // Gets nodes from the Allocator, and has the Runner start the setup, the trials and the teardown on
-// them. The nodes are either shared by the whole run, or asked for anew for each trial.
+// them.
 class NodeSupply {
  public:
   explicit NodeSupply(Runner& runner)
@@ -18,13 +18,13 @@ class NodeSupply {
   virtual void start_trials() = 0;
   // Called whenever an attempt has ended.
   virtual void advance() = 0;
-  virtual void handle(const AllocationEvent& event) = 0;
+  virtual void handle(const AllocationEvent& /*event*/) {}
   // Withdraws the requests that are still open, since no further trial will start. It goes on
   // waiting for the nodes of an earlier driver's trials, which can be stopped and read only through
   // those.
   virtual void withdraw() = 0;
   // Stops waiting for those too, and leaves their trials open in the journal.
-  virtual void give_up() = 0;
+  virtual void give_up() {}
   // Called last, when nothing runs. It may still start a teardown.
   virtual void finish() {}
 
@@ -36,23 +36,19 @@ class NodeSupply {
   const std::string& fatal_error() const { return fatal_error_; }
 
  protected:
-  // The request for a trial's nodes, or without one for the whole run's.
-  NodeRequest new_request(std::optional<results::Trial> trial);
-  void journal_and_send(const NodeRequest& request);
-  // Shows a note or a warning of the Allocator, and returns whether the event was one.
-  bool show_message(const AllocationEvent& event);
-  void warn_of_teardown(const LiveAttempt& teardown);
-
   Runner& runner_;
   const LiveAttempt::Context& context_;
   Schedule& schedule_;
   std::string fatal_error_;
-
- private:
-  int last_ticket_ = 0;
 };
 
-// Whether an attempt ended because its hosts or its driver went away.
-bool lost_contact(const results::AttemptEnd& end);
+// One allocation serves the whole run. Its nodes are set up once, and each trial is placed on those
+// that are free and healthy.
+std::unique_ptr<NodeSupply> shared_nodes(Runner& runner);
+
+// Each trial has an allocation of its own, and goes through the queue, the setup, the attempt and
+// the teardown with it. Where the allocator keeps nodes, further trials come before the teardown.
+// Rented nodes that such a trial does not need are torn down and given back before it starts.
+std::unique_ptr<NodeSupply> nodes_per_trial(Runner& runner);
 
 }  // namespace sweep

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "sweep/experiment/named_gpus.h"
-#include "sweep/plan/sharing.h"
 
 namespace sweep {
 namespace {
@@ -27,8 +26,8 @@ class Packer {
       if (!in_idle_fleet) {
         if (!place(experiment_, trial, fleet_.nodes, fleet_.health_once_back()))
           return NextTrial{position};
-        position =
-            experiment_.packs() && trial.hosts.empty() ? end_of_its_size(position) : position + 1;
+        position = experiment_.packs() && trial.hosts.empty() ? waiting.end_of_its_size(position)
+                                                              : position + 1;
         continue;
       }
       const bool has_one_node = trial.num_nodes == 1 && trial.hosts.empty();
@@ -41,7 +40,7 @@ class Packer {
       keep_room(trial, *in_idle_fleet, needs);
       if (occupancy_.is_full()) break;
       const bool is_like_next = trial.hosts.empty() && !stands_out(trial, needs);
-      position = is_like_next ? end_of_its_size(position) : position + 1;
+      position = is_like_next ? waiting.end_of_its_size(position) : position + 1;
     }
     return std::nullopt;
   }
@@ -112,16 +111,6 @@ class Packer {
     const auto varies = [&](const Role& role) { return names_gpus_by_point(experiment_, role); };
     return (needs.empty() || std::ranges::any_of(experiment_.roles, varies)) &&
            ++passed_one_by_one_ < most_passed_one_by_one;
-  }
-
-  std::size_t end_of_its_size(std::size_t position) const {
-    const auto& waiting = schedule_.waiting();
-    const auto size = size_for_packing(experiment_, waiting[position]);
-    const auto is_as_large = [&](const results::Trial& trial) {
-      return size_for_packing(experiment_, trial) >= size;
-    };
-    const auto next = waiting.begin() + static_cast<std::ptrdiff_t>(position) + 1;
-    return std::partition_point(next, waiting.end(), is_as_large) - waiting.begin();
   }
 
   const Experiment& experiment_;

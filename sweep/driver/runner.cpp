@@ -20,11 +20,11 @@ Runner::Runner(LiveAttempt::Context context, Study& study, EventSource& events, 
       study_(study),
       events_(events),
       observer_(observer),
-      schedule_(context.experiment, context.recorder.run(), study.postponed()),
+      schedule_(context.experiment, context.recorder.run(), study.postponed(),
+                context.allocator.terms().rank),
       hosts_(context.fleet, observer, context.allocator.terms().per_trial),
       kept_(context.experiment, context.fleet, context.executor, observer) {
   for (const auto& obstacle : obstacles_to_keeping(context.experiment)) observer_.warn(obstacle);
-  if (context.allocator.terms().per_trial) decide_on_sharing();
 }
 
 void Runner::decide_on_sharing() {
@@ -85,7 +85,7 @@ void Runner::abandon(const results::Trial& trial, const std::string& why) {
       .processes = std::vector<results::ProcessOutcome>(start.processes.size())};
   context_.recorder.append(end);
   schedule_.settle(trial, end, false);
-  observer_.trial_ended(trial, end);
+  observer_.trial_ended(trial, {}, end);
 }
 
 void Runner::skip(const results::Trial& trial, const std::string& cause, results::Failure why) {
@@ -100,7 +100,7 @@ void Runner::skip(const results::Trial& trial, const std::string& cause, results
   const bool was_lost = last != nullptr && last->end->status == results::Status::lost;
   if (!was_lost || cause == results::causes::pruned) context_.recorder.append(end);
   schedule_.settle(trial, end, true);
-  observer_.trial_ended(trial, end);
+  observer_.trial_ended(trial, {}, end);
 }
 
 bool Runner::skip_if_pruned(const results::Trial& trial) {
@@ -122,9 +122,9 @@ void Runner::add_trials_due(bool awaits_nodes) {
 
 void Runner::apply_time_limits() {
   for (const auto& active : active_) {
-    const auto& trial = active.attempt->trial();
-    if (trial.id.empty()) continue;
-    active.attempt->limit_time(study_.time_limit(context_.recorder.run(), trial));
+    auto& attempt = *active.attempt;
+    if (attempt.is_trial())
+      attempt.limit_time(study_.time_limit(context_.recorder.run(), attempt.trial()));
   }
 }
 
@@ -133,7 +133,7 @@ bool Runner::advance(double& wake_at) {
   for (auto& active : active_) {
     auto& attempt = *active.attempt;
     wake_at = std::min(wake_at, attempt.advance(time));
-    if (!active.announced && attempt.job() && !attempt.trial().id.empty()) {
+    if (!active.announced && attempt.job() && attempt.is_trial()) {
       active.announced = true;
       observer_.progress(progress_of(attempt));
       observer_.trial_started(attempt.trial(), attempt.start());
@@ -146,8 +146,12 @@ bool Runner::advance(double& wake_at) {
 
 void Runner::settle(const Active& active) {
   const auto& attempt = *active.attempt;
-  if (attempt.trial().id.empty() || !attempt.end()) return;
+  if (!attempt.end()) return;
   const auto& end = *attempt.end();
+  if (attempt.is_teardown()) {
+    for (const auto& warning : end.warnings) observer_.warn(warning);
+  }
+  if (!attempt.is_trial()) return;
   if (end.cause == results::causes::address_in_use) {
     for (const auto& process : attempt.job()->plan()) {
       contested_ports_[context_.fleet.nodes[process.node].address].insert(process.port);
@@ -161,7 +165,7 @@ void Runner::settle(const Active& active) {
   const bool uses_a_retry =
       active.started_here && !is_crowded_out && end.cause != results::causes::stale_service;
   const bool again = schedule_.settle(attempt.trial(), end, uses_a_retry);
-  observer_.trial_ended(attempt.trial(), end);
+  observer_.trial_ended(attempt.trial(), attempt.start(), end);
   if (end.cause == cannot_share_cause && std::exchange(shares_hosts_, false)) {
     observer_.warn("pack: further trials share no host; " + end.failure->remedy);
   }
@@ -180,7 +184,7 @@ bool Runner::handle(const Event& event) {
     attempt.handle(event, now());
     // A neighbour's loss may hold the host back while this trial is still choosing its ports.
     if (is_down && !attempt.job() && !attempt.start().share.gpus.empty() &&
-        attempt.nodes().front() == host->node) {
+        attempt.involved_nodes().front() == host->node) {
       attempt.give_up();
     }
   }
@@ -189,10 +193,6 @@ bool Runner::handle(const Event& event) {
 
 void Runner::lose_nodes(const std::vector<std::size_t>& nodes, const std::string& why) {
   for (const auto node : nodes) handle(HostEvent{node, remote::HostLost{why}});
-}
-
-void Runner::drop_kept_services(const std::vector<std::size_t>& nodes) {
-  for (const auto node : nodes) kept_.handle(HostEvent{node, remote::HostLost{}});
 }
 
 void Runner::interrupt() {
@@ -216,11 +216,8 @@ bool Runner::lacks_setup(std::size_t node) const {
 
 std::vector<Held> Runner::held() const {
   std::vector<Held> all;
-  for (const auto& active : active_) {
-    all.push_back(
-        {nodes_involved(context_.experiment, active.attempt->nodes(), context_.fleet.nodes),
-         active.attempt->start().share.gpus});
-  }
+  for (const auto& active : active_)
+    all.push_back({active.attempt->involved_nodes(), active.attempt->start().share.gpus});
   return all;
 }
 
@@ -242,9 +239,8 @@ Progress Runner::progress() const {
 Progress Runner::progress_of(const LiveAttempt& attempt) const {
   Progress progress{.done = schedule_.done(), .total = schedule_.total()};
   const auto& job = attempt.job();
-  const bool is_trial = !attempt.trial().id.empty();
   progress.activity =
-      is_trial ? results::describe(attempt.trial().parameters) : attempt.start().trial_id;
+      attempt.is_trial() ? results::describe(attempt.trial().parameters) : attempt.start().trial_id;
   if (attempt.trial().profiled) progress.activity += " (profiled)";
   if (active_.size() > 1) progress.activity += fmt::format(" and {} more", active_.size() - 1);
   if (job) {
@@ -256,7 +252,7 @@ Progress Runner::progress_of(const LiveAttempt& attempt) const {
     const double stall = context_.experiment.stall.value_or(Seconds(3600)).count();
     if (silence > std::min(120.0, stall / 4)) progress.silent_for = silence;
   }
-  if (attempts_timed_ > 0 && is_trial) {
+  if (attempts_timed_ > 0 && attempt.is_trial()) {
     const double each = seconds_spent_ / attempts_timed_;
     progress.seconds_left = each * static_cast<double>(schedule_.waiting().size()) /
                                 static_cast<double>(active_.size()) +

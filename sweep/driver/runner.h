@@ -4,7 +4,8 @@
 
 #include "sweep/driver/host_watch.h"
 #include "sweep/driver/interfaces/study.h"
-#include "sweep/driver/packing.h"
+#include "sweep/driver/occupancy.h"
+#include "sweep/driver/schedule.h"
 #include "sweep/driver/trial/live_attempt.h"
 
 namespace sweep {
@@ -46,7 +47,7 @@ class Runner {
   // Stops the services that wait for a further trial.
   void stop_kept_services() { kept_.stop_all(); }
   // Does that on nodes which are about to be given back, and does not wait for them.
-  void drop_kept_services(const std::vector<std::size_t>& nodes);
+  void drop_kept_services(const std::vector<std::size_t>& nodes) { kept_.drop(nodes); }
   // Leaves the attempts that wait only for broken links to their lease. Returns whether any did.
   bool give_up_unreachable();
 

@@ -15,20 +15,21 @@ bool is_infrastructure_failure(const results::AttemptEnd& end) {
          (end.status == results::Status::failed && end.cause == results::causes::address_in_use);
 }
 
+bool ended_as_pruned(const results::Attempt& attempt) {
+  return attempt.end && attempt.end->cause == results::causes::pruned;
+}
+
 }  // namespace
 
 bool is_finished(const results::Attempt* last_attempt) {
-  if (last_attempt == nullptr || !last_attempt->end || last_attempt->awaits_retry) return false;
-  const auto& end = *last_attempt->end;
-  return !is_infrastructure_failure(end) && end.status != results::Status::interrupted &&
-         (end.status != results::Status::skipped || results::was_skipped_by_user(end));
+  return !results::will_run_again(last_attempt) && !ended_as_pruned(*last_attempt);
 }
 
 bool has_trials_left(const Experiment& experiment, const results::Run& run) {
   const Schedule schedule(experiment, run);
   return std::ranges::any_of(run.all_trials(), [&](const results::Trial* trial) {
     const auto* last = run.last_attempt(trial->id);
-    return results::will_run_again(last) || (!is_finished(last) && !schedule.pruned_by(*trial));
+    return results::will_run_again(last) || (ended_as_pruned(*last) && !schedule.pruned_by(*trial));
   });
 }
 
@@ -42,10 +43,10 @@ std::vector<const results::AttemptStart*> open_attempts(const results::Run& run)
 }
 
 Schedule::Schedule(const Experiment& experiment, const results::Run& run,
-                   std::unordered_set<std::string> postponed)
+                   std::unordered_set<std::string> postponed, TrialRank rank)
     : experiment_(experiment),
       services_(experiment),
-      renting_(experiment),
+      rank_(std::move(rank)),
       pruning_(experiment.prune),
       postponed_(std::move(postponed)),
       total_(run.start().trials.size() + run.start().profiled_trials.size()) {
@@ -57,18 +58,28 @@ Schedule::Schedule(const Experiment& experiment, const results::Run& run,
       pruning_.learn(trial, *last->end);
       ++done_;
     } else if (last != nullptr && !last->end) {
-      continue;
+      retries_under_way_.insert(trial.id);
     } else if (postponed_.contains(trial.id)) {
       --total_;
+    } else if (experiment.packs() && last != nullptr && last->awaits_retry &&
+               ended_as_pruned(*last)) {
+      pruned_before_.push_back(trial);
     } else {
+      if (last != nullptr && !ended_as_pruned(*last)) retries_under_way_.insert(trial.id);
       insert_last(trial);
     }
   }
+  add_pruned_if_due();
 }
 
-// Without `pack` or rented nodes, all count as equally large, and so keep their order.
+void Schedule::add_pruned_if_due() {
+  if (!retries_under_way_.empty()) return;
+  for (const auto& trial : std::exchange(pruned_before_, {})) insert_last(trial);
+}
+
+// Without `pack` or a rank, all count as equally large, and so keep their order.
 WaitingTrials::Size Schedule::size_in_line(const results::Trial& trial) {
-  if (experiment_.can.rents_nodes) return renting_.rank_of(trial);
+  if (rank_) return rank_(trial);
   return experiment_.packs() ? size_for_packing(experiment_, trial) : WaitingTrials::Size();
 }
 
@@ -80,8 +91,6 @@ void Schedule::add(const results::Trial& trial) {
 void Schedule::insert_last(const results::Trial& trial) {
   waiting_.push_back(size_in_line(trial), services_.number_of(trial), trial);
 }
-
-results::Trial Schedule::take(std::size_t position) { return waiting_.take(position); }
 
 void Schedule::put_back(const results::Trial& trial) {
   waiting_.push_front(size_in_line(trial), services_.number_of(trial), trial);
@@ -102,6 +111,8 @@ bool Schedule::settle(const results::Trial& trial, const results::AttemptEnd& en
     return true;
   }
   ++done_;
+  retries_under_way_.erase(trial.id);
+  add_pruned_if_due();
   const bool has_failed = end.status != results::Status::ok &&
                           end.status != results::Status::interrupted &&
                           !results::is_too_large(end) && !results::was_skipped_by_user(end);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <boost/iterator/iterator_facade.hpp>
 #include <cstddef>
 #include <deque>
 #include <functional>
@@ -18,25 +17,6 @@ namespace sweep {
 class WaitingTrials {
  public:
   using Size = std::pair<int, int>;
-
-  class Iterator : public boost::iterator_facade<Iterator, const results::Trial,
-                                                 std::random_access_iterator_tag> {
-   public:
-    Iterator() = default;
-    Iterator(const WaitingTrials& all, std::ptrdiff_t position) : all_(&all), position_(position) {}
-
-   private:
-    friend class boost::iterator_core_access;
-    const results::Trial& dereference() const { return (*all_)[position_]; }
-    bool equal(const Iterator& other) const { return position_ == other.position_; }
-    void increment() { ++position_; }
-    void decrement() { --position_; }
-    void advance(std::ptrdiff_t steps) { position_ += steps; }
-    std::ptrdiff_t distance_to(const Iterator& other) const { return other.position_ - position_; }
-
-    const WaitingTrials* all_ = nullptr;
-    std::ptrdiff_t position_ = 0;
-  };
 
   void push_back(Size size, int services, const results::Trial& trial) {
     queues_[{size, -services}].push_back(trial);
@@ -61,8 +41,16 @@ class WaitingTrials {
   }
   std::size_t size() const { return count_; }
   bool empty() const { return count_ == 0; }
-  Iterator begin() const { return {*this, 0}; }
-  Iterator end() const { return {*this, static_cast<std::ptrdiff_t>(count_)}; }
+  // Returns the position of the first trial that is smaller than this one, or else size().
+  std::size_t end_of_its_size(std::size_t position) const {
+    const Size own = find(queues_, position).first->first.first;
+    std::size_t end = 0;
+    for (const auto& [key, queue] : queues_) {
+      if (key.first < own) break;
+      end += queue.size();
+    }
+    return end;
+  }
 
  private:
   // Returns the queue, and the trial in it.

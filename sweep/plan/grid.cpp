@@ -84,13 +84,44 @@ class GridCounter {
   std::vector<std::size_t> positions_;
 };
 
+// What an expression may read of one point.
+struct PointValues {
+  results::Parameters values;
+  std::vector<std::string> by_spelling;
+
+  void forget(const std::string& name) { values = results::without_parameter(values, name); }
+};
+
+using TwinsByAxis = std::map<std::string, std::set<std::string>>;  // of the axes that have any
+
+TwinsByAxis twins_by_axis(const Experiment& experiment) {
+  TwinsByAxis all;
+  for (const auto& axis : experiment.axes) {
+    if (auto twins = twin_spellings(axis.values); !twins.empty()) all[axis.name] = std::move(twins);
+  }
+  return all;
+}
+
+PointValues readable_values(const results::Trial& trial, const TwinsByAxis& twins) {
+  PointValues point{trial.parameters};
+  for (const auto& value : trial.parameters) {
+    if (twins.contains(value.name) && twins.at(value.name).contains(value.text))
+      point.by_spelling.push_back(value.name);
+  }
+  point.values.insert(point.values.end(), trial.derived.begin(), trial.derived.end());
+  for (auto& size : results::size_parameters(trial)) {
+    if (results::find_parameter(point.values, size.name) == nullptr)
+      point.values.push_back(std::move(size));
+  }
+  return point;
+}
+
 class GridRules {
  public:
   explicit GridRules(const Experiment& experiment) : experiment_(experiment) {
     for (const auto& entry : experiment.derive) derive_.emplace_back(entry.second.text);
     for (const auto& rule : experiment.exclude) exclude_.emplace_back(rule.text);
-    if (derive_.empty() && exclude_.empty()) return;
-    for (const auto& axis : experiment.axes) twins_.push_back(twin_spellings(axis.values));
+    if (!derive_.empty() || !exclude_.empty()) twins_ = twins_by_axis(experiment);
   }
 
   bool read_gpu_count() const {
@@ -104,7 +135,7 @@ class GridRules {
   // Puts the derived num_nodes among the parameters. Returns what is wrong with it, which matters
   // only if `exclude` keeps the point.
   std::string derive_node_count(results::Trial& trial) const {
-    auto point = point_of(trial);
+    auto point = readable_values(trial, twins_);
     auto& count = *std::ranges::find(trial.parameters, "num_nodes", &results::Parameter::name);
     std::string problem;
     for (std::size_t index = 0; index < derive_.size(); ++index) {
@@ -129,7 +160,7 @@ class GridRules {
   // With the derived values that it has before its GPUs are counted, since they may name those.
   results::Trial with_early_values(results::Trial trial) const {
     if (derive_.empty()) return trial;
-    auto point = point_of(trial);
+    auto point = readable_values(trial, twins_);
     if (!states_gpus_per_node(experiment_)) point.forget("gpus_per_node");
     point.forget("total_gpus");
     for (std::size_t index = 0; index < derive_.size(); ++index) {
@@ -145,7 +176,7 @@ class GridRules {
   // Fills in the derived values, and says whether the point is kept.
   bool apply(results::Trial& trial) const {
     if (derive_.empty() && exclude_.empty()) return true;
-    auto known = point_of(trial);
+    auto known = readable_values(trial, twins_);
     const auto knows = [&](const std::string& name) {
       return results::find_parameter(known.values, name) != nullptr;
     };
@@ -179,13 +210,6 @@ class GridRules {
   }
 
  private:
-  struct Point {
-    results::Parameters values;
-    std::vector<std::string> by_spelling;
-
-    void forget(const std::string& name) { values = results::without_parameter(values, name); }
-  };
-
   std::string take_node_count(results::Parameter& count, results::Trial& trial) const {
     const double number = results::number_of(count).value_or(0);
     if (number < 1 || number != std::floor(number) || number > max_hosts) {
@@ -205,22 +229,8 @@ class GridRules {
         count.text, servers == 1 ? "is" : "are", results::count_of(servers, "server"), servers);
   }
 
-  Point point_of(const results::Trial& trial) const {
-    Point point{trial.parameters};
-    point.values.insert(point.values.end(), trial.derived.begin(), trial.derived.end());
-    for (std::size_t axis = 0; axis < twins_.size(); ++axis) {
-      const auto& value = point.values[axis];
-      if (twins_[axis].contains(value.text)) point.by_spelling.push_back(value.name);
-    }
-    for (auto& size : results::size_parameters(trial)) {
-      if (results::find_parameter(point.values, size.name) == nullptr)
-        point.values.push_back(std::move(size));
-    }
-    return point;
-  }
-
   // Adds the value to the point.
-  results::Parameter derive(std::size_t index, Point& point) const {
+  results::Parameter derive(std::size_t index, PointValues& point) const {
     auto value = derive_[index].evaluate(point.values, point.by_spelling);
     value.name = experiment_.derive[index].first;
     const auto was_passed_on = [&](const std::string& name) {
@@ -235,7 +245,7 @@ class GridRules {
   const Experiment& experiment_;
   std::vector<results::Expression> derive_;
   std::vector<results::Expression> exclude_;
-  std::vector<std::set<std::string>> twins_;  // of each axis
+  TwinsByAxis twins_;
 };
 
 // Those that `env` names at every point: a host has at least so many.
@@ -319,6 +329,29 @@ std::vector<results::Trial> expand_grid(const Experiment& experiment, int host_g
   }
   assign_trial_ids(trials);
   return trials;
+}
+
+std::vector<results::Trial> each_point_of(Experiment experiment, int host_gpus) {
+  experiment.repeats = 1;
+  return expand_grid(experiment, host_gpus);
+}
+
+std::string repeat_key(const results::Trial& trial) {
+  return fmt::format("{} {}", results::point_key(trial.parameters), trial.repeat);
+}
+
+std::function<bool(const results::Trial&)> point_test(const Experiment& experiment,
+                                                      const Sourced& condition) {
+  return [expression = results::Expression(condition.text), twins = twins_by_axis(experiment),
+          source = condition.place](const results::Trial& trial) {
+    const auto point = readable_values(trial, twins);
+    try {
+      return expression.holds(point.values, point.by_spelling);
+    } catch (const std::runtime_error& error) {
+      throw UsageError(
+          fmt::format("{}: {} (at {})", source, error.what(), results::describe(trial.parameters)));
+    }
+  };
 }
 
 std::size_t count_combinations(const Experiment& experiment) {

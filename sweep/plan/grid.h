@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <string>
 #include <vector>
 
 #include "results/record.h"
@@ -11,6 +13,16 @@ namespace sweep {
 // Returns every trial in running order: all points once, then all again for each further repeat.
 // `host_gpus` is the GPUs per node where the experiment names none. Throws UsageError.
 std::vector<results::Trial> expand_grid(const Experiment& experiment, int host_gpus);
+// Returns only the first trial of each point.
+std::vector<results::Trial> each_point_of(Experiment experiment, int host_gpus);
+
+// Returns a key that is equal for the same repeat of the same point, whatever the trials' ids are.
+std::string repeat_key(const results::Trial& trial);
+
+// Returns a test of a trial's point, which reads the condition as `exclude` does. The test throws
+// UsageError.
+std::function<bool(const results::Trial&)> point_test(const Experiment& experiment,
+                                                      const Sourced& condition);
 
 // Returns how many points the grid has before `exclude` is applied.
 std::size_t count_combinations(const Experiment& experiment);

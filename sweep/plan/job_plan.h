@@ -27,6 +27,7 @@ struct PlannedProcess {
   std::optional<Readiness> ready;     // with its placeholders filled in
   std::optional<std::size_t> probes;  // the service that is ready once this helper has succeeded
   bool is_taken_over = false;         // an earlier attempt has left it running
+  bool prompts_stop = false;          // its lines may show that the work can be stopped
 
   bool is_kept() const { return spec.outlives_trial; }
   // The work stage ends with its main processes, any other with all of its processes.

@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "results/parameters.h"
 #include "sweep/experiment/placeholders.h"
+#include "sweep/plan/placement.h"
 
 namespace sweep {
 namespace {
@@ -18,7 +17,7 @@ std::set<std::string> placeholders_of(const Experiment& experiment, const Role& 
     return name == "command" ? experiment.command : "1";
   };
   expand_in_command(role.command, note);
-  const auto& image = role.image.empty() ? experiment.image : role.image;
+  const auto image = image_of(experiment, role);
   std::vector<std::string> texts{image, experiment.workdir};
   for (const auto* env : {&experiment.env, &role.env}) {
     for (const auto& [name, value] : *env) {
@@ -83,7 +82,7 @@ ServiceOrder::ServiceOrder(const Experiment& experiment) {
     names_.merge(placeholders_of(experiment, role));
     names_.insert("gpus_per_node");
     if (experiment.repeats > 1 || experiment.more_repeats) {
-      expand_in_text(role.image.empty() ? experiment.image : role.image,
+      expand_in_text(image_of(experiment, role),
                      [&](std::string_view name) -> std::optional<std::string> {
                        return *image_names_.emplace(name).first;
                      });

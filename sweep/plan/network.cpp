@@ -5,6 +5,7 @@
 #include <re2/re2.h>
 
 #include "remote/network/defaults.h"
+#include "results/analysis/lists.h"
 
 namespace sweep {
 namespace {
@@ -24,9 +25,7 @@ void add_network_defaults(JobPlan& plan, const std::vector<Node>& nodes) {
     by_address[node.address] =
         has_own_network(process.spec) ? remote::NetworkInterface{} : node.interface;
   }
-  std::vector<remote::NetworkInterface> all;
-  all.reserve(by_address.size());
-  for (const auto& entry : by_address) all.push_back(entry.second);
+  const auto all = results::mapped(by_address, [](const auto& entry) { return entry.second; });
   // Only the mpi launcher's mpirun relays. One in a user's script may have flags that Open MPI
   // refuses beside these settings.
   for (auto& process : plan) {

@@ -5,53 +5,15 @@
 #include <re2/re2.h>
 
 #include <boost/algorithm/string/case_conv.hpp>
-#include <set>
 
 #include "remote/profile/profiling.h"
 #include "remote/text.h"
-#include "results/expression.h"
-#include "results/parameters.h"
 #include "results/text.h"
-#include "sweep/cli/errors.h"
-#include "sweep/experiment/spellings.h"
+#include "sweep/plan/grid.h"
 #include "sweep/plan/profilers.h"
 
 namespace sweep {
 namespace {
-
-// Tells which points a profile's `where` holds for.
-class ProfileCondition {
- public:
-  explicit ProfileCondition(const Experiment& experiment) : where_(experiment.profile->where) {
-    if (where_.text.empty()) return;
-    condition_.emplace(where_.text);
-    for (const auto& axis : experiment.axes) twins_[axis.name] = twin_spellings(axis.values);
-  }
-
-  bool holds(const results::Trial& trial) {
-    if (!condition_) return true;
-    auto values = trial.parameters;
-    std::vector<std::string> by_spelling;
-    for (const auto& value : values) {
-      if (twins_[value.name].contains(value.text)) by_spelling.push_back(value.name);
-    }
-    values.insert(values.end(), trial.derived.begin(), trial.derived.end());
-    for (auto& size : results::size_parameters(trial)) {
-      if (results::find_parameter(values, size.name) == nullptr) values.push_back(std::move(size));
-    }
-    try {
-      return condition_->holds(values, by_spelling);
-    } catch (const std::runtime_error& error) {
-      throw UsageError(fmt::format("{}: {} (at {})", where_.place, error.what(),
-                                   results::describe(trial.parameters)));
-    }
-  }
-
- private:
-  Sourced where_;
-  std::optional<results::Expression> condition_;
-  std::map<std::string, std::set<std::string>> twins_;  // by axis
-};
 
 remote::ProfileSettings window_settings(const Profile& profile) {
   const auto text_of = [](Seconds time) { return fmt::format("{:.3f}", time.count()); };
@@ -87,9 +49,10 @@ std::vector<results::Trial> profiled_trials_of(const Experiment& experiment,
   auto settings = experiment.profile->tool;
   for (const auto& [name, value] : window_settings(*experiment.profile))
     settings += fmt::format(" {}={}", name, value);
-  ProfileCondition condition(experiment);
+  const auto& where = experiment.profile->where;
+  const auto is_chosen = where.text.empty() ? nullptr : point_test(experiment, where);
   for (const auto& trial : trials) {
-    if (trial.repeat != 0 || !condition.holds(trial)) continue;
+    if (trial.repeat != 0 || (is_chosen && !is_chosen(trial))) continue;
     profiled.push_back(trial);
     profiled.back().id = fmt::format("p{}-{:.4}", trial.id, remote::digest(settings));
     profiled.back().profiled = true;

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "remote/profile/profiling.h"
+#include "results/analysis/lists.h"
 #include "sweep/experiment/mount.h"
 #include "sweep/plan/fetched_files.h"
 #include "sweep/plan/gpus.h"
@@ -23,10 +24,7 @@ namespace {
 
 std::vector<std::string> expand_each(const std::vector<std::string>& texts,
                                      const PlaceholderValues& values) {
-  std::vector<std::string> expanded;
-  expanded.reserve(texts.size());
-  for (const auto& text : texts) expanded.push_back(expand_in_text(text, values));
-  return expanded;
+  return results::mapped(texts, [&](const auto& text) { return expand_in_text(text, values); });
 }
 
 Readiness filled_in(Readiness ready, const PlaceholderValues& values) {
@@ -282,6 +280,7 @@ class TrialRenderer {
     add_profilers(plan_, experiment_.profile.value_or(Profile()), nodes_);
     for (std::size_t rank = 0; rank < involved_.size(); ++rank) {
       auto process = process_of_trial(profile_watcher_role, rank, Stage::work, involved_[rank]);
+      process.prompts_stop = true;
       process.spec.command = remote::profile_watcher_command(
           nodes_[process.node].workspace->trial_folder(process.spec));
       plan_.push_back(std::move(process));

@@ -3,11 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <functional>
-#include <iterator>
+#include <map>
 #include <optional>
 
-#include "results/parameters.h"
+#include "results/analysis/axes.h"
 #include "sweep/experiment/placeholders.h"
 
 namespace sweep {
@@ -18,9 +17,7 @@ int own_node_count(const Role& role, int trial_nodes) {
 
 std::string instance_type_at(const std::string& type, const results::Trial& trial) {
   return expand_in_text(type, [&](std::string_view name) -> std::optional<std::string> {
-    for (const auto* parameters : {&trial.parameters, &trial.derived}) {
-      if (const auto* found = results::find_parameter(*parameters, name)) return found->text;
-    }
+    if (const auto* found = results::value_in_trial(trial, name)) return found->text;
     throw UsageError(fmt::format(
         "{{{{{}}}}} cannot stand in an instance type, which must be known before the run; use a "
         "parameter",
@@ -45,34 +42,29 @@ bool covers(const std::vector<Machines>& held, const std::vector<Machines>& want
   });
 }
 
-std::pair<int, int> RentingOrder::rank_of(const results::Trial& trial) {
-  std::vector<std::string> types;
-  for (auto& machines : machines_of(experiment_, trial)) types.push_back(std::move(machines.type));
-  const int next = static_cast<int>(numbers_.size());
-  return {-numbers_.emplace(std::move(types), next).first->second, trial.num_nodes};
-}
-
-void sort_for_renting(const Experiment& experiment, std::vector<results::Trial>& trials) {
-  RentingOrder order(experiment);
-  std::map<std::pair<int, int>, std::vector<results::Trial>, std::greater<>> by_rank;
-  for (auto& trial : trials) {
-    auto& alike = by_rank[order.rank_of(trial)];
-    alike.push_back(std::move(trial));
-  }
-  trials.clear();
-  for (auto& entry : by_rank) std::ranges::move(entry.second, std::back_inserter(trials));
+std::function<std::pair<int, int>(const results::Trial&)> renting_order(
+    const Experiment& experiment) {
+  using Types = std::vector<std::string>;
+  return [&experiment, numbers = std::map<Types, int>()](const results::Trial& trial) mutable {
+    Types types;
+    for (auto& machines : machines_of(experiment, trial)) types.push_back(std::move(machines.type));
+    const int next = static_cast<int>(numbers.size());
+    return std::pair(-numbers.emplace(std::move(types), next).first->second, trial.num_nodes);
+  };
 }
 
 std::vector<results::Trial> trials_that_rent(const Experiment& experiment,
-                                             std::vector<results::Trial> trials) {
-  sort_for_renting(experiment, trials);
+                                             const std::vector<results::Trial>& trials) {
+  const auto rank_of = renting_order(experiment);
+  std::multimap<std::pair<int, int>, const results::Trial*, std::greater<>> by_rank;
+  for (const auto& trial : trials) by_rank.emplace(rank_of(trial), &trial);
   std::vector<results::Trial> first;
   std::vector<Machines> held;
-  for (auto& trial : trials) {
-    auto wanted = machines_of(experiment, trial);
+  for (const auto& [rank, trial] : by_rank) {
+    auto wanted = machines_of(experiment, *trial);
     if (covers(held, wanted)) continue;
     held = std::move(wanted);
-    first.push_back(std::move(trial));
+    first.push_back(*trial);
   }
   return first;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -31,25 +31,14 @@ std::vector<Machines> machines_of(const Experiment& experiment, const results::T
 // Says whether `held` has the types of `wanted`, and at least as many of each.
 bool covers(const std::vector<Machines>& held, const std::vector<Machines>& wanted);
 
-// Trials of the same instance types run one after another, the largest first, so that nothing is
-// rented twice and each machine can go as soon as its last trial is done.
-class RentingOrder {
- public:
-  explicit RentingOrder(const Experiment& experiment) : experiment_(experiment) {}
-
-  // A trial with a higher rank runs earlier. Types run in the order in which they are first seen.
-  std::pair<int, int> rank_of(const results::Trial& trial);
-
- private:
-  const Experiment& experiment_;
-  std::map<std::vector<std::string>, int> numbers_;
-};
-
-// Puts the trials in that order, and otherwise leaves them as they are.
-void sort_for_renting(const Experiment& experiment, std::vector<results::Trial>& trials);
+// Returns a function that gives a higher rank to a trial that runs earlier. Instance types run in
+// the order in which it first sees them, and the largest trials of each first. So nothing is rented
+// twice, and each machine can go as soon as its last trial is done.
+std::function<std::pair<int, int>(const results::Trial&)> renting_order(
+    const Experiment& experiment);
 
 // Returns the first trial of each set of instance types, for which a run makes its requests.
 std::vector<results::Trial> trials_that_rent(const Experiment& experiment,
-                                             std::vector<results::Trial> trials);
+                                             const std::vector<results::Trial>& trials);
 
 }  // namespace sweep

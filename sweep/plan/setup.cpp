@@ -23,7 +23,6 @@ bool needs_setup(const Experiment& experiment) {
 JobPlan render_setup(const Experiment& experiment, const std::string& group,
                      const std::vector<Node>& nodes, const std::vector<std::size_t>& targets) {
   JobPlan plan;
-  if (!needs_setup(experiment)) return plan;
   for (const auto index : targets) {
     const auto& node = nodes[index];
     if (!experiment.upload.empty()) {

@@ -10,6 +10,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "results/analysis/lists.h"
 #include "results/parameters.h"
 #include "sweep/cli/errors.h"
 #include "sweep/experiment/host_list.h"
@@ -43,11 +44,6 @@ class PointSet {
   std::unordered_set<std::string> keys_;
   std::vector<Parameters> points_;
 };
-
-std::vector<results::Trial> each_point_of(Experiment experiment, int host_gpus) {
-  experiment.repeats = 1;
-  return expand_grid(experiment, host_gpus);
-}
 
 // The points that it has beyond the wanted; nothing if it lacks one of those.
 std::optional<std::vector<Parameters>> surplus_of(const Experiment& experiment,
@@ -84,9 +80,8 @@ void span_points(Experiment& experiment, const PointSet& wanted) {
   for (const auto& wheel : wheels) {
     std::unordered_set<std::string> seen;
     for (const auto& point : wanted.points()) {
-      Parameters values;
-      values.reserve(wheel.size());
-      for (const auto& name : wheel) values.push_back(*results::find_parameter(point, name));
+      const auto values = results::mapped(
+          wheel, [&](const auto& name) { return *results::find_parameter(point, name); });
       if (!seen.insert(results::point_key(values)).second) continue;
       for (const auto& value : values) axis_called(experiment, value.name).values.push_back(value);
     }
@@ -135,9 +130,7 @@ std::vector<Sourced> rules_against(std::vector<Parameters> surplus, const PointS
       if (std::ranges::none_of(wanted.points(), is_hit)) conditions = fewer;
     }
     std::erase_if(surplus, [&](const Parameters& point) { return meets(point, conditions); });
-    std::vector<std::string> parts;
-    parts.reserve(conditions.size());
-    for (const auto& value : conditions) parts.push_back(condition_on(value));
+    const auto parts = results::mapped(conditions, condition_on);
     rules.push_back({fmt::to_string(fmt::join(parts, " && ")), "--resume"});
   }
   return rules;

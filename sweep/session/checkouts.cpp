@@ -53,10 +53,8 @@ std::optional<results::Checkout> checkout_of(const Experiment& experiment,
   const auto others =
       ask_git(folder, {"ls-files", "-z", "--others", "--exclude-standard", "--", path});
   if (!commit || !changed || !others) return std::nullopt;
-  std::set<std::string> untracked;
-  for (auto& name : remote::split(*others, '\0')) {
-    if (!name.empty()) untracked.insert(std::move(name));
-  }
+  const auto names = remote::split(*others, '\0');
+  const std::set untracked(names.begin(), names.end());
   return results::Checkout{
       source.filename(), remote::trimmed(*commit),
       changed->empty() && (untracked.empty() || !is_any_uploaded(experiment, folder, untracked))};

@@ -115,7 +115,6 @@ std::string Console::title(const results::Trial& trial) const {
 
 void Console::trial_started(const results::Trial& trial, const results::AttemptStart& start) {
   ++running_;
-  starts_[trial.id] = start;
   if (is_live_) return;
   note(fmt::format("start   {} on {}{}  [{}/{}]", title(trial),
                    fold_hosts(results::hosts_of(start)),
@@ -133,10 +132,9 @@ const std::string* Console::earlier_equal_failure(const results::Trial& trial,
   return is_new ? nullptr : &first->second;
 }
 
-void Console::trial_ended(const results::Trial& trial, const results::AttemptEnd& end) {
+void Console::trial_ended(const results::Trial& trial, const results::AttemptStart& start,
+                          const results::AttemptEnd& end) {
   if (end.number > 0 && running_ > 0) --running_;
-  const auto started = starts_.extract(trial.id);
-  const auto start = started ? started.mapped() : results::AttemptStart();
   if (searches_ && !trial.profiled && end.failure && results::is_too_large(end)) {
     note(fmt::format("too big {}: {}", title(trial), end.failure->summary));
     return;
@@ -152,7 +150,7 @@ void Console::trial_ended(const results::Trial& trial, const results::AttemptEnd
     if (end.stopped_early) text += " (stopped early, estimated)";
     if (start.queued_seconds) {
       text += fmt::format(", after {} {}", results::format_duration(*start.queued_seconds),
-                          rents_nodes_ ? "of waiting for instances" : "in the queue");
+                          waiting_words());
     }
     for (const auto& objection : limits_.judge(trial, {&end}).objections) text += "; " + objection;
   }

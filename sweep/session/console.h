@@ -24,7 +24,8 @@ class Console : public Observer {
 
   void progress(const Progress& progress) override;
   void trial_started(const results::Trial& trial, const results::AttemptStart& start) override;
-  void trial_ended(const results::Trial& trial, const results::AttemptEnd& end) override;
+  void trial_ended(const results::Trial& trial, const results::AttemptStart& start,
+                   const results::AttemptEnd& end) override;
   void note(const std::string& text) override;
   void warn(const std::string& text) override;
   void echo(const std::string& lines) override;
@@ -32,6 +33,10 @@ class Console : public Observer {
   void error(const std::string& text);
   void show(const Findings& findings);
   void clear_status();
+  // Returns what follows a time that trials have waited for their nodes.
+  const char* waiting_words() const {
+    return rents_nodes_ ? "of waiting for instances" : "in the queue";
+  }
 
  private:
   void print(const std::string& text);
@@ -50,8 +55,7 @@ class Console : public Observer {
   bool rents_nodes_ = false;  // so there is neither a job nor a queue
   bool searches_ = false;
   std::size_t running_ = 0;
-  std::map<std::string, results::AttemptStart> starts_;  // of the running trials
-  std::map<std::string, std::string> first_failures_;    // titles, by failure_key()
+  std::map<std::string, std::string> first_failures_;  // titles, by failure_key()
   Progress progress_;
   std::string status_;
   std::chrono::steady_clock::time_point status_drawn_;

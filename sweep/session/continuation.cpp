@@ -65,11 +65,10 @@ void keep_finished_trials(std::vector<results::Trial>& trials, const results::Ru
 }
 
 // The same trials, with the GPU counts and derived values that the experiment gives them.
-std::vector<results::Trial> as_planned_by(Experiment experiment, int host_gpus,
+std::vector<results::Trial> as_planned_by(const Experiment& experiment, int host_gpus,
                                           std::vector<results::Trial> trials) {
-  experiment.repeats = 1;
   std::unordered_map<std::string, results::Trial> points;
-  for (auto& point : expand_grid(experiment, host_gpus))
+  for (auto& point : each_point_of(experiment, host_gpus))
     points[results::point_key(point.parameters)] = std::move(point);
   for (auto& trial : trials) {
     auto point = points.at(results::point_key(trial.parameters));
@@ -174,16 +173,14 @@ Experiment keep_rest_of_run(results::RunStart& start, const Experiment& experime
 }
 
 void check_same_gpu_counts(const std::vector<results::Trial>& trials, const results::Run& earlier) {
-  std::map<std::string, const results::Trial*> planned;
-  for (const auto& trial : trials) planned[trial.id] = &trial;
-  for (const auto& trial : earlier.start().trials) {
-    const auto same = planned.find(trial.id);
-    if (same == planned.end() || same->second->total_gpus() == trial.total_gpus()) continue;
+  for (const auto& trial : trials) {
+    const auto* was = earlier.find_trial(trial.id);
+    if (was == nullptr || was->total_gpus() == trial.total_gpus()) continue;
     throw UsageError(
         fmt::format("cannot resume: the folder counts {} for {}, but its processes would get {}; "
                     "start a new run",
-                    results::count_of(trial.total_gpus(), "GPU"),
-                    results::describe(trial.parameters), same->second->total_gpus()));
+                    results::count_of(was->total_gpus(), "GPU"), results::describe(was->parameters),
+                    trial.total_gpus()));
   }
 }
 
@@ -216,8 +213,8 @@ void retry_failed_trials(results::RunStart& start, const results::Run& earlier,
   if (without_metric == 0) return;
   observer.note(
       fmt::format("not retrying {} that ended as no_metric; after correcting the metric, use "
-                  "`sweep report DIR --reparse "
-                  "--metrics FILE --keep`, and after changing the command, a new folder",
+                  "`sweep report DIR --reparse --metrics FILE --keep`, and after changing the "
+                  "command, a new folder",
                   results::count_of(without_metric, "trial")));
 }
 

@@ -73,17 +73,12 @@ std::shared_ptr<remote::Output> FolderRecorder::open_output(const results::Attem
   return log;
 }
 
-results::ProcessLogs FolderRecorder::logs_of(const ProcessLog& log,
-                                             const results::ProcessRecord& record,
-                                             std::size_t node) const {
-  return results::logs_of_process(record, &log.scanner(remote::OutputStream::out),
-                                  &log.scanner(remote::OutputStream::err),
-                                  nodes_[node].has_infiniband);
+bool FolderRecorder::has_written_profiles(const results::AttemptStart& attempt) {
+  return profile_is_complete(writer_.folder(), attempt);
 }
 
 bool FolderRecorder::has_settled(const results::AttemptStart& attempt, const JobPlan& plan,
                                  const results::Trial& trial) {
-  if (trial.profiled) return profile_is_complete(writer_.folder(), attempt);
   if (!steady_) return false;
   std::map<std::size_t, const ProcessLog*> logs;
   for (std::size_t i = 0; i < plan.size(); ++i) {
@@ -97,7 +92,7 @@ bool FolderRecorder::has_settled(const results::AttemptStart& attempt, const Job
   std::vector<results::ProcessLogs> workload;
   for (const auto& [i, log] : logs) {
     pauses.push_back(log->pause());
-    workload.push_back(logs_of(*log, attempt.processes[i], plan[i].node));
+    workload.push_back(log->logs(attempt.processes[i], nodes_[plan[i].node].has_infiniband));
   }
   const results::Measurement estimate = results::estimate(*rules_, workload, trial);
   return estimate.problem.empty() && estimate.error <= steady_->within;
@@ -128,16 +123,18 @@ LogDigest FolderRecorder::read_logs(const results::AttemptStart& attempt, const 
     auto& log = *keep_alive.emplace_back(entry.mapped());
     if (const auto rest = log.finish(); !rest.empty()) observer_.echo(rest);
     const auto& record = attempt.processes[i];
-    const results::ProcessLogs logs = logs_of(log, record, plan[i].node);
+    if (plan[i].kind == results::ProcessKind::telemetry) {
+      auto samples = log.telemetry();
+      samples.process = i;
+      samples.host = record.host;
+      if (!samples.values().empty()) digest.telemetry.push_back(std::move(samples));
+      continue;
+    }
+    const results::ProcessLogs logs = log.logs(record, nodes_[plan[i].node].has_infiniband);
     digest.processes[i] = digest_of_process(logs);
     if (plan[i].is_workload()) {
       results::read_collected_files(*rules_, writer_.folder(), attempt, trial, record,
                                     workload.emplace_back(logs));
-    }
-    if (auto samples = log.telemetry(); !samples.values().empty()) {
-      samples.process = i;
-      samples.host = record.host;
-      digest.telemetry.push_back(std::move(samples));
     }
   }
   results::store_samples(writer_.folder(), attempt, digest.telemetry);

@@ -27,6 +27,7 @@ class FolderRecorder : public Recorder {
                                               const JobPlan& plan, std::size_t process) override;
   bool has_settled(const results::AttemptStart& attempt, const JobPlan& plan,
                    const results::Trial& trial) override;
+  bool has_written_profiles(const results::AttemptStart& attempt) override;
   LogDigest read_logs(const results::AttemptStart& attempt, const JobPlan& plan,
                       const results::Trial& trial) override;
   std::optional<LogDigest::Process> read_log_up_to(
@@ -40,8 +41,6 @@ class FolderRecorder : public Recorder {
   int unused_number(const std::string& name) const override;
 
  private:
-  results::ProcessLogs logs_of(const ProcessLog& log, const results::ProcessRecord& record,
-                               std::size_t node) const;
   std::string why_not_stopped(const results::Trial& trial,
                               const results::Measurement& estimate) const;
 

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -23,14 +22,10 @@
 namespace sweep {
 namespace {
 
-bool has_axis_named(const Experiment& experiment, const std::string& name) {
-  return std::ranges::count(experiment.axes, name, &Axis::name) > 0;
-}
-
 std::vector<std::string> axes_only_in(const Experiment& one, const Experiment& other) {
   std::vector<std::string> names;
   for (const auto& axis : one.axes) {
-    if (!has_axis_named(other, axis.name)) names.push_back(axis.name);
+    if (std::ranges::count(other.axes, axis.name, &Axis::name) == 0) names.push_back(axis.name);
   }
   return names;
 }
@@ -98,14 +93,11 @@ class RunWidener {
   }
 
   void claim_former_trials() {
-    const auto key_of = [](const results::Trial& trial) {
-      return fmt::format("{} {}", results::point_key(trial.parameters), trial.repeat);
-    };
     std::unordered_set<std::string> taken;
-    for (const auto& trial : start_.trials) taken.insert(key_of(trial));
+    for (const auto& trial : start_.trials) taken.insert(repeat_key(trial));
     for (auto& former : std::exchange(start_.former_trials, {})) {
       const auto widened = wider_.find(former.trial, former.processes);
-      if (widened && taken.insert(key_of(*widened)).second) {
+      if (widened && taken.insert(repeat_key(*widened)).second) {
         take(*widened, former.trial);
       } else {
         start_.former_trials.push_back(std::move(former));

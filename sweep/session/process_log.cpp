@@ -12,26 +12,25 @@ ProcessLog::ProcessLog(const PlannedProcess& process, const Settings& settings,
     : label_(settings.label),
       key_(process.spec.key()),
       is_verbose_(settings.verbose),
-      is_telemetry_(process.kind == results::ProcessKind::telemetry),
       events_(events) {
   std::optional<results::StepWatch> watch;
   if (settings.steady) {
     watch = {settings.steady->within, settings.ranks};
     steps_.emplace(settings.steady->after.count());
   }
-  for (const std::filesystem::path& file : settings.files) {
-    streams_.push_back({LogFile(file, settings.secrets),
-                        results::LogScanner(rules, results::LogScanner::Source::live, watch)});
-    if (process.relay) streams_.back().relay.emplace(process.spec.group, events);
-    if (streams_.size() <= settings.offsets.size())
-      streams_.back().offset = settings.offsets[streams_.size() - 1];
+  if (process.kind == results::ProcessKind::telemetry) telemetry_.emplace();
+  if (process.relay) relay_group_ = process.spec.group;
+  for (std::size_t i = 0; i < settings.files.size(); ++i) {
+    streams_.push_back({LogFile(settings.files.at(i), settings.secrets)});
+    if (!telemetry_) streams_[i].scanner.emplace(rules, results::LogScanner::Source::live, watch);
+    if (i < settings.offsets.size()) streams_[i].offset = settings.offsets[i];
   }
   if (process.ready && process.ready->sign == Readiness::Sign::log && !process.is_taken_over)
     ready_line_.emplace(process.ready->text, RE2::Quiet);
   for (StreamLog& log : streams_) {
     log.file.read_stored([&](std::string_view bytes) {
       scan(log, bytes, false);
-      if (log.relay) log.relay->feed(bytes);
+      look_for_relay_requests(log, bytes);
     });
   }
 }
@@ -48,24 +47,24 @@ void ProcessLog::append(remote::OutputStream stream, std::string_view bytes) {
   const std::string masked = log.file.append(bytes);
   if (finished_) return;
   scan(log, masked, true);
-  if (log.relay) log.relay->feed(bytes);  // a command must arrive as it was printed
+  look_for_relay_requests(log, bytes);  // a command must arrive as it was printed
 }
 
 void ProcessLog::scan(StreamLog& log, std::string_view bytes, bool is_live) {
   if (bytes.empty()) return;
-  if (is_telemetry_) {
-    if (&log == &streams_.front()) telemetry_.feed(bytes);
+  if (telemetry_) {
+    if (&log == &streams_.front()) telemetry_->feed(bytes);
     return;
   }
   if (ready_line_) look_for_ready_line(log, bytes);
-  const auto lines_before = log.scanner.new_lines();
-  const auto values_end = log.scanner.readings().last_value_end;
-  log.scanner.feed(bytes, is_live ? std::optional(events_.now()) : std::nullopt);
+  const auto lines_before = log.scanner->new_lines();
+  const auto values_end = log.scanner->readings().last_value_end;
+  log.scanner->feed(bytes, is_live ? std::optional(events_.now()) : std::nullopt);
   const bool is_steady = steps_ && has_new_steady_steps();
   if (is_live) {
-    events_.post(OutputEvent{key_, log.scanner.new_lines() > lines_before,
-                             log.scanner.latest_rate(), is_steady, false,
-                             log.scanner.readings().last_value_end > values_end});
+    events_.post(OutputEvent{key_, log.scanner->new_lines() > lines_before,
+                             log.scanner->latest_rate(), is_steady, false,
+                             log.scanner->readings().last_value_end > values_end});
   }
   if (!is_verbose_) return;
   std::string echo;
@@ -82,11 +81,22 @@ void ProcessLog::look_for_ready_line(StreamLog& log, std::string_view bytes) {
   });
 }
 
+// By "sweep-relay NODE_RANK COMMAND", a launcher asks for a command to be started on another node.
+void ProcessLog::look_for_relay_requests(StreamLog& log, std::string_view bytes) {
+  if (!relay_group_) return;
+  static const RE2 request(R"(sweep-relay (\d+) (.*))", RE2::Latin1);
+  log.relayed.feed(bytes, [&](std::string_view line) {
+    RelayEvent event{*relay_group_};
+    if (RE2::FullMatch({line.data(), line.size()}, request, &event.node_rank, &event.text))
+      events_.post(std::move(event));
+  });
+}
+
 bool ProcessLog::has_new_steady_steps() {
   const double now = events_.now();
-  const results::LogScanner& out = streams_[0].scanner;
+  const results::LogScanner& out = *streams_[0].scanner;
   const auto progress =
-      results::step_progress(out.rules(), {.out = &out, .err = &streams_[1].scanner});
+      results::step_progress(out.rules(), {.out = &out, .err = &*streams_[1].scanner});
   return steps_->observe(progress, now) && steps_->is_steady(now);
 }
 
@@ -105,14 +115,16 @@ std::string ProcessLog::finish() {
   finished_ = true;
   std::string echo;
   for (StreamLog& log : streams_) {
-    log.scanner.finish();
+    if (log.scanner) log.scanner->finish();
     log.echoed.flush([&](std::string_view line) { echo_line(line, echo); });
   }
   return echo;
 }
 
-const results::LogScanner& ProcessLog::scanner(remote::OutputStream stream) const {
-  return streams_.at(static_cast<std::size_t>(stream)).scanner;
+results::ProcessLogs ProcessLog::logs(const results::ProcessRecord& record,
+                                      bool has_infiniband) const {
+  return results::logs_of_process(record, &*streams_[0].scanner, &*streams_[1].scanner,
+                                  has_infiniband);
 }
 
 }  // namespace sweep

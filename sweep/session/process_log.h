@@ -7,14 +7,13 @@
 #include <mutex>
 
 #include "remote/host.h"
-#include "results/metrics/log_scanner.h"
+#include "results/metrics/process_logs.h"
 #include "results/telemetry/telemetry.h"
 #include "sweep/experiment/experiment.h"
 #include "sweep/plan/job_plan.h"
 #include "sweep/session/event_queue.h"
 #include "sweep/session/line_buffer.h"
 #include "sweep/session/log_file.h"
-#include "sweep/session/relay_reader.h"
 #include "sweep/session/step_clock.h"
 
 namespace sweep {
@@ -46,34 +45,36 @@ class ProcessLog : public remote::Output {
   std::unique_lock<std::mutex> pause() const { return std::unique_lock(mutex_); }
 
   // Puts the files safely on disk, and returns what is left to echo. Later bytes, as from a host
-  // that comes back, are only stored, so any thread may then call scanner() and telemetry().
+  // that comes back, are only stored, so any thread may then call logs() and telemetry().
   std::string finish();
-  const results::LogScanner& scanner(remote::OutputStream stream) const;
-  results::HostSamples telemetry() const { return telemetry_.samples(); }
+  // A telemetry process has only the second of these, and any other only the first.
+  results::ProcessLogs logs(const results::ProcessRecord& record, bool has_infiniband) const;
+  results::HostSamples telemetry() const { return telemetry_->samples(); }
 
  private:
   struct StreamLog {
     LogFile file;
-    results::LogScanner scanner;
+    std::optional<results::LogScanner> scanner;  // absent for telemetry
     LineBuffer echoed;
-    std::optional<RelayReader> relay;
+    LineBuffer relayed;
     LineBuffer searched;
     std::uint64_t offset = 0;
   };
 
   void scan(StreamLog& log, std::string_view bytes, bool is_live);
   void look_for_ready_line(StreamLog& log, std::string_view bytes);
+  void look_for_relay_requests(StreamLog& log, std::string_view bytes);
   bool has_new_steady_steps();
   void echo_line(std::string_view line, std::string& echo) const;
 
   std::string label_;
   std::string key_;
+  std::optional<std::string> relay_group_;  // of a process with `relay`
   bool is_verbose_;
-  bool is_telemetry_;
   EventQueue& events_;
   mutable std::mutex mutex_;
   std::vector<StreamLog> streams_;  // standard output, then standard error
-  results::TelemetryReader telemetry_;
+  std::optional<results::TelemetryReader> telemetry_;
   std::optional<StepClock> steps_;
   std::optional<RE2> ready_line_;  // until it has come
   bool finished_ = false;

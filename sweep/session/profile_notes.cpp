@@ -105,8 +105,7 @@ std::string why_no_rank(const Profile& profile, const std::vector<ProcessNotes>&
   if (std::ranges::none_of(all, &ProcessNotes::has_python))
     return "the window was never reached, since no Python loaded the profiler; start Python "
            "without -E, -I and -S, and let a script that sets PYTHONPATH keep $PYTHONPATH in it; "
-           "for other "
-           "programs, use `{tool: nsys, after: 60s, duration: 10s}`";
+           "for other programs, use `{tool: nsys, after: 60s, duration: 10s}`";
   if (!profile.after_time)
     return "the window was never reached, since no PyTorch optimizer and no Keras model made a "
            "step; choose it by time, as in `{after: 60s, duration: 10s}`";

@@ -172,7 +172,6 @@ const WiderPoints::Index& WiderPoints::index_for(const results::Trial& trial) {
 std::vector<results::Trial> WiderPoints::points_beyond(const results::Trial& trial,
                                                        bool with_null) const {
   Experiment narrow = wider_;
-  narrow.repeats = 1;
   narrow.exclude.clear();
   for (auto& axis : narrow.axes) {
     if (const auto* own = results::find_parameter(trial.parameters, axis.name)) {
@@ -187,7 +186,7 @@ std::vector<results::Trial> WiderPoints::points_beyond(const results::Trial& tri
     for (auto& group : narrow.zip) std::erase(group, axis.name);
   }
   try {
-    return expand_grid(narrow, trial.gpus_per_node);
+    return each_point_of(std::move(narrow), trial.gpus_per_node);
   } catch (const std::runtime_error&) {
     return {};  // `derive` cannot take one of these values
   }

@@ -94,9 +94,7 @@ class RunSession {
                             .description = experiment_.description,
                             .checkouts = checkouts_of(experiment_),
                             .former_trials = earlier.start().former_trials};
-    for (const auto& metric : experiment_.metrics) {
-      start.metrics.push_back(metric.info());
-    }
+    for (const auto& metric : experiment_.metrics) start.metrics.push_back(metric.info());
     start.hosts = backend_->facts(earlier);
     study_.plan(start, host_gpus, earlier);
     if (options_.mode == Mode::same_grid) {
@@ -160,7 +158,7 @@ class RunSession {
       Driver driver(experiment_, study_, fleet, allocator, executor, events, recorder, console_);
       if (const int signal = driver.run()) status = 128 + signal;
       if (!status && driver.has_failed_fast()) status = 1;
-      warn_of_open_attempts(allocator.terms().nodes_exist);
+      warn_of_open_attempts(!allocator.terms().per_trial);
     } catch (const UsageError& error) {
       console_.error(error.what());
       status = 2;
@@ -192,7 +190,8 @@ class RunSession {
         (status || !study_.tolerates_broken_hosts()) && has_trials_left(experiment_, run);
     try {
       status = status.value_or(study_.conclude(folder_, run, console_));
-      console_.note(describe(results::time_spent(results::summarize(run), began_, unix_time())));
+      const auto time = results::time_spent(results::summarize(run), began_, unix_time());
+      console_.note(describe(time, console_.waiting_words()));
       results::write_final_report(folder_, run);
       console_.note("report: " + folder_.report_file().string());
       if (results::has_traces_to_merge(run)) {

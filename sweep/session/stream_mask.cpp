@@ -41,8 +41,7 @@ bool is_looked_for(const std::string& text, const results::LogRules& rules) {
 
 std::vector<std::string> secret_texts(const Experiment& experiment) {
   std::set<std::string> texts;
-  add_secrets_of(experiment.env, texts);
-  for (const Role& role : experiment.roles) add_secrets_of(role.env, texts);
+  for (const Environment* env : experiment.environments()) add_secrets_of(*env, texts);
   return {texts.begin(), texts.end()};
 }
 

@@ -15,6 +15,7 @@
 #include "sweep/backends/shell/grouped_run.h"
 #include "sweep/backends/shell/uploads.h"
 #include "sweep/driver/schedule.h"
+#include "sweep/plan/renting.h"
 
 namespace sweep {
 namespace {
@@ -80,7 +81,9 @@ class RentedRun : public GroupedRun {
   }
 
  private:
-  Terms terms() const override { return {.per_trial = true, .keeps_nodes = true}; }
+  Terms terms() const override {
+    return {.per_trial = true, .keeps_nodes = true, .rank = renting_order(call_.experiment)};
+  }
 
   void find_earlier_instances(const results::Run& earlier) {
     found_ = find_instances(call_.experiment, call_.run_id);

@@ -39,8 +39,9 @@ std::string TrialPods::spec_for(const results::Trial& trial) const {
   return object_text(trial_job(shared_.experiment, trial, shared_.run_id, "any")["spec"]);
 }
 
+// The pods that an earlier driver left serve only the trial that runs in them.
 bool TrialPods::can_serve(const results::Trial& trial) const {
-  return trial.num_nodes == trial_.num_nodes && !shared_.watch.ending_of_job(job_) &&
+  return !earlier_ && trial.num_nodes == trial_.num_nodes && !shared_.watch.ending_of_job(job_) &&
          spec_for(trial) == spec_for(trial_);
 }
 

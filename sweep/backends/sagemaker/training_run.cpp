@@ -90,8 +90,8 @@ class TrainingRun : public BackendRun, Allocator, Executor {
   }
 
   void request(const NodeRequest& request) override {
-    auto names = std::exchange(unused_names_[request.trial->id], {});
-    names.push_back(training_job_name(request.token, request.trial->id));
+    auto names = std::exchange(unused_names_[request.trial.id], {});
+    names.push_back(training_job_name(request.token, request.trial.id));
     add_trial(request, std::move(names), false);
   }
 

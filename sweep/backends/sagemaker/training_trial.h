@@ -55,7 +55,7 @@ class TrainingTrial {
   // Waits for the thread. Returns why the job may still run, or an empty text.
   std::string finish();
 
-  const results::Trial& trial() const { return *request_.trial; }
+  const results::Trial& trial() const { return request_.trial; }
   std::string name() const;
   std::optional<AllocationEnd> why_ended() const;
 

@@ -14,7 +14,7 @@ void GroupSite::post_once(AllocationEvent::Kind kind, const std::string& text) {
 HostGroup::HostGroup(GroupSite& site, const NodeRequest& request,
                      std::optional<results::AttemptStart> earlier)
     : ticket_(request.ticket),
-      trial_(request.trial.value()),
+      trial_(request.trial),
       earlier_(std::move(earlier)),
       group_site_(site) {}
 

@@ -61,6 +61,7 @@ class StandingHosts : public BackendRun, Allocator {
 
   Parts open(EventSink& events, results::RunWriter& /*writer*/) override {
     events_ = &events;
+    terms_.allocation = cluster_.connector().allocation();
     return {*this, executor_};
   }
 
@@ -78,17 +79,11 @@ class StandingHosts : public BackendRun, Allocator {
   }
 
  private:
-  Terms terms() const override { return {.nodes_exist = true}; }
-
-  void request(const NodeRequest& request) override {
-    events_->post(AllocationEvent{.ticket = request.ticket,
-                                  .kind = AllocationEvent::Kind::granted,
-                                  .allocation = cluster_.connector().allocation()});
-  }
+  Terms terms() const override { return terms_; }
 
   std::vector<std::size_t> join(int /*ticket*/, Fleet& fleet) override {
     links_.emplace(call_.experiment, cluster_, live_groups_, *events_, fleet, executor_);
-    if (call_.share || !cluster_.connector().allocation().empty()) return links_->nodes();
+    if (call_.share || !terms_.allocation.empty()) return links_->nodes();
     if (const auto taken = links_->hosts_taken_meanwhile(cluster_.hosts()); !taken.empty()) {
       throw UsageError(fold_hosts(taken) +
                        ": another sweep has started there since the pre-flight; wait for it, or "
@@ -97,9 +92,6 @@ class StandingHosts : public BackendRun, Allocator {
     return links_->nodes();
   }
 
-  // The hosts stay, and close() clears them even if the driver has failed.
-  void release(int /*ticket*/) override {}
-
   std::optional<AllocationEnd> why_ended(const std::string& /*allocation*/) override {
     return cluster_.connector().why_ended();
   }
@@ -107,6 +99,7 @@ class StandingHosts : public BackendRun, Allocator {
   BackendCall call_;
   Cluster cluster_;
   bool tolerates_broken_hosts_;
+  Terms terms_;
   EventSink* events_ = nullptr;
   HostExecutor executor_;
   std::optional<Links> links_;

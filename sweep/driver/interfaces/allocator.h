@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "results/record.h"
@@ -9,21 +11,17 @@
 
 namespace sweep {
 
-// The nodes that the driver asks for, either for one trial or for the whole run.
+// Asks for the nodes of one trial.
 struct NodeRequest {
-  struct Shape {
-    std::string role;  // empty for the nodes that the trial itself takes
-    int nodes = 0;
-    int gpus_per_node = 0;
-  };
-
   int ticket = 0;  // names the request in later calls and in events
   // It is in the journal before the request is made, and a later driver that wants the same nodes
   // sends the same token.
   std::string token;
-  std::optional<results::Trial> trial;  // absent if the nodes are for the whole run
-  std::vector<Shape> shapes;            // the trial's nodes, then each role with nodes of its own
+  results::Trial trial;
 };
+
+// A trial with a higher rank runs earlier.
+using TrialRank = std::function<std::pair<int, int>(const results::Trial&)>;
 
 // What a trial is told when its allocation has ended under it.
 struct AllocationEnd {
@@ -33,21 +31,23 @@ struct AllocationEnd {
   std::string remedy;
 };
 
-// Provides the nodes of a run. A request is answered by AllocationEvents with its ticket.
+// Provides the nodes of a run. Either they exist already and are joined once, with ticket 0, or
+// they are requested for each trial. A request is answered by AllocationEvents with its ticket.
 class Allocator {
  public:
   struct Terms {
     bool per_trial = false;  // each trial gets an allocation of its own
     int most_at_once = 1;
-    bool nodes_exist = false;  // nothing is created, so a request needs no record in the journal
     bool keeps_nodes = false;  // a trial's allocation is offered to a further one; see can_serve()
+    TrialRank rank;            // if set, it decides the order of the trials
+    std::string allocation;    // the name of the one that serves the whole run, if it has one
   };
 
   virtual ~Allocator() = default;
 
   virtual Terms terms() const = 0;
   // Returns at once, without waiting for the nodes.
-  virtual void request(const NodeRequest& request) = 0;
+  virtual void request(const NodeRequest& /*request*/) {}
   // Asks for the allocation in which an earlier driver left a trial running.
   virtual void reclaim(const NodeRequest& request, const results::AttemptStart& /*start*/) {
     this->request(request);
@@ -60,7 +60,7 @@ class Allocator {
   // Says that the run has no more use for one node. An allocator may keep it until the end.
   virtual void release_node(int /*ticket*/, std::size_t /*node*/) {}
   // Withdraws the request, or gives its nodes back.
-  virtual void release(int ticket) = 0;
+  virtual void release(int /*ticket*/) {}
   // Returns nothing while the allocation lasts. It is asked when a trial has failed or was lost,
   // since an allocation's end may show first as processes that die.
   virtual std::optional<AllocationEnd> why_ended(const std::string& /*allocation*/) {

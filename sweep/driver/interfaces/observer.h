@@ -24,7 +24,9 @@ class Observer {
 
   virtual void progress(const Progress& progress) = 0;
   virtual void trial_started(const results::Trial& trial, const results::AttemptStart& start) = 0;
-  virtual void trial_ended(const results::Trial& trial, const results::AttemptEnd& end) = 0;
+  // `start` is empty unless trial_started() was called with it.
+  virtual void trial_ended(const results::Trial& trial, const results::AttemptStart& start,
+                           const results::AttemptEnd& end) = 0;
   virtual void note(const std::string& text) = 0;
   virtual void warn(const std::string& text) = 0;
   virtual void echo(const std::string& lines) = 0;

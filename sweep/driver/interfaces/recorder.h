@@ -45,11 +45,12 @@ class Recorder {
   virtual std::shared_ptr<remote::Output> open_output(const results::AttemptStart& attempt,
                                                       const JobPlan& plan, std::size_t process) = 0;
   // Returns whether the running attempt's steps give its headline as well as `steady` asks.
-  // For a profiled trial, it returns whether all ranks have written their files.
   virtual bool has_settled(const results::AttemptStart& /*attempt*/, const JobPlan& /*plan*/,
                            const results::Trial& /*trial*/) {
     return false;
   }
+  // Returns whether all ranks of a profiled attempt have written their files.
+  virtual bool has_written_profiles(const results::AttemptStart& /*attempt*/) { return false; }
   // Called once for each attempt, when its processes are gone.
   virtual LogDigest read_logs(const results::AttemptStart& attempt, const JobPlan& plan,
                               const results::Trial& trial) = 0;

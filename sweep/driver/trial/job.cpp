@@ -5,8 +5,6 @@
 #include <set>
 #include <utility>
 
-#include "sweep/plan/profiling.h"
-
 namespace sweep {
 namespace {
 
@@ -43,21 +41,21 @@ Job::Job(JobPlan plan, JobLimits limits, const Fleet& fleet, Executor& executor,
 
 void Job::attach(bool needs_setup) {
   needs_setup_ = needs_setup;
-  // An earlier driver may have fetched the last of the watchers' lines.
-  has_steady_news_ = std::ranges::count(plan_, profile_watcher_role, &PlannedProcess::role) > 0;
-  for (std::size_t i = 0; i < plan_.size(); ++i) {
-    if (lost_nodes_.contains(plan_[i].node)) continue;
-    states_[i].phase = Phase::attaching;
-    executor_.attach(plan_[i], open_output_(i));
-  }
+  // An earlier driver may have fetched the last of their lines.
+  has_news_for_stop_ = std::ranges::any_of(plan_, &PlannedProcess::prompts_stop);
+  for (std::size_t i = 0; i < plan_.size(); ++i) attach_to(i);
 }
 
 void Job::take_over_services() {
   for (std::size_t i = 0; i < plan_.size(); ++i) {
-    if (!plan_[i].is_taken_over || lost_nodes_.contains(plan_[i].node)) continue;
-    states_[i].phase = Phase::attaching;
-    executor_.attach(plan_[i], open_output_(i));
+    if (plan_[i].is_taken_over) attach_to(i);
   }
+}
+
+void Job::attach_to(std::size_t process) {
+  if (lost_nodes_.contains(plan_[process].node)) return;
+  states_[process].phase = Phase::attaching;
+  executor_.attach(plan_[process], open_output_(process));
 }
 
 void Job::handle(const Event& event, double now) {
@@ -71,8 +69,7 @@ void Job::handle(const Event& event, double now) {
     if (output->is_ready) states_[found->second].is_ready = true;
     if (output->rate) latest_rate_ = output->rate;
     if (output->has_step && process.is_workload()) note_step(now);
-    has_steady_news_ =
-        has_steady_news_ || output->is_steady || process.role == profile_watcher_role;
+    if (output->is_steady || process.prompts_stop) has_news_for_stop_ = true;
   }
 }
 
@@ -248,11 +245,15 @@ bool Job::stage_is_over(double now) {
 
 Cutoff Job::reason_to_cut_off(double now) {
   if (interrupts_ > 0) return Cutoff::interrupted;
-  if (gives_up_on_a_service(now)) return Cutoff::not_ready;
+  for (const auto service : last_awaited_) {
+    if (!gives_up_on(service, now)) continue;
+    unready_ = service;
+    return Cutoff::not_ready;
+  }
   // Behind a broken link a process may have failed.
-  const bool may_have_settled = std::exchange(has_steady_news_, false) && has_settled_ &&
-                                stage_ == Stage::work && !any_link_is_down();
-  if (may_have_settled && has_settled_()) return Cutoff::steady;
+  const bool should_ask = std::exchange(has_news_for_stop_, false) && may_stop_ &&
+                          stage_ == Stage::work && !any_link_is_down();
+  if (should_ask && may_stop_()) return Cutoff::steady;
   return has_run_for_its_duration(now) ? Cutoff::duration : limit_reached(now);
 }
 
@@ -352,21 +353,16 @@ void Job::stop_clocks_for_services(double now) {
   last_awaited_ = services;
 }
 
-bool Job::gives_up_on_a_service(double now) {
-  std::set<std::size_t> hopeless;
-  for (std::size_t i = 0; !last_awaited_.empty() && i < plan_.size(); ++i) {
-    if (states_[i].phase == Phase::gone) hopeless.insert(plan_[i].probes.value_or(i));
+// It does so once the service or its probe is gone, or its time is up.
+bool Job::gives_up_on(std::size_t service, double now) {
+  for (std::size_t i = 0; i < plan_.size(); ++i) {
+    if (plan_[i].probes.value_or(i) == service && states_[i].phase == Phase::gone) return true;
   }
-  const auto found = std::ranges::find_if(last_awaited_, [&](std::size_t i) {
-    const double limit = time_to_get_ready(plan_[i]).count();
-    const double deadline = plan_[i].is_taken_over
-                                ? stage_entered_ + limit
-                                : std::max(states_[i].started.value_or(now) + limit,
-                                           stage_entered_ + std::min(limit, time_to_catch_up));
-    return hopeless.contains(i) || (!any_link_is_down() && reached(deadline, now));
-  });
-  if (found != last_awaited_.end()) unready_ = *found;
-  return found != last_awaited_.end();
+  if (any_link_is_down()) return false;
+  const double limit = time_to_get_ready(plan_[service]).count();
+  if (plan_[service].is_taken_over) return reached(stage_entered_ + limit, now);
+  const double caught_up = stage_entered_ + std::min(limit, time_to_catch_up);
+  return reached(std::max(states_[service].started.value_or(now) + limit, caught_up), now);
 }
 
 // Also sees to it that advance() is called at that time.

@@ -28,8 +28,8 @@ class Job {
   // Attaches only to the services that an earlier attempt has left running.
   void take_over_services();
   // Ends the work early once this says so. It is asked when a process reports steady steps, and
-  // when there is news of a profile.
-  void stop_when(std::function<bool()> has_settled) { has_settled_ = std::move(has_settled); }
+  // when one with `prompts_stop` prints.
+  void stop_when(std::function<bool()> may_stop) { may_stop_ = std::move(may_stop); }
   void handle(const Event& event, double now);
   // The first call stops the workload. A second one also stops the hooks that run after it.
   void interrupt();
@@ -53,6 +53,7 @@ class Job {
   std::optional<double> latest_rate() const { return latest_rate_; }
 
  private:
+  void attach_to(std::size_t process);
   void handle_host(const HostEvent& event, double now);
   void update(const remote::ProcessNews& news, double now);
   void lose(std::size_t node, const remote::HostLost& loss, double now);
@@ -67,7 +68,7 @@ class Job {
   bool is_ready(const PlannedProcess& process, double now);
   bool has_become_ready(std::size_t process) const;
   void stop_clocks_for_services(double now);
-  bool gives_up_on_a_service(double now);
+  bool gives_up_on(std::size_t service, double now);
   bool may_leave_services() const;
   bool reached(double time, double now);
   bool any_link_is_down() const;
@@ -77,7 +78,7 @@ class Job {
   const Fleet& fleet_;
   Executor& executor_;
   OpenOutput open_output_;
-  std::function<bool()> has_settled_;
+  std::function<bool()> may_stop_;
   std::vector<ProcessState> states_;
   std::map<std::string, std::size_t> by_key_;
   std::map<std::size_t, std::string> lost_nodes_;
@@ -90,7 +91,7 @@ class Job {
   int interrupts_ = 0;
   Cutoff cutoff_ = Cutoff::none;
   double cutoff_time_ = 0;
-  bool has_steady_news_ = false;
+  bool has_news_for_stop_ = false;
   std::vector<std::size_t> last_awaited_;
   std::size_t unready_ = 0;
   double stage_entered_;  // by this driver

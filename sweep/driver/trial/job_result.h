@@ -58,10 +58,10 @@ struct JobLimits {
   std::optional<Seconds> duration;   // counts from when all main processes run
 };
 
-// What became of a job's processes.
+// What became of a job's processes. It points into the Job.
 struct JobResult {
-  JobPlan plan;
-  std::vector<ProcessState> states;  // parallel to the plan
+  const JobPlan& plan;
+  const std::vector<ProcessState>& states;  // parallel to the plan
   JobLimits limits;
   Cutoff cutoff = Cutoff::none;
   double cutoff_time = 0;

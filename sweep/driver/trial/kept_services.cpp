@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <set>
+
+#include "results/analysis/lists.h"
 
 namespace sweep {
 namespace {
@@ -42,44 +43,55 @@ std::string reason_to_restart(const std::string& role, const JobPlan& running,
 
 }  // namespace
 
+KeptGroups groups_by_role(const JobPlan& services) {
+  KeptGroups groups;
+  for (const auto& process : services) groups[process.role] = process.spec.group;
+  return groups;
+}
+
 void KeptServices::add(const PlannedProcess& process, std::shared_ptr<remote::Output> output) {
   idle_.push_back({process, std::move(output)});
 }
 
+// With `pack`, a service on other hosts waits for the next trial there.
+bool KeptServices::is_in_the_way(const PlannedProcess& process,
+                                 const std::vector<std::size_t>& nodes) const {
+  return !experiment_.packs() || std::ranges::count(nodes, process.node) > 0;
+}
+
+// Of the groups in the way, it returns the processes of each role's first, and stops the others.
+JobPlan KeptServices::one_group_of_each_role(const std::vector<std::size_t>& nodes) {
+  KeptGroups first;
+  std::set<std::string> others;
+  for (const auto& [process, output] : idle_) {
+    if (!is_in_the_way(process, nodes)) continue;
+    const auto& group = process.spec.group;
+    if (first.emplace(process.role, group).first->second != group) others.insert(group);
+  }
+  for (const auto& group : others) stop_group(group);
+  JobPlan running;
+  for (const auto& [process, output] : idle_) {
+    if (results::value_at(first, process.role) == process.spec.group) running.push_back(process);
+  }
+  return running;
+}
+
 std::optional<JobPlan> KeptServices::plan_attempt(const std::vector<std::size_t>& nodes,
                                                   const Render& render) {
-  // With `pack`, a service on other hosts waits for the next trial there.
-  const auto is_in_the_way = [&](const PlannedProcess& process) {
-    return !experiment_.packs() || std::ranges::count(nodes, process.node) > 0;
-  };
-  while (true) {
-    std::map<std::string, std::string> groups;  // by role
-    std::set<std::string> unwanted;
-    for (const auto& [process, output] : idle_) {
-      if (!is_in_the_way(process)) continue;
-      const auto& group = process.spec.group;
-      if (groups.emplace(process.role, group).first->second != group) unwanted.insert(group);
-    }
-    JobPlan running;
-    for (const auto& [process, output] : idle_) {
-      const auto chosen = groups.find(process.role);
-      if (chosen != groups.end() && chosen->second == process.spec.group)
-        running.push_back(process);
-    }
-    auto plan = render(running);
-    for (const auto& [role, group] : groups) {
-      const auto reason = reason_to_restart(role, running, plan);
-      if (reason.empty()) continue;
-      observer_.note(fmt::format("{} starts anew, since {}", role, reason));
-      unwanted.insert(group);
-    }
-    if (unwanted.empty()) {
-      if (std::ranges::any_of(stopping_, is_in_the_way)) return std::nullopt;
-      return plan;
-    }
-    // Their successors get other ports, which the remaining services may have been told.
-    for (const auto& group : unwanted) stop_group(group);
+  const JobPlan running = one_group_of_each_role(nodes);
+  auto plan = render(running);
+  const auto idle_before = idle_.size();
+  for (const auto& [role, group] : groups_by_role(running)) {
+    const auto reason = reason_to_restart(role, running, plan);
+    if (reason.empty()) continue;
+    observer_.note(fmt::format("{} starts anew, since {}", role, reason));
+    stop_group(group);
   }
+  // Their successors get other ports, which the remaining services may have been told.
+  if (idle_.size() < idle_before) return plan_attempt(nodes, render);
+  const auto holds_it_up = [&](const auto& process) { return is_in_the_way(process, nodes); };
+  if (std::ranges::any_of(stopping_, holds_it_up)) return std::nullopt;
+  return plan;
 }
 
 std::vector<std::int64_t> KeptServices::hand_over(const PlannedProcess& process) {
@@ -121,13 +133,20 @@ void KeptServices::handle(const Event& event) {
       return (news->gone || !news->exists) && process.spec.key() == news->key;
     });
   } else if (std::holds_alternative<remote::HostLost>(host->news)) {
-    std::set<std::string> groups;
-    for (const auto& [process, output] : idle_) {
-      if (process.node == host->node) groups.insert(process.spec.group);
-    }
-    for (const auto& group : groups) stop_group(group);
-    std::erase_if(stopping_, [&](const auto& process) { return process.node == host->node; });
+    drop({host->node});
   }
+}
+
+void KeptServices::drop(const std::vector<std::size_t>& nodes) {
+  const auto is_there = [&](const auto& process) {
+    return std::ranges::count(nodes, process.node) > 0;
+  };
+  std::set<std::string> groups;
+  for (const auto& [process, output] : idle_) {
+    if (is_there(process)) groups.insert(process.spec.group);
+  }
+  for (const auto& group : groups) stop_group(group);
+  std::erase_if(stopping_, is_there);
 }
 
 void KeptServices::give_up_unreachable() {

@@ -9,9 +9,11 @@
 #include "sweep/driver/interfaces/executor.h"
 #include "sweep/driver/interfaces/fleet.h"
 #include "sweep/driver/interfaces/observer.h"
-#include "sweep/experiment/experiment.h"
+#include "sweep/plan/render.h"
 
 namespace sweep {
+
+KeptGroups groups_by_role(const JobPlan& services);
 
 // Holds the services that attempts have left running, until another attempt takes them over or
 // they are stopped. Nobody follows them meanwhile, so their output waits on the hosts.
@@ -34,6 +36,8 @@ class KeptServices {
 
   void stop_group(const std::string& group);
   void stop_all();
+  // Stops the services that have a process on these nodes, and does not wait for the nodes.
+  void drop(const std::vector<std::size_t>& nodes);
   void handle(const Event& event);
   // Leaves those behind a broken link to their lease.
   void give_up_unreachable();
@@ -44,6 +48,9 @@ class KeptServices {
     PlannedProcess process;
     std::shared_ptr<remote::Output> output;
   };
+
+  bool is_in_the_way(const PlannedProcess& process, const std::vector<std::size_t>& nodes) const;
+  JobPlan one_group_of_each_role(const std::vector<std::size_t>& nodes);
 
   const Experiment& experiment_;
   const Fleet& fleet_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "results/cause_names.h"
 #include "sweep/driver/trial/crowding.h"
 #include "sweep/driver/trial/file_warnings.h"
 #include "sweep/driver/trial/verdict.h"
@@ -20,15 +21,14 @@ LiveAttempt::LiveAttempt(Context context, KeptServices& kept, results::Trial tri
       kept_(&kept),
       trial_(std::move(trial)),
       nodes_(std::move(grant.nodes)),
+      involved_(nodes_involved(context.experiment, nodes_, context.fleet.nodes)),
       ports_in_use_(std::move(to_avoid)),
       limits_{context.experiment.timeout, context.experiment.stall},
       start_{.allocation = std::move(grant.allocation),
              .queued_seconds = grant.queued_seconds,
              .share = std::move(grant.share)} {
-  for (const auto node : nodes_involved(context_.experiment, nodes_, context_.fleet.nodes)) {
-    awaited_.insert(node);
-    context_.executor.list_ports(node);
-  }
+  awaited_.insert(involved_.begin(), involved_.end());
+  for (const auto node : involved_) context_.executor.list_ports(node);
 }
 
 LiveAttempt::LiveAttempt(Context context, KeptServices& kept, results::Trial trial,
@@ -37,6 +37,7 @@ LiveAttempt::LiveAttempt(Context context, KeptServices& kept, results::Trial tri
       kept_(&kept),
       trial_(std::move(trial)),
       nodes_(std::move(nodes)),
+      involved_(nodes_involved(context.experiment, nodes_, context.fleet.nodes)),
       limits_{context.experiment.timeout, context.experiment.stall},
       start_(std::move(start)) {
   create_job(plan_as_journalled(), now);
@@ -47,8 +48,7 @@ LiveAttempt::LiveAttempt(Context context, const std::string& name, int number, J
                          double now)
     : context_(context),
       limits_{.stall = context.experiment.stall},
-      start_{.trial_id = name, .number = number, .time = now},
-      is_trial_(false) {
+      start_{.trial_id = name, .number = number, .time = now} {
   record_processes(plan);
   context_.executor.submit(plan);
   create_job(std::move(plan), now);
@@ -100,9 +100,11 @@ void LiveAttempt::create_job(JobPlan plan, double now) {
     context_.fleet.ports_handed_out[context_.fleet.nodes[process.node].address].insert(
         process.port);
   }
-  if (is_trial_ && !trial_.profiled) limits_.duration = context_.experiment.duration;
+  if (is_trial() && !trial_.profiled) limits_.duration = context_.experiment.duration;
   job_.emplace(std::move(plan), limits_, context_.fleet, context_.executor, open_output, now);
-  if (is_trial_ && (context_.experiment.steady || trial_.profiled)) {
+  if (trial_.profiled) {
+    job_->stop_when([this] { return context_.recorder.has_written_profiles(start_); });
+  } else if (is_trial() && context_.experiment.steady) {
     job_->stop_when([this] { return context_.recorder.has_settled(start_, job_->plan(), trial_); });
   }
 }
@@ -128,16 +130,14 @@ void LiveAttempt::handle(const Event& event, double now) {
   if (!job_ && ports != nullptr && awaited_.erase(host->node) > 0) {
     ports_in_use_[node.address].insert(ports->in_use.begin(), ports->in_use.end());
   } else if (!job_ && (context_.fleet.health[host->node] == Health::down || lacks_setup)) {
-    done_ = done_ ||
-            std::ranges::count(nodes_involved(context_.experiment, nodes_, context_.fleet.nodes),
-                               host->node) > 0;
+    done_ = done_ || std::ranges::count(involved_, host->node) > 0;
   } else if (job_ && (collected != nullptr || lost != nullptr) && awaited_.erase(host->node) > 0) {
     const auto& error = lost != nullptr ? lost->reason : collected->error;
     if (collected != nullptr) file_notes_.push_back(collected->notes);
     if (collected != nullptr && collected->clock)
       clocks_[host->node] = {node.name, collected->clock->offset, collected->clock->error};
     if (error.empty() || (fetched_files(context_.experiment).empty() && !trial_.profiled)) return;
-    warnings_.push_back(fmt::format("no files were collected from {}: {}", node.name, error));
+    warn_of_missing_files(host->node, error);
   }
 }
 
@@ -151,15 +151,14 @@ void LiveAttempt::interrupt() {
 
 // A trial stays open in the journal, so a resumed run attaches to it and fetches the rest.
 void LiveAttempt::run_out_of_time(const TimeUpEvent& event) {
-  const bool is_teardown = !is_trial_ && start_.trial_id == "teardown";
-  const bool teardown_follows = !is_teardown && !context_.experiment.hooks.teardown.empty();
+  const bool teardown_follows = !is_teardown() && !context_.experiment.hooks.teardown.empty();
   if (done_ || (event.spares_time_for_teardown && !teardown_follows)) return;
   for (std::size_t i = 0; job_ && i < job_->plan().size(); ++i) {
     if (job_->states()[i].phase == ProcessState::Phase::running) {
       context_.executor.stop(job_->plan()[i]);
     }
   }
-  if (is_teardown) {
+  if (is_teardown()) {
     end_.emplace().warnings = {
         "the teardown was cut short, since a signal ends the run within 10 s; it runs again at the "
         "end of `sweep resume`"};
@@ -179,7 +178,7 @@ double LiveAttempt::advance(double now) {
   if (done_) return wake_at;
   if (!job_ && awaited_.empty()) begin(now);
   if (!job_) return wake_at;
-  if (is_trial_) look_for_skip_request(now);
+  if (is_trial()) look_for_skip_request(now);
   wake_at = job_->advance(now);
   if (job_->is_done() && !collecting_) collect();
   if (collecting_ && awaited_.empty()) finish(now);
@@ -202,11 +201,8 @@ void LiveAttempt::begin(double now) {
     ports.insert(handed_out.begin(), handed_out.end());
   }
   const auto render = [&](const JobPlan& running) {
-    KeptGroups taken_over;
-    for (const auto& process : running) {
-      taken_over[process.role] = process.spec.group;
+    for (const auto& process : running)
       ports_in_use_[nodes[process.node].address].insert(process.port);
-    }
     const auto free_port = free_ports(ports_in_use_);
     const auto choose_port = [&](const std::string& role, int rank, const Node& node) {
       for (const auto& process : running) {
@@ -215,9 +211,9 @@ void LiveAttempt::begin(double now) {
       return free_port(role, rank, node);
     };
     return render_trial(context_.experiment, trial_, number, nodes, nodes_, choose_port,
-                        start_.share, taken_over);
+                        start_.share, groups_by_role(running));
   };
-  auto planned = kept_->plan_attempt(nodes_involved(context_.experiment, nodes_, nodes), render);
+  auto planned = kept_->plan_attempt(involved_, render);
   if (!planned) return;
   auto& plan = *planned;
   start_.trial_id = trial_.id;
@@ -248,12 +244,17 @@ void LiveAttempt::collect() {
   }
 }
 
+void LiveAttempt::warn_of_missing_files(std::size_t node, const std::string& why) {
+  warnings_.push_back(
+      fmt::format("no files were collected from {}: {}", context_.fleet.nodes[node].name, why));
+}
+
 void LiveAttempt::finish(double now) {
   const auto result = job_->result();
   const auto& plan = result.plan;
   keep_services(result);
   auto logs = context_.recorder.read_logs(start_, plan, trial_);
-  if (!is_trial_) logs.measurement = {};
+  if (!is_trial()) logs.measurement = {};
   // What our own signal made a hanging process print says nothing about why it hung.
   const bool hung = result.cutoff == Cutoff::timeout || result.cutoff == Cutoff::stalled;
   for (std::size_t i = 0; hung && i < plan.size(); ++i) {
@@ -270,10 +271,7 @@ void LiveAttempt::finish(double now) {
   // An attempt that was cut short says nothing of what the trial writes.
   if (end_->status != results::Status::lost && end_->status != results::Status::interrupted &&
       end_->status != results::Status::skipped) {
-    for (const auto node : lost_with_files_) {
-      warnings_.push_back(fmt::format("no files were collected from {}: the host was lost",
-                                      context_.fleet.nodes[node].name));
-    }
+    for (const auto node : lost_with_files_) warn_of_missing_files(node, "the host was lost");
     const auto more = file_warnings(context_.experiment.collect, plan, file_notes_);
     if (!trial_.profiled) warnings_.insert(warnings_.end(), more.begin(), more.end());
   }
@@ -283,7 +281,7 @@ void LiveAttempt::finish(double now) {
     context_.recorder.read_profiles(start_, *end_);
   }
   // The hosts keep their copies until the result is safe.
-  if (is_trial_) context_.recorder.append(*end_);
+  if (is_trial()) context_.recorder.append(*end_);
   std::set<std::pair<std::size_t, std::string>> released;
   for (std::size_t i = 0; i < plan.size(); ++i) {
     if (result.states[i].left_running) released.emplace(plan[i].node, plan[i].spec.group);
@@ -326,6 +324,12 @@ void LiveAttempt::blame_ended_allocation() {
   end_->failure->summary = ending->text;
   end_->failure->remedy = ending->remedy;
   end_->failure->evidence.clear();
+}
+
+bool lost_contact(const results::AttemptEnd& end) {
+  using namespace results::causes;
+  return end.cause == host_lost || end.cause == lease_expired || end.cause == host_hung ||
+         end.cause == disk_hung || end.cause == engine_hung;
 }
 
 std::string describe_failed_setup(const results::Failure& failure) {

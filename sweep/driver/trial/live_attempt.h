@@ -53,8 +53,11 @@ class LiveAttempt {
   double advance(double now);
 
   bool is_done() const { return done_; }
+  bool is_trial() const { return kept_ != nullptr; }
+  bool is_teardown() const { return !is_trial() && start_.trial_id == "teardown"; }
   const results::Trial& trial() const { return trial_; }
-  const std::vector<std::size_t>& nodes() const { return nodes_; }
+  // The trial's nodes, followed by any other nodes on which its roles run.
+  const std::vector<std::size_t>& involved_nodes() const { return involved_; }
   const results::AttemptStart& start() const { return start_; }
   // There is no job until the ports are chosen, and never one if a host or its setup is lost first.
   const std::optional<Job>& job() const { return job_; }
@@ -68,6 +71,7 @@ class LiveAttempt {
   void run_out_of_time(const TimeUpEvent& event);
   void look_for_skip_request(double now);
   void collect();
+  void warn_of_missing_files(std::size_t node, const std::string& why);
   void finish(double now);
   void keep_services(const JobResult& result);
   void blame_ended_allocation();
@@ -76,6 +80,7 @@ class LiveAttempt {
   KeptServices* kept_ = nullptr;  // null in a setup or a teardown
   results::Trial trial_;
   std::vector<std::size_t> nodes_;
+  std::vector<std::size_t> involved_;
   Ports ports_in_use_;
   JobLimits limits_;
   results::AttemptStart start_;
@@ -87,10 +92,12 @@ class LiveAttempt {
   std::set<std::size_t> lost_with_files_;
   std::map<std::size_t, results::ClockOffset> clocks_;  // by node
   double next_look_for_skip_ = 0;
-  bool is_trial_ = true;
   bool collecting_ = false;
   bool done_ = false;
 };
+
+// Whether an attempt ended because its hosts or its driver went away.
+bool lost_contact(const results::AttemptEnd& end);
 
 // The message includes the last lines of the process to blame.
 std::string describe_failed_setup(const results::Failure& failure);

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <tuple>
+#include <map>
 
 #include "results/cause_names.h"
 #include "results/telemetry/apply_samples.h"
@@ -21,37 +21,31 @@ struct Loss {
   std::string remedy;
 };
 
-std::optional<Loss> loss_of(const ProcessState& state) {
-  const auto how = state.abandoned ? state.abandoned_as : state.how;
-  if (how == Ending::vanished) {
-    return Loss{results::causes::host_lost, "the host was lost",
-                "check the host, then `sweep resume`"};
-  }
-  if (how == Ending::host_hung) {
-    return Loss{results::causes::host_hung, "the host hung",
-                "look for a lack of memory or a stuck driver in its `dmesg`, then `sweep resume`"};
-  }
-  if (how == Ending::disk_hung) {
-    return Loss{results::causes::disk_hung, "the disk under the host's temporary folder hung",
-                "check that disk, or set $TMPDIR there to a local one, then `sweep resume`"};
-  }
-  if (how == Ending::engine_hung) {
-    return Loss{results::causes::engine_hung, "the container engine hung",
-                "restart the engine on that host, then `sweep resume`"};
-  }
-  if (how == Ending::engine_lost) {
-    return Loss{"engine_lost", "the container engine went away",
-                "check the engine's own log, then `sweep resume`"};
-  }
-  if (how == Ending::disk_full) {
-    return Loss{"disk_full", "the host's temporary folder is full",
-                "free some space in $TMPDIR or /tmp there, then `sweep resume`"};
-  }
-  if (how == Ending::expired) {
-    return Loss{results::causes::lease_expired, "the lease ran out while the driver was away",
-                "a longer `lease` lets trials outlive longer absences"};
-  }
-  return std::nullopt;
+// Returns null unless the process was lost.
+const Loss* loss_of(const ProcessState& state) {
+  using namespace results::causes;
+  static const std::map<std::optional<Ending>, Loss> losses{
+      {Ending::vanished, {host_lost, "the host was lost", "check the host, then `sweep resume`"}},
+      {Ending::host_hung,
+       {host_hung, "the host hung",
+        "look for a lack of memory or a stuck driver in its `dmesg`, then `sweep resume`"}},
+      {Ending::disk_hung,
+       {disk_hung, "the disk under the host's temporary folder hung",
+        "check that disk, or set $TMPDIR there to a local one, then `sweep resume`"}},
+      {Ending::engine_hung,
+       {engine_hung, "the container engine hung",
+        "restart the engine on that host, then `sweep resume`"}},
+      {Ending::engine_lost,
+       {"engine_lost", "the container engine went away",
+        "check the engine's own log, then `sweep resume`"}},
+      {Ending::disk_full,
+       {"disk_full", "the host's temporary folder is full",
+        "free some space in $TMPDIR or /tmp there, then `sweep resume`"}},
+      {Ending::expired,
+       {lease_expired, "the lease ran out while the driver was away",
+        "a longer `lease` lets trials outlive longer absences"}}};
+  const auto found = losses.find(state.abandoned ? state.abandoned_as : state.how);
+  return found == losses.end() ? nullptr : &found->second;
 }
 
 bool failed_by_itself(const ProcessState& state) {
@@ -67,21 +61,21 @@ class Judge {
     const auto& limits = job_.limits;
     end_ = {.trial_id = attempt_.trial_id, .number = attempt_.number};
     record_processes(now);
-    const auto lost = first([&](auto i) { return plan_[i].is_essential() && loss_of(states_[i]); });
+    const auto lost =
+        first([&](auto i) { return plan_[i].is_essential() && loss_of(states_[i]) != nullptr; });
     const auto failed = first([&](auto i) {
       return (plan_[i].is_essential() && failed_by_itself(states_[i])) || has_quit(i);
     });
     const auto finished = work_finished();
+    const bool was_sound = !ended_before_cutoff(failed) && !ended_before_cutoff(lost);
 
     if (finished && !(failed && states_[*failed].ended < *finished)) {
       accept(logs_.measurement);
-    } else if (job_.cutoff == Cutoff::steady && !ended_before_cutoff(failed) &&
-               !ended_before_cutoff(lost)) {
+    } else if (job_.cutoff == Cutoff::steady && was_sound) {
       end_.stopped_early = true;
       end_.steady_within = logs_.steady_within;
       accept(logs_.estimate);
-    } else if (job_.cutoff == Cutoff::duration && !ended_before_cutoff(failed) &&
-               !ended_before_cutoff(lost)) {
+    } else if (job_.cutoff == Cutoff::duration && was_sound) {
       record_timed_end();
     } else if (job_.cutoff == Cutoff::skipped) {
       end_.status = Status::skipped;
@@ -125,6 +119,12 @@ class Judge {
   }
 
   std::string label(std::size_t i) const { return attempt_.processes[i].label(); }
+
+  // Returns ": " and the process's last line, if it has one.
+  std::string last_line_suffix(std::size_t i) const {
+    const auto& lines = logs_.processes[i].last_lines;
+    return lines.empty() ? "" : ": " + lines.back();
+  }
 
   // A server that loses its engine may shut down in good order. One that is not kept may have
   // been meant to serve a single client.
@@ -248,8 +248,7 @@ class Judge {
     } else if (!probe) {
       summary += ": no line matched " + service.ready->text;
     }
-    if (probe && !states_[process].succeeded() && !logs_.processes[*probe].last_lines.empty())
-      summary += ": " + logs_.processes[*probe].last_lines.back();
+    if (probe && !states_[process].succeeded()) summary += last_line_suffix(*probe);
     set_failure(Status::failed, process, summary, remedy);
     end_.cause = results::causes::not_ready;
     if (weight(process) == 2) explain(logs_.processes[process].cause);
@@ -271,19 +270,17 @@ class Judge {
       return plan_[i].ready && states_[i].succeeded() && states_[i].ended < states_[blamed].ended;
     });
     if (!service) return;
-    const auto& lines = logs_.processes[*service].last_lines;
-    end_.warnings.push_back(fmt::format("{} had already ended, with exit status 0{}",
-                                        label(*service), lines.empty() ? "" : ": " + lines.back()));
+    end_.warnings.push_back(label(*service) + " had already ended, with exit status 0" +
+                            last_line_suffix(*service));
   }
 
   void blame_slowness(Status status, std::string_view what, Seconds limit,
                       const std::string& remedy) {
     const auto was_stopped = [&](std::size_t i) { return states_[i].how == Ending::stopped; };
-    const auto process = first([&](auto i) {
-                           return was_stopped(i) && plan_[i].is_workload() && weight(i) == 2;
-                         }).value_or(first([&](auto i) {
-                                       return was_stopped(i) && plan_[i].ends_stage();
-                                     }).value_or(first_main()));
+    const auto telling =
+        first([&](auto i) { return was_stopped(i) && plan_[i].is_workload() && weight(i) == 2; });
+    const auto awaited = first([&](auto i) { return was_stopped(i) && plan_[i].ends_stage(); });
+    const auto process = telling.value_or(awaited.value_or(first_main()));
     set_failure(
         status, process,
         fmt::format("{} {} in {}", what, results::format_duration(limit.count()), label(process)),
@@ -293,8 +290,7 @@ class Judge {
       end_.failure->summary += ": it hung after its result was printed";
       end_.failure->remedy =
           "see why it does not exit, such as a rank that waits in destroy_process_group or a "
-          "thread "
-          "that lives on; more time is unlikely to help";
+          "thread that lives on; more time is unlikely to help";
     }
     // Stopping a job breaks its connections, which says nothing about why it hung.
     if (weight(process) == 2) explain(logs_.processes[process].cause);
@@ -338,11 +334,9 @@ class Judge {
       if (plan_[i].is_essential() || plan_[i].kind == results::ProcessKind::telemetry ||
           plan_[i].probes)
         continue;
-      const auto& lines = logs_.processes[i].last_lines;
       if (failed_by_itself(states_[i])) {
         end_.warnings.push_back(fmt::format("{} ended with exit status {}{}", label(i),
-                                            states_[i].status,
-                                            lines.empty() ? "" : ": " + lines.back()));
+                                            states_[i].status, last_line_suffix(i)));
       } else if (plan_[i].ends_stage() && states_[i].how && !states_[i].succeeded()) {
         end_.warnings.push_back(label(i) + " did not finish");
       }

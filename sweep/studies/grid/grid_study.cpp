@@ -42,12 +42,10 @@ std::vector<double> headlines_of(const std::vector<results::Trial>& repeats,
 std::vector<results::Trial> with_earlier_ids(std::vector<results::Trial> trials,
                                              const results::Run& earlier) {
   if (earlier.start().trials.empty()) return trials;
-  const auto key_of = [](const results::Trial& trial) {
-    return fmt::format("{} {}", results::point_key(trial.parameters), trial.repeat);
-  };
   std::unordered_map<std::string, std::string> ids;
-  for (const auto& trial : earlier.start().trials) ids.emplace(key_of(trial), trial.id);
-  for (auto& trial : trials) trial.id = results::value_at(ids, key_of(trial)).value_or(trial.id);
+  for (const auto& trial : earlier.start().trials) ids.emplace(repeat_key(trial), trial.id);
+  for (auto& trial : trials)
+    trial.id = results::value_at(ids, repeat_key(trial)).value_or(trial.id);
   return trials;
 }
 

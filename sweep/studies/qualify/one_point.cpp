@@ -4,7 +4,6 @@
 #include <functional>
 #include <set>
 
-#include "results/analysis/summary.h"
 #include "results/parameters.h"
 #include "sweep/cli/errors.h"
 #include "sweep/plan/grid.h"

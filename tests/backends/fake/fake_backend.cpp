@@ -60,7 +60,7 @@ class ServiceRun : public BackendRun, Allocator, Executor {
   std::vector<std::size_t> join(int ticket, Fleet& fleet) override {
     const auto& request = requests_.at(ticket);
     std::vector<std::size_t> nodes;
-    for (int number = 1; number <= request.shapes.front().nodes; ++number) {
+    for (int number = 1; number <= request.trial.num_nodes; ++number) {
       nodes.push_back(fleet.add(service_node(fmt::format("algo-{}", number))));
       jobs_[nodes.back()] = folder_ / request.token;
     }

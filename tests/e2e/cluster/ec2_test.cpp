@@ -23,6 +23,9 @@ command: >-
               HasSubstr("rents 2 × g5.12xlarge and 2 × c5.large for ps, at $14.40 an hour"));
   EXPECT_THAT(outcome.err,
               AllOf(HasSubstr("of waiting for instances"), Not(HasSubstr(" in job "))));
+  EXPECT_THAT(outcome.err,
+              ::testing::ContainsRegex("% idle; [0-9.ms]+ of waiting for instances\n"));
+  EXPECT_THAT(outcome.err, Not(HasSubstr("in the queue")));
   EXPECT_THAT(outcome.out, HasSubstr("\tcost\twork_per_dollar\t"));
   EXPECT_THAT(logs("report.html"), ElementsAre(HasSubstr("images/$")));
 

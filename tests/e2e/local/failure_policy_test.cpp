@@ -68,6 +68,23 @@ TEST_F(FailurePolicy, PruneSkipsWhatIsAtLeastAsLargeInAllNamedAxesUntilARetryRun
   EXPECT_EQ(statuses(), Words(8, "ok"));
 }
 
+TEST_F(FailurePolicy, WithPackAPrunedPointWaitsForTheRetryOfWhatPrunedIt) {
+  create({"oom1"});
+  const auto words = steered("{{b}}", "parameters: {b: [1, 2], num_nodes: [1]}\nprune: [b]", 2);
+  EXPECT_EQ(sweep(words).status, 1);
+  EXPECT_THAT(ran(), ElementsAre("1"));
+
+  auto retry = words;
+  retry.insert(retry.end(), {"--resume", "--retry-failed", "--pack"});
+  const auto outcome = sweep(retry);
+  EXPECT_THAT(ran(), ElementsAre("1")) << outcome;
+  EXPECT_THAT(statuses(), UnorderedElementsAre("failed", "skipped"));
+
+  erase({"oom1"});
+  EXPECT_EQ(sweep(retry).status, 0);
+  EXPECT_THAT(ran(), ElementsAre("1", "2"));
+}
+
 TEST_F(FailurePolicy, RetryRunsOnlyTheFailuresOfTheNamedPointsAndEachKeepsOneResult) {
   create({"fail1", "hold2", "mute3", "fail5"});
   const auto arguments = steered("{{x}}", "parameters: {x: [1, 3, 4, 5]}");

@@ -1,6 +1,7 @@
 #include "tests/sweep/driver/simulated_site.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "sweep/backends/shell/spool_workspace.h"
 #include "sweep/driver/schedule.h"
@@ -19,7 +20,12 @@ void SimulatedSite::open() {
   queue_.clear();
   tokens_.clear();
   links_.clear();
-  if (!terms_.per_trial) return;
+  if (!terms_.per_trial) {
+    auto& all = allocations_[tokens_[0]];
+    all.resize(hosts_.size());
+    std::iota(all.begin(), all.end(), 0);
+    return;
+  }
   // The journal is all that a new driver has to find them by.
   for (const auto& request : run_.node_requests()) {
     if (!has_open_attempt(request.token)) end(request.token);
@@ -40,7 +46,7 @@ void SimulatedSite::post(int ticket, Answer kind) {
 
 void SimulatedSite::request(const sweep::NodeRequest& request) {
   const auto& journalled = run_.node_requests();
-  if (!terms_.nodes_exist && (journalled.empty() || journalled.back().token != request.token)) {
+  if (journalled.empty() || journalled.back().token != request.token) {
     world_.fail("orphan: nodes were asked for before the journal knew of it");
   }
   tokens_[request.ticket] = request.token;
@@ -63,8 +69,8 @@ void SimulatedSite::serve() {
         };
         if (std::ranges::none_of(allocations_, has_it)) free.push_back(host);
       }
-      if (std::ssize(free) < request.shapes.front().nodes) return false;
-      free.resize(request.shapes.front().nodes);
+      if (std::ssize(free) < request.trial.num_nodes) return false;
+      free.resize(request.trial.num_nodes);
       allocations_[request.token] = free;
     }
     post(request.ticket, Answer::granted);
@@ -103,7 +109,7 @@ std::vector<std::size_t> SimulatedSite::join(int ticket, sweep::Fleet& fleet) {
 void SimulatedSite::release(int ticket) {
   queue_.remove_if([&](const sweep::NodeRequest& request) { return request.ticket == ticket; });
   // A trial that is still open was left to its lease, and a later driver looks for it.
-  if (terms_.per_trial && !has_open_attempt(tokens_.at(ticket))) end(tokens_.at(ticket));
+  if (!has_open_attempt(tokens_.at(ticket))) end(tokens_.at(ticket));
 }
 
 void SimulatedSite::end(const std::string& token) {
@@ -118,7 +124,7 @@ std::vector<std::size_t> SimulatedSite::end_allocation_of(std::size_t host) {
     return std::ranges::count(links_, token, &Link::token) > 0;
   };
   for (const auto& [ticket, token] : tokens_) {
-    if (terms_.nodes_exist || !allocations_.contains(token) || !is_joined(token)) continue;
+    if (!terms_.per_trial || !allocations_.contains(token) || !is_joined(token)) continue;
     auto its_hosts = allocations_.at(token);
     if (std::ranges::count(its_hosts, host) == 0) continue;
     end(token);

@@ -31,10 +31,9 @@ class Simulation : sweep::EventSource, sweep::Recorder, sweep::Observer, sweep::
     for (std::size_t index = 0; index < host_count; ++index) hosts_.emplace_back(world_, index);
     plan_sweep(seed);
     const auto bit = [&](int number) { return ((seed >> number) & 1U) != 0; };
-    site_.emplace(world_, hosts_, run_, events_, experiment_,
-                  sweep::Allocator::Terms{.per_trial = bit(6),
-                                          .most_at_once = experiment_.packs() ? 2 : 1,
-                                          .nodes_exist = !bit(6) && !bit(7)});
+    site_.emplace(
+        world_, hosts_, run_, events_, experiment_,
+        sweep::Allocator::Terms{.per_trial = bit(6), .most_at_once = experiment_.packs() ? 2 : 1});
   }
 
   Outcome complete() {
@@ -361,7 +360,8 @@ class Simulation : sweep::EventSource, sweep::Recorder, sweep::Observer, sweep::
 
   void progress(const sweep::Progress&) override {}
   void trial_started(const results::Trial&, const results::AttemptStart&) override {}
-  void trial_ended(const results::Trial&, const results::AttemptEnd&) override {}
+  void trial_ended(const results::Trial&, const results::AttemptStart&,
+                   const results::AttemptEnd&) override {}
   void note(const std::string&) override {}
   void warn(const std::string&) override {}
   void echo(const std::string&) override {}

@@ -32,7 +32,7 @@ const int stride = chosen_stride();
 
 TEST(Simulation, NoFaultAtAnyStepOrphansLosesOrDoublesAnything) {
   int schedules = 0;
-  for (const std::uint32_t seed : {0, 1, 6, 8, 15, 19, 32, 39, 70, 103, 132}) {
+  for (const std::uint32_t seed : {0, 1, 4, 6, 8, 15, 19, 32, 39, 70, 103}) {
     ASSERT_TRUE(keeps_its_promises(seed, {}));
     const int steps = simulation::simulate(seed, {}).steps;
     for (int step = 0; step < steps; step += stride) {

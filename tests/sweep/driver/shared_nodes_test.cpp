@@ -1,26 +1,23 @@
-// What the driver asks of an Allocator that serves a whole run.
+// How the driver uses the nodes that serve a whole run.
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <deque>
 
 #include "sweep/backends/shell/spool_workspace.h"
-#include "sweep/cli/errors.h"
 #include "sweep/driver/driver.h"
 #include "tests/sweep/experiment/loading.h"
 
 namespace {
 
-using Reply = sweep::AllocationEvent::Kind;
-
-// Rents three nodes, on which every process ends well at once.
-class RentedNodes : public testing::Test,
-                    sweep::Allocator,
-                    sweep::Executor,
-                    sweep::EventSource,
-                    sweep::Recorder,
-                    sweep::Observer,
-                    sweep::Study {
+// Three nodes, on which every process ends well at once.
+class WholeRunNodes : public testing::Test,
+                      sweep::Allocator,
+                      sweep::Executor,
+                      sweep::EventSource,
+                      sweep::Recorder,
+                      sweep::Observer,
+                      sweep::Study {
  protected:
   void run_two_trials() {
     run_.apply(results::RunStart{
@@ -31,27 +28,15 @@ class RentedNodes : public testing::Test,
   }
 
   std::vector<std::string> calls;
-  Reply reply = Reply::granted;
   std::optional<std::size_t> stuck_node;
 
  private:
   Terms terms() const override { return {}; }
-  void request(const sweep::NodeRequest& request) override {
-    for (const auto& shape : request.shapes) {
-      calls.push_back(fmt::format("request {} '{}' {}x{}", request.token, shape.role, shape.nodes,
-                                  shape.gpus_per_node));
-    }
-    events_.emplace_back(sweep::AllocationEvent{request.ticket, reply, "no quota"});
-  }
   std::vector<std::size_t> join(int, sweep::Fleet& fleet) override {
     for (const auto* name : {"a", "b", "c"})
       fleet.add(sweep::with_spool({.name = name, .gpus = {0, 1, 2, 3}}, {}, experiment_));
     return {0, 1, 2};
   }
-  void release_node(int, std::size_t node) override {
-    calls.push_back(fmt::format("release node {}", node));
-  }
-  void release(int) override { calls.emplace_back("release"); }
 
   void start(const sweep::PlannedProcess& process, std::shared_ptr<remote::Output>) override {
     if (process.role == "worker") calls.push_back(fmt::format("worker on {}", process.node));
@@ -66,6 +51,7 @@ class RentedNodes : public testing::Test,
   void list_ports(std::size_t node) override {
     events_.emplace_back(sweep::HostEvent{node, remote::PortsListed{}});
   }
+  void release(int) override {}
   void release(std::size_t, const std::string&) override {}
 
   double now() override { return 0; }
@@ -77,9 +63,7 @@ class RentedNodes : public testing::Test,
 
   const results::Run& run() const override { return run_; }
   void append(const results::TrialsAdded&) override {}
-  void append(const results::NodesRequested& record) override {
-    calls.push_back("journal " + record.token);
-  }
+  void append(const results::NodesRequested&) override { calls.emplace_back("request"); }
   void append(const results::AttemptStart& record) override { run_.apply(record); }
   void append(const results::AttemptEnd& record) override { run_.apply(record); }
   std::shared_ptr<remote::Output> open_output(const results::AttemptStart&, const sweep::JobPlan&,
@@ -95,7 +79,8 @@ class RentedNodes : public testing::Test,
 
   void progress(const sweep::Progress&) override {}
   void trial_started(const results::Trial&, const results::AttemptStart&) override {}
-  void trial_ended(const results::Trial&, const results::AttemptEnd&) override {}
+  void trial_ended(const results::Trial&, const results::AttemptStart&,
+                   const results::AttemptEnd&) override {}
   void note(const std::string&) override {}
   void warn(const std::string&) override {}
   void echo(const std::string&) override {}
@@ -113,18 +98,10 @@ class RentedNodes : public testing::Test,
   std::deque<sweep::Event> events_;
 };
 
-TEST_F(RentedNodes, AreJournalledThenAskedForInEachRolesShapeAndGivenBackOnceUseless) {
+TEST_F(WholeRunNodes, NeedNoRequestAndOneWithAStuckProcessGetsNoFurtherTrial) {
   stuck_node = 0;
   run_two_trials();
-  EXPECT_THAT(calls,
-              testing::ElementsAre("journal r", "request r '' 2x4", "request r 'ps' 1x0",
-                                   "worker on 0", "release node 0", "worker on 1", "release"));
-}
-
-TEST_F(RentedNodes, ThatAreRefusedEndTheRunWithTheReason) {
-  reply = Reply::rejected;
-  EXPECT_EQ(loading::refusal([&] { run_two_trials(); }), "no quota");
-  EXPECT_EQ(calls.back(), "release");
+  EXPECT_THAT(calls, testing::ElementsAre("worker on 0", "worker on 1"));
 }
 
 }  // namespace
