@@ -77,6 +77,11 @@ std::size_t display_width(std::string_view text) {
   return width;
 }
 
+std::size_t start_of_character(std::string_view text, std::size_t at) {
+  while (at > 0 && at < text.size() && (text[at] & 0xC0) == 0x80) --at;
+  return at;
+}
+
 std::string format_value(double value) {
   const double size = std::abs(value);
   if (size == 0) return "0";
@@ -90,6 +95,8 @@ std::string count_of(std::size_t count, std::string_view noun) {
 }
 
 std::string format_percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
+
+std::string format_change(double share) { return fmt::format("{:+.1f}%", 100 * share); }
 
 std::string format_duration(double seconds) {
   if (!std::isfinite(seconds)) return "?";

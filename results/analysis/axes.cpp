@@ -35,11 +35,11 @@ bool differs_among_points(const Summary& summary, const std::string& axis) {
 
 }  // namespace
 
-std::vector<std::string> axis_names(const Summary& summary) {
+std::vector<std::string> axis_names(const Summary& summary, Parameters Trial::*which) {
   std::vector<std::string> names;
   std::set<std::string_view> seen;
   for (const Point& point : summary.points) {
-    for (const Parameter& parameter : point.parameters())
+    for (const Parameter& parameter : point.first->*which)
       if (seen.insert(parameter.name).second) names.push_back(parameter.name);
   }
   return names;

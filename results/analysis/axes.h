@@ -10,9 +10,10 @@
 // How the axes of a run hang together. In a merged run, a point may lack an axis that others have.
 namespace results {
 
-// Returns the names of all axes, outermost first.
-std::vector<std::string> axis_names(const Summary& summary);
-// Returns those in which the points differ.
+// Returns the names of all axes, outermost first, or with &Trial::derived of all derived values.
+std::vector<std::string> axis_names(const Summary& summary,
+                                    Parameters Trial::*which = &Trial::parameters);
+// Returns the axes in which the points differ.
 std::vector<std::string> varying_axis_names(const Summary& summary);
 // Returns the point's values of these axes.
 Parameters values_on(const Point& point, const std::vector<std::string>& axes);

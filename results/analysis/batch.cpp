@@ -50,9 +50,9 @@ std::optional<NamedAmount> first_amount_named(const std::vector<NamedAmount>& na
 double devices_of(const Point& point) { return std::max(point.first->total_gpus(), 1); }
 
 std::optional<double> positive_mean(const Point& point, const std::string& metric) {
-  const auto found = point.metrics.find(metric);
-  if (found == point.metrics.end() || !(found->second.sample.mean > 0)) return std::nullopt;
-  return found->second.sample.mean;
+  const PointMetric* found = point.metric(metric);
+  if (found == nullptr || !(found->sample.mean > 0)) return std::nullopt;
+  return found->sample.mean;
 }
 
 std::optional<double> NamedAmount::at(const Point& point) const {
@@ -121,7 +121,7 @@ std::vector<BatchSource> batch_sources(const RunStart& start) {
 std::optional<std::string> varied_batch_axis(const Summary& summary) {
   const Point* first = nullptr;
   for (const Point& point : summary.points) {
-    if (summary.headline_of(point) == nullptr) continue;
+    if (!summary.has_result(point)) continue;
     if (first == nullptr) first = &point;
     for (const Parameter& axis : point.parameters()) {
       const Parameter* other = find_parameter(first->parameters(), axis.name);

@@ -45,12 +45,6 @@ double end_time_of(const Attempt& attempt, const std::vector<double>& driver_sta
   return latest;
 }
 
-double nodes_held_by(const Attempt& attempt) {
-  std::set<std::string> hosts(attempt.start.hosts.begin(), attempt.start.hosts.end());
-  for (const ProcessRecord& process : attempt.start.processes) hosts.insert(process.host);
-  return static_cast<double>(hosts.size());
-}
-
 std::map<const Attempt*, std::vector<std::string>> overlaps_among(
     const std::vector<TimedAttempt>& attempts) {
   std::map<const Attempt*, std::vector<std::string>> found;
@@ -94,7 +88,14 @@ std::vector<TimedAttempt> timed_attempts(const Summary& summary) {
   return timed;
 }
 
-TimeSpent time_spent(const Summary& summary, double seconds_around) {
+std::set<std::string> hosts_held_by(const AttemptStart& start) {
+  std::set<std::string> hosts(start.hosts.begin(), start.hosts.end());
+  for (const ProcessRecord& process : start.processes) hosts.insert(process.host);
+  return hosts;
+}
+
+TimeSpent time_spent(const Summary& summary, double seconds_around,
+                     const std::set<const Trial*>& left_out) {
   TimeSpent time;
   for (const MergedPart& part : summary.start().merged) {
     time.measuring += part.node_seconds[0];
@@ -110,13 +111,17 @@ TimeSpent time_spent(const Summary& summary, double seconds_around) {
   bool is_from_queue = false;
   const auto& drivers = summary.run->driver_starts();
   for (const auto& [attempt, trial, from, to] : timed_attempts(summary.whole())) {
+    if (left_out.contains(trial)) {
+      reached = std::max(reached, to);
+      continue;
+    }
     is_from_queue = is_from_queue || attempt->start.queued_seconds.has_value();
     time.seconds_queued += attempt->start.queued_seconds.value_or(0);
     const auto used =
         static_cast<double>(hosts_of(attempt->start).size()) * attempt->start.share.fraction();
     time.measuring += used * seconds_measuring(*attempt);
     in_trials += used * (to - from);
-    held += nodes_held_by(*attempt) * (to - from);
+    held += static_cast<double>(hosts_held_by(attempt->start).size()) * (to - from);
     // Between one driver and the next, the run does not hold the cluster.
     const auto next_driver = std::ranges::upper_bound(drivers, from);
     reached = std::max(reached, next_driver == drivers.begin() ? from : *(next_driver - 1));

@@ -24,9 +24,13 @@ struct TimeSpent {
   double total() const { return measuring + overhead + idle; }
 };
 
+// Returns the attempt's nodes, and all other hosts of its processes.
+std::set<std::string> hosts_held_by(const AttemptStart& start);
+
 // The journal does not cover a driver's pre-flight and clean-up, so pass them as `seconds_around`.
-// Nodes from a queue count only while a trial holds them.
-TimeSpent time_spent(const Summary& summary, double seconds_around = 0);
+// Nodes from a queue count only while a trial holds them. The trials `left_out` do not count.
+TimeSpent time_spent(const Summary& summary, double seconds_around = 0,
+                     const std::set<const Trial*>& left_out = {});
 // Does the same for the last driver, which was at work from `began` until `ended`.
 TimeSpent time_spent(const Summary& summary, double began, double ended);
 // Returns a line such as "cluster time: 1.2 node-hours; 81% measuring, 4% overhead, 15% idle".

@@ -65,6 +65,11 @@ Interval interval_of_change(const Sample& before, const Sample& after, double co
   return measured && measured->half_width() <= widest.half_width() ? *measured : widest;
 }
 
+bool has_value_of(const Summary& summary, const std::string& metric) {
+  return std::ranges::any_of(summary.points,
+                             [&](const Point& point) { return point.metric(metric) != nullptr; });
+}
+
 // Returns the old run's metric as both runs have it, or else why they do not.
 std::variant<MetricInfo, std::string> common_metric(const std::string& name, const Summary& before,
                                                     const Summary& after) {
@@ -72,10 +77,8 @@ std::variant<MetricInfo, std::string> common_metric(const std::string& name, con
   const auto& new_metrics = after.start().metrics;
   const auto was = std::ranges::find(old_metrics, name, &MetricInfo::name);
   const auto is = std::ranges::find(new_metrics, name, &MetricInfo::name);
-  const auto has_it = [&](const Point& point) { return point.metric(name) != nullptr; };
-  if (was == old_metrics.end() || std::ranges::none_of(before.points, has_it)) {
+  if (was == old_metrics.end() || !has_value_of(before, name))
     return "the old run has no value of it";
-  }
   if (is == new_metrics.end()) return "the new run does not measure it";
   if (was->unit != is->unit) {
     return fmt::format(R"(its unit was "{}" and is "{}" now)", was->unit, is->unit);
@@ -172,7 +175,7 @@ ComparedMetric gather_metric(const MetricInfo& metric, const std::vector<PointPa
   const auto side_of = [&](const Point* point) -> std::pair<std::optional<Sample>, std::string> {
     if (point == nullptr) return {std::nullopt, "absent"};
     if (const auto* found = point->metric(metric.name)) return {found->sample, point->status()};
-    return {std::nullopt, point->outcome == "ok" ? "no_metric" : point->outcome};
+    return {std::nullopt, point->why_no_value()};
   };
   ComparedMetric compared{.metric = metric};
   for (const PointPair& pair : pairs) {
@@ -317,8 +320,7 @@ Comparison compare_runs(const Summary& before, const Summary& after, double thre
                                   is_headline ? "old run's headline" : "gated metric", text,
                                   is_headline ? "" : ", or take it out of --gate")));
       }
-      const auto has_it = [&](const Point& point) { return point.metric(name) != nullptr; };
-      if (std::ranges::any_of(before.points, has_it)) comparison.left_out.push_back(text);
+      if (has_value_of(before, name)) comparison.left_out.push_back(text);
       continue;
     }
     ComparedMetric& compared = is_headline ? comparison : comparison.other_metrics.emplace_back();
@@ -329,10 +331,10 @@ Comparison compare_runs(const Summary& before, const Summary& after, double thre
     add_remarks(comparison.points[i], pairs[i], before, after);
   }
   judge_metrics(comparison);
-  for (const auto& more :
-       {fixed, differing_fields(pairs),
-        differences_between(environment_of(before.start()), environment_of(after.start()))})
-    comparison.environment.insert(comparison.environment.end(), more.begin(), more.end());
+  comparison.environment = fixed;
+  append_to(comparison.environment, differing_fields(pairs));
+  append_to(comparison.environment,
+            differences_between(environment_of(before.start()), environment_of(after.start())));
   return comparison;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "results/analysis/cluster_time.h"
 #include "results/analysis/work.h"
 #include "results/meaning/metric_meaning.h"
 #include "results/name_words.h"
@@ -32,10 +33,8 @@ HostPrices prices_of_hosts(const RunStart& start) {
 
 std::optional<double> price_of_attempt(const AttemptStart& start, const HostPrices& prices,
                                        std::set<std::string>& unpriced) {
-  std::set<std::string> hosts(start.hosts.begin(), start.hosts.end());
-  for (const ProcessRecord& process : start.processes) hosts.insert(process.host);
   double sum = 0;
-  for (const auto& host : hosts) {
+  for (const auto& host : hosts_held_by(start)) {
     const auto found = prices.find(host);
     if (found == prices.end()) return std::nullopt;
     const auto& [type, per_hour] = found->second;
@@ -48,18 +47,16 @@ std::optional<double> price_of_attempt(const AttemptStart& start, const HostPric
 
 std::optional<PointCost> cost_of_point(const Summary& summary, const Point& point,
                                        const HostPrices& prices, std::set<std::string>& unpriced) {
+  const auto trials = summary.ok_trials_of(point);
+  if (trials.empty()) return std::nullopt;
   PointCost cost;
-  int count = 0;
-  for (const std::size_t index : point.trials) {
-    const TrialResult& trial = summary.trials[index];
-    if (trial.status != Status::ok) continue;
-    const auto price = price_of_attempt(trial.attempt->start, prices, unpriced);
+  for (const TrialResult* trial : trials) {
+    const auto price = price_of_attempt(trial->attempt->start, prices, unpriced);
     if (!price) return std::nullopt;
     cost.per_hour += *price;
-    cost.per_trial += *price * trial.attempt->end->seconds / seconds_per_hour;
-    ++count;
+    cost.per_trial += *price * trial->attempt->end->seconds / seconds_per_hour;
   }
-  if (count == 0) return std::nullopt;
+  const auto count = static_cast<double>(trials.size());
   return PointCost{cost.per_hour / count, cost.per_trial / count};
 }
 
@@ -81,9 +78,7 @@ Costs costs_of(const Summary& summary) {
     costs.points.push_back(cost_of_point(summary, point, prices, costs.unpriced));
 
   const auto& metrics = summary.start().metrics;
-  const auto rate = counts_work_per_second(summary.headline)
-                        ? std::ranges::find(metrics, summary.headline.name, &MetricInfo::name)
-                        : std::ranges::find_if(metrics, counts_work_per_second);
+  const auto rate = std::ranges::find_if(metrics, counts_work_per_second);
   if (rate == metrics.end()) return costs;
   const auto slash = rate->unit.find('/');
   costs.work_unit = slash == std::string::npos || slash == 0 ? "work" : rate->unit.substr(0, slash);

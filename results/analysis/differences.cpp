@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "results/analysis/axes.h"
 #include "results/analysis/lists.h"
 #include "results/parameters.h"
 #include "results/secrets.h"
@@ -16,16 +17,9 @@ namespace {
 // Maps each axis to its value, or to null if the points differ in it.
 std::map<std::string, const Parameter*> sole_values(const Summary& summary) {
   std::map<std::string, const Parameter*> values;
-  std::map<std::string, std::size_t> counts;
-  for (const Point& point : summary.points) {
-    for (const Parameter& value : point.parameters()) {
-      const Parameter* first = values.try_emplace(value.name, &value).first->second;
-      counts[value.name] += first->text == value.text ? 1 : 0;
-    }
-  }
-  for (auto& [axis, value] : values) {
-    if (counts[axis] < summary.points.size()) value = nullptr;
-  }
+  for (const std::string& axis : axis_names(summary))
+    values[axis] = find_parameter(summary.points.front().parameters(), axis);
+  for (const std::string& axis : varying_axis_names(summary)) values[axis] = nullptr;
   return values;
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <stdexcept>
 #include <unordered_map>
 
@@ -60,7 +59,7 @@ std::vector<Factor> factors_of(const Summary& summary) {
     if (twin == factors.end()) {
       factors.push_back(std::move(factor));
     } else {
-      twin->axes.insert(twin->axes.end(), factor.axes.begin(), factor.axes.end());
+      append_to(twin->axes, factor.axes);
     }
   }
   return factors;
@@ -69,16 +68,13 @@ std::vector<Factor> factors_of(const Summary& summary) {
 // Returns the sets of points that are equal in all factors but this one.
 std::vector<std::vector<std::size_t>> sets_along(const std::vector<Factor>& factors,
                                                  const Factor& factor) {
-  std::map<std::vector<int>, std::size_t> indices;
-  std::vector<std::vector<std::size_t>> sets;
-  for (std::size_t point = 0; point < factor.levels.size(); ++point) {
-    if (factor.levels[point] == no_level) continue;
-    auto key = mapped(
-        factors, [&](const Factor& other) { return &other == &factor ? 0 : other.levels[point]; });
-    const auto [entry, is_new] = indices.try_emplace(std::move(key), sets.size());
-    (is_new ? sets.emplace_back() : sets[entry->second]).push_back(point);
-  }
-  return sets;
+  std::vector<std::size_t> points;
+  for (std::size_t point = 0; point < factor.levels.size(); ++point)
+    if (factor.levels[point] != no_level) points.push_back(point);
+  return grouped(std::move(points), [&](std::size_t point) {
+    return mapped(factors,
+                  [&](const Factor& other) { return &other == &factor ? 0 : other.levels[point]; });
+  });
 }
 
 struct PairAlongAxis {
@@ -90,7 +86,7 @@ class EffectFinder {
  public:
   explicit EffectFinder(const Summary& summary)
       : summary_(summary), factors_(factors_of(summary)), barred_(axis_that_bars_ranking(summary)) {
-    effects_.is_of_work = summary.ranks_by_work && !summary.work_source.empty();
+    effects_.is_of_work = summary.ranks_by_derived_work();
     effects_.lower_is_better = summary.headline.lower_is_better && !effects_.is_of_work;
     effects_.is_relative = std::ranges::all_of(summary.points, [&](const Point& point) {
       return !counts(point) || sample_at(point).mean > 0;
@@ -112,11 +108,12 @@ class EffectFinder {
   }
 
  private:
-  bool has_result(const Point& point) const { return summary_.headline_of(point) != nullptr; }
-  bool counts(const Point& point) const { return has_result(point) && point.doubts.empty(); }
+  bool counts(const Point& point) const {
+    return summary_.has_result(point) && point.doubts.empty();
+  }
   // A trial that is yet to run, or whose host was lost, says nothing of its setting.
   bool has_failed(const Point& point) const {
-    return !has_result(point) && (point.crashed > 0 || point.outcome == causes::pruned);
+    return !summary_.has_result(point) && (point.crashed > 0 || point.outcome == causes::pruned);
   }
   const Sample& sample_at(const Point& point) const {
     const auto* headline = summary_.headline_of(point);
@@ -174,9 +171,9 @@ class EffectFinder {
   ValueEffect effect_in(std::vector<PairAlongAxis> pairs) const {
     ValueEffect effect;
     for (const auto& [from, to] : pairs) {
-      effect.fails += has_result(*from) && has_failed(*to) ? 1 : 0;
-      effect.reference_fails += has_failed(*from) && has_result(*to) ? 1 : 0;
-      if (!has_result(*from) || !has_result(*to)) continue;
+      effect.fails += summary_.has_result(*from) && has_failed(*to) ? 1 : 0;
+      effect.reference_fails += has_failed(*from) && summary_.has_result(*to) ? 1 : 0;
+      if (!summary_.has_result(*from) || !summary_.has_result(*to)) continue;
       effect.in_doubt += counts(*from) && counts(*to) ? 0 : 1;
       effect.breaks_limits += from->limits.is_within() && !to->limits.is_within() ? 1 : 0;
       effect.keeps_limits += !from->limits.is_within() && to->limits.is_within() ? 1 : 0;

@@ -13,11 +13,6 @@
 namespace results {
 namespace {
 
-const ProcessRecord* blamed_process(const AttemptStart& start, const Failure& failure) {
-  const bool is_known = failure.process && *failure.process < start.processes.size();
-  return is_known ? &start.processes[*failure.process] : nullptr;
-}
-
 std::string last_line_matching(const Failure& failure, const RE2& pattern) {
   const auto& lines = failure.last_lines;
   const auto found = std::find_if(lines.rbegin(), lines.rend(), [&](const std::string& line) {
@@ -39,6 +34,11 @@ std::string without_particulars(std::string line, const AttemptStart& start,
 }
 
 }  // namespace
+
+const ProcessRecord* blamed_process(const AttemptStart& start, const Failure& failure) {
+  const bool is_known = failure.process && *failure.process < start.processes.size();
+  return is_known ? &start.processes[*failure.process] : nullptr;
+}
 
 std::string telling_line(const Failure& failure) {
   static const RE2 error("(?i)error|exception|fatal|assert", RE2::Latin1);

@@ -7,6 +7,9 @@
 
 namespace results {
 
+// Returns null if the failure names none of the attempt's processes.
+const ProcessRecord* blamed_process(const AttemptStart& start, const Failure& failure);
+
 // Returns the line of the log that best tells what went wrong, or an empty text.
 std::string telling_line(const Failure& failure);
 

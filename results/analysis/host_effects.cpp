@@ -34,14 +34,13 @@ struct RepeatOnHosts {
 
 std::vector<RepeatOnHosts> repeats_with_results(const Summary& summary, const Point& point) {
   std::vector<RepeatOnHosts> repeats;
-  for (const std::size_t index : point.trials) {
-    const TrialResult& trial = summary.trials[index];
-    if (trial.status != Status::ok || !trial.doubts.empty()) continue;
-    if (!trial.shared_with.empty()) continue;  // a neighbour may be what slowed it
-    const double value = value_at(trial.attempt->end->metrics, summary.headline.name).value_or(0);
+  for (const TrialResult* trial : summary.ok_trials_of(point)) {
+    if (!trial->doubts.empty()) continue;
+    if (!trial->shared_with.empty()) continue;  // a neighbour may be what slowed it
+    const double value = value_at(trial->attempt->end->metrics, summary.headline.name).value_or(0);
     if (!(value > 0)) continue;
     repeats.push_back(
-        {hosts_of(trial.attempt->start), summary.headline.lower_is_better ? 1 / value : value});
+        {hosts_of(trial->attempt->start), summary.headline.lower_is_better ? 1 / value : value});
   }
   return repeats;
 }

@@ -4,14 +4,15 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
 #include "results/analysis/cluster_time.h"
 #include "results/analysis/lists.h"
+#include "results/analysis/searches.h"
 #include "results/parameters.h"
 #include "results/store/stored_experiment.h"
 #include "results/text.h"
@@ -68,10 +69,8 @@ class RunMerger {
       if (!start.command_line.empty()) add_once(commands, start.command_line);
       start_.cpu = start_.cpu && start.cpu;
       if (start.searched != first.searched) start_.searched.clear();
-      const TimeSpent time = time_spent(Summary{.run = &part});
       start_.merged.push_back({folder, start.name, start.description, start.command_line,
-                               start.checkouts, axes_.differences_of(run),
-                               std::array{time.measuring, time.overhead, time.idle}});
+                               start.checkouts, axes_.differences_of(run)});
       if (start.limits != first.limits || start.baseline != first.baseline)
         note(fmt::format("{} has other limits or another baseline; those of {} hold here", folder,
                          runs_.front().folder));
@@ -105,33 +104,59 @@ class RunMerger {
     }
   }
 
-  void merge_trials() {
+  // Copies of a run know a trial by the same id, whatever axes each of them has gained since.
+  std::string name_in_all_copies(std::size_t run, const Trial& trial) const {
+    const std::string& id = start_of(run).run_id;
+    return fmt::format("{} {}", id.empty() ? runs_[run].folder : id, trial.id);
+  }
+
+  // Returns each run's trials that another folder stands for: an earlier one with the same attempt,
+  // or any that has finished what this one has not.
+  std::vector<std::set<const Trial*>> find_copied_trials() {
+    std::unordered_set<std::string> finished;
+    for (std::size_t run = 0; run < runs_.size(); ++run) {
+      for (const Trial* trial : runs_[run].run.all_trials())
+        if (!is_pending(runs_[run].run, *trial)) finished.insert(name_in_all_copies(run, *trial));
+    }
     std::unordered_set<std::string> seen;
+    std::vector<std::set<const Trial*>> copied(runs_.size());
+    for (std::size_t run = 0; run < runs_.size(); ++run) {
+      const auto& [folder, part, settings] = runs_[run];
+      std::size_t again = 0;
+      for (const Trial* trial : part.all_trials()) {
+        const std::string name = name_in_all_copies(run, *trial);
+        const Attempt* last = part.last_attempt(trial->id);
+        const std::string attempt =
+            fmt::format("{} {}", name, last != nullptr ? last->start.time : 0);
+        const bool is_overtaken = is_pending(part, *trial) && finished.contains(name);
+        if (!is_overtaken && seen.insert(attempt).second) continue;
+        copied[run].insert(trial);
+        again += is_overtaken ? 0 : 1;
+      }
+      if (again > 0) {
+        note(fmt::format("{} holds {} of an earlier folder again; each counts once", folder,
+                         count_of(again, "trial")));
+      }
+    }
+    return copied;
+  }
+
+  void merge_trials() {
+    const auto copied = find_copied_trials();
     std::unordered_set<std::string> taken;
     std::unordered_map<std::string, int> repeats;
     for (std::size_t run = 0; run < runs_.size(); ++run) {
-      const auto& [folder, part, settings] = runs_[run];
-      const std::string origin = part.start().run_id.empty() ? folder : part.start().run_id;
-      std::size_t copies = 0;
+      const Run& part = runs_[run].run;
+      const TimeSpent time = time_spent(Summary{.run = &part}, 0, copied[run]);
+      start_.merged[run].node_seconds = {time.measuring, time.overhead, time.idle};
       for (const Trial* own : part.all_trials()) {
+        if (copied[run].contains(own)) continue;
         Trial trial = *own;
         trial.parameters = axes_.parameters_of(run, *own);
-        const Attempt* last = part.last_attempt(own->id);
-        const AttemptEnd* end = last != nullptr && last->end ? &*last->end : nullptr;
-        if (!seen.insert(fmt::format("{} {} {} {} {}", origin, own->id, point_key(own->parameters),
-                                     last != nullptr ? last->start.time : 0, end != nullptr))
-                 .second) {
-          ++copies;
-          continue;
-        }
         while (!taken.insert(trial.id).second) trial.id += fmt::format("-{}", run + 1);
         ids_[run][own->id] = trial.id;
         if (!trial.profiled) trial.repeat = repeats[point_key(trial.parameters)]++;
         (own->profiled ? start_.profiled_trials : start_.trials).push_back(std::move(trial));
-      }
-      if (copies > 0) {
-        note(fmt::format("{} holds {} of an earlier folder again; each counts once", folder,
-                         count_of(copies, "trial")));
       }
     }
   }
@@ -185,8 +210,7 @@ class RunMerger {
   // A fact that differs between the runs lists all its values.
   void merge_hosts() {
     std::vector<HostFacts> all;
-    for (std::size_t run = 0; run < runs_.size(); ++run)
-      all.insert(all.end(), start_of(run).hosts.begin(), start_of(run).hosts.end());
+    for (const RunToMerge& part : runs_) append_to(all, part.run.start().hosts);
     for (const auto& same : grouped(std::move(all), [](const auto& host) { return host.host; })) {
       start_.hosts.push_back({same.front().host, facts_of_hosts(same)});
       start_.hosts.back().facts.erase("hosts");

@@ -16,10 +16,8 @@ namespace results {
 void gather_curves(Summary& summary) {
   for (Point& point : summary.points) {
     std::map<std::string, std::map<std::string, std::vector<double>>> all;
-    for (const std::size_t index : point.trials) {
-      const TrialResult& trial = summary.trials[index];
-      if (trial.status != Status::ok) continue;
-      for (const auto& [metric, keys, values] : trial.attempt->end->curves) {
+    for (const TrialResult* trial : summary.ok_trials_of(point)) {
+      for (const auto& [metric, keys, values] : trial->attempt->end->curves) {
         for (std::size_t i = 0; i < std::min(keys.size(), values.size()); ++i)
           if (std::isfinite(values[i])) all[metric][keys[i]].push_back(values[i]);
       }
@@ -44,9 +42,8 @@ std::vector<std::string> curve_keys(const Summary& summary, const MetricInfo& me
         if (seen.insert(key).second) keys.push_back(key);
     }
   }
-  const auto as_number = [](const std::string& key) { return finite_number(key); };
-  if (std::ranges::all_of(keys, [&](const auto& key) { return as_number(key).has_value(); }))
-    std::ranges::stable_sort(keys, {}, as_number);
+  if (std::ranges::all_of(keys, [](const auto& key) { return finite_number(key).has_value(); }))
+    std::ranges::stable_sort(keys, {}, finite_number);
   return keys;
 }
 

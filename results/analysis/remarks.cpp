@@ -17,12 +17,11 @@ namespace {
 // The doubts on the other points that its speed-up and its efficiency are against.
 std::set<std::string> doubts_on_baselines(const Summary& summary, const Point& point) {
   std::set<std::string> doubts;
-  const auto add = [&](std::size_t index) {
-    doubts.insert(summary.whole().points[index].doubts.begin(),
-                  summary.whole().points[index].doubts.end());
+  const auto add = [&](const Point& other) {
+    doubts.insert(other.doubts.begin(), other.doubts.end());
   };
-  if (has_speedup(summary, point)) add(*point.baseline);
-  if (has_efficiency(summary, point)) add(*point.smallest);
+  if (has_speedup(summary, point)) add(summary.whole().points[*point.baseline]);
+  if (has_efficiency(summary, point)) add(summary.smallest_of(point));
   return doubts;
 }
 

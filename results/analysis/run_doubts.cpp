@@ -63,19 +63,19 @@ void doubt_earlier_code(Summary& summary) {
 }
 
 void doubt_other_threading(Summary& summary) {
-  const auto ran_with = [&](const Point& point, bool is_limited) {
+  const auto had_limited_threads = [&](const Point& point) {
     return std::ranges::any_of(point.trials, [&](std::size_t index) {
       const TrialResult& trial = summary.trials[index];
-      return trial.status == Status::ok && trial.attempt->end->threads_limited == is_limited;
+      return trial.status == Status::ok && trial.attempt->end->threads_limited;
     });
   };
   for (const Point& point : summary.points) {
-    if (!ran_with(point, true)) continue;
+    if (!had_limited_threads(point)) continue;
     for (const auto& index : {point.smallest, point.baseline}) {
       if (!index) continue;
       const Point& baseline = summary.points[*index];
       if (baseline.first->total_gpus() >= point.first->total_gpus()) continue;
-      if (ran_with(baseline, true)) continue;
+      if (had_limited_threads(baseline)) continue;
       doubt_point(summary, baseline,
                   "this baseline ran with other threading than the larger points, for which "
                   "torchrun set OMP_NUM_THREADS=1: set OMP_NUM_THREADS in `env`");
@@ -92,7 +92,7 @@ bool is_well_above_ideal(const Ratio& efficiency) {
 void doubt_efficiency(Summary& summary, const Point& point) {
   const PointMetric* headline = summary.headline_of(point);
   if (headline == nullptr || !headline->efficiency) return;
-  const Point& smallest = summary.points[*point.smallest];
+  const Point& smallest = summary.smallest_of(point);
   if (point.size == smallest.size || !is_well_above_ideal(*headline->efficiency)) return;
   doubt_point(
       summary, point,

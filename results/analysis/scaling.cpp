@@ -7,6 +7,7 @@
 #include "results/analysis/axes.h"
 #include "results/analysis/lists.h"
 #include "results/analysis/work.h"
+#include "results/meaning/metric_meaning.h"
 #include "results/parameters.h"
 
 namespace results {
@@ -18,13 +19,11 @@ void find_smallest_points(Summary& summary) {
   int fewest_with_result = fewest;
   for (const Point& point : summary.points) {
     fewest = std::min(fewest, point.size);
-    if (summary.headline_of(point) == nullptr) continue;
-    fewest_with_result = std::min(fewest_with_result, point.size);
+    if (summary.has_result(point)) fewest_with_result = std::min(fewest_with_result, point.size);
   }
   for (const Curve& curve : curves_of(summary)) {
     const Point* smallest = std::ranges::min(curve.points, {}, [&](const Point* point) {
-      return std::tuple(summary.headline_of(*point) == nullptr, point->size,
-                        point->first->num_nodes);
+      return std::tuple(!summary.has_result(*point), point->size, point->first->num_nodes);
     });
     // As where `exclude` leaves a setting only at one size: being its own baseline would claim
     // 100%.
@@ -83,7 +82,7 @@ void find_efficiencies(Summary& summary, const MetricInfo& metric, const Work& w
     const auto& here = work.per_second[summary.index_of(point)];
     const auto& there = work.per_second[*point.smallest];
     if (!here || !there) continue;
-    const double growth = 1.0 * point.size / summary.points[*point.smallest].size;
+    const double growth = 1.0 * point.size / summary.smallest_of(point).size;
     measured->second.efficiency = ratio_of_samples(*here, *there).divided_by(growth);
   }
 }
@@ -105,11 +104,13 @@ void relate_points(Summary& summary) {
     if (metric.name != summary.headline.name) continue;
     bool is_all_known = true;
     for (Point& point : summary.points) {
-      if (summary.headline_of(point) == nullptr) continue;
+      if (!summary.has_result(point)) continue;
       point.work = std::move(work.per_second[summary.index_of(point)]);
       is_all_known = is_all_known && point.work;
     }
-    summary.ranks_by_work = is_all_known;
+    // A time of unknown meaning may be that of loading or compiling, which no rate beside it tells.
+    summary.ranks_by_work =
+        is_all_known && (work.source.empty() || measures_of(metric) != Measures::unstated);
     summary.work_source = std::move(work.source);
     if (!is_all_known) summary.why_work_is_unknown = std::move(work.why_unknown);
   }

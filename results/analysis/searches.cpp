@@ -44,6 +44,12 @@ std::span<const Point> search_around(const Summary& summary, const Point& point)
 
 }  // namespace
 
+bool is_pending(const Run& run, const Trial& trial) {
+  const Attempt* last = run.last_attempt(trial.id);
+  return last == nullptr || !last->end || last->awaits_retry ||
+         last->end->status == Status::interrupted;
+}
+
 bool will_run_again(const Attempt* last) {
   if (last == nullptr || !last->end || last->awaits_retry) return true;
   const AttemptEnd& end = *last->end;
@@ -117,12 +123,12 @@ void arrange_searches(Summary& summary) {
     });
     const Bracket bracket = bracket_of_points(summary, points);
     if (bracket.answer() == Bracket::Answer::found) points[bracket.fitting - 1].is_largest = true;
-    std::ranges::move(points, std::back_inserter(summary.points));
+    append_to(summary.points, std::move(points));
   }
 }
 
 bool leaves_search_undetermined(const Summary& summary, const Point& point) {
-  if (summary.start().searched.empty() || summary.headline_of(point) != nullptr) return false;
+  if (summary.start().searched.empty() || summary.has_result(point)) return false;
   const Summary& whole = summary.whole();
   const auto points = search_around(whole, whole.points[point.place]);
   const Bracket bracket = bracket_of_points(whole, points);

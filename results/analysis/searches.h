@@ -9,6 +9,8 @@
 // The rule for which value of a search fits. The study probes by it, and the reports follow it.
 namespace results {
 
+// Tells whether a trial has yet to come to an end of its own.
+bool is_pending(const Run& run, const Trial& trial);
 // Tells whether a trial, whose last attempt this is (or null), is left for this or a later driver.
 bool will_run_again(const Attempt* last);
 // Tells whether `sweep skip` ended the attempt. The driver itself skips only before one begins.

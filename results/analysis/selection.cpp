@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <memory>
 #include <numeric>
-#include <set>
 #include <stdexcept>
 #include <tuple>
 #include <utility>
@@ -82,7 +81,7 @@ Places places_where(const Summary& summary, const std::string& text) {
   for (const Point& point : summary.points) {
     try {
       if (holds_at(condition, summary, point, by_spelling)) places.push_back(point.place);
-      has_worked = has_worked || summary.headline_of(point) != nullptr || !places.empty();
+      has_worked = has_worked || summary.has_result(point) || !places.empty();
     } catch (const std::runtime_error& error) {
       problem = error.what();  // An axis may have a text such as "auto" among its numbers.
     }
@@ -96,8 +95,8 @@ Places places_in_order(const Summary& summary, const std::string& name) {
     using Rank = std::tuple<int, double, std::string>;
     if (name.empty()) {
       const bool may_be_best = point.doubts.empty() && point.limits.is_within();
-      return Rank(summary.headline_of(point) == nullptr ? 2 : (may_be_best ? 0 : 1),
-                  -summary.merit_of(point), "");
+      return Rank(!summary.has_result(point) ? 2 : (may_be_best ? 0 : 1), -summary.merit_of(point),
+                  "");
     }
     const auto [value, lower_comes_first] = figure_of(summary, point, name);
     if (!value) return Rank(2, 0, "");
@@ -157,11 +156,7 @@ std::vector<std::string> figure_names(const Summary& summary) {
   auto names =
       mapped(summary.start().metrics, [](const MetricInfo& metric) { return metric.name; });
   for (const std::string& axis : axis_names(summary)) add_once(names, axis);
-  std::set<std::string_view> seen;
-  for (const Point& point : summary.points) {
-    for (const Parameter& derived : point.first->derived)
-      if (seen.insert(derived.name).second) add_once(names, derived.name);
-  }
+  for (const std::string& name : axis_names(summary, &Trial::derived)) add_once(names, name);
   for (const Parameter& size : size_parameters({})) add_once(names, size.name);
   for (const char* name : {"speedup", "efficiency", "status"}) add_once(names, name);
   return names;

@@ -58,6 +58,16 @@ std::string step_in_words(const TimeParts& step) {
   return format_value(1000 * step.total()) + " ms";
 }
 
+// Returns the point that its efficiency is measured against, if both have times per step.
+const Point* profiled_baseline(const Summary& summary, const Point& point) {
+  if (!point.smallest || summary.smallest_of(point).size >= point.size) return nullptr;
+  const Breakdown* here = breakdown_of(summary, point);
+  const Breakdown* there = breakdown_of(summary.whole(), summary.smallest_of(point));
+  const bool are_alike = here && there && parts_per_step(*here) && parts_per_step(*there) &&
+                         here->ranks.front().is_cpu == there->ranks.front().is_cpu;
+  return are_alike ? &summary.smallest_of(point) : nullptr;
+}
+
 }  // namespace
 
 TimeParts parts_of(const RankTimes& rank) {
@@ -79,16 +89,6 @@ const Breakdown* breakdown_of(const Summary& summary, const Point& point) {
   const auto& end = summary.profiled[*point.profiled].attempt->end;
   return end && end->breakdown && mean_parts(*end->breakdown).total() > 0 ? &*end->breakdown
                                                                           : nullptr;
-}
-
-const Point* profiled_baseline(const Summary& summary, const Point& point) {
-  if (!point.smallest || summary.whole().points[*point.smallest].size >= point.size) return nullptr;
-  const Point& smallest = summary.whole().points[*point.smallest];
-  const Breakdown* here = breakdown_of(summary, point);
-  const Breakdown* there = breakdown_of(summary.whole(), smallest);
-  const bool are_alike = here && there && parts_per_step(*here) && parts_per_step(*there) &&
-                         here->ranks.front().is_cpu == there->ranks.front().is_cpu;
-  return are_alike ? &smallest : nullptr;
 }
 
 std::string name_of(const Straggler& straggler) {

@@ -25,8 +25,6 @@ std::optional<TimeParts> parts_per_step(const Breakdown& breakdown);
 
 // Returns null unless a trace of the point's profiled trial could be read.
 const Breakdown* breakdown_of(const Summary& summary, const Point& point);
-// Returns the point that its efficiency is measured against, if both have times per step.
-const Point* profiled_baseline(const Summary& summary, const Point& point);
 
 // Returns "rank 5 on gpu03".
 std::string name_of(const Straggler& straggler);

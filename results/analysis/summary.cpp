@@ -36,7 +36,6 @@ TrialResult result_of_trial(const Run& run, const Trial& trial, const Attempt& l
 
 void gather_points(Summary& summary) {
   std::map<std::string, std::size_t> point_by_key;
-  std::map<const Trial*, std::size_t> point_of_trial;
   for (const Trial& trial : summary.start().trials) {
     const auto [entry, is_new] =
         point_by_key.try_emplace(point_key(trial.parameters), summary.points.size());
@@ -45,14 +44,14 @@ void gather_points(Summary& summary) {
       summary.points.push_back({.first = &trial, .size = std::max(size, 1)});
     }
     ++summary.points[entry->second].planned;
-    point_of_trial[&trial] = entry->second;
     if (const Attempt* last = summary.run->last_attempt(trial.id)) {
       summary.trials.push_back(result_of_trial(*summary.run, trial, *last, summary.is_live));
+      summary.trials.back().point = entry->second;
     }
   }
   std::ranges::sort(summary.trials, {}, &TrialResult::attempt);
   for (std::size_t i = 0; i < summary.trials.size(); ++i) {
-    summary.points[point_of_trial[summary.trials[i].trial]].trials.push_back(i);
+    summary.points[summary.trials[i].point].trials.push_back(i);
   }
 }
 
@@ -182,8 +181,14 @@ bool TrialResult::has_crashed() const {
 }
 
 bool Summary::has_result() const {
-  return std::ranges::any_of(points,
-                             [&](const Point& point) { return headline_of(point) != nullptr; });
+  return std::ranges::any_of(points, [&](const Point& point) { return has_result(point); });
+}
+
+std::vector<const TrialResult*> Summary::ok_trials_of(const Point& point) const {
+  std::vector<const TrialResult*> ok;
+  for (const std::size_t index : point.trials)
+    if (trials[index].status == Status::ok) ok.push_back(&trials[index]);
+  return ok;
 }
 
 const PointMetric* Point::metric(const std::string& name) const {
@@ -212,8 +217,7 @@ std::size_t Summary::planned() const {
 
 Leaders leaders_among(const Summary& summary, std::vector<const Point*> points) {
   std::erase_if(points, [&](const Point* point) {
-    return summary.headline_of(*point) == nullptr || !point->doubts.empty() ||
-           !point->limits.is_within();
+    return !summary.has_result(*point) || !point->doubts.empty() || !point->limits.is_within();
   });
   if (points.empty()) return {};
   const Point* best = points.front();
@@ -239,8 +243,7 @@ void find_best_point(Summary& summary) {
   summary.best.reset();
   for (Point& point : summary.points) point.is_tied = false;
   if (axis_that_bars_ranking(summary)) return;
-  const auto [best, tied] =
-      leaders_among(summary, mapped(summary.points, [](const Point& point) { return &point; }));
+  const auto [best, tied] = leaders_among(summary, pointers_to(summary.points));
   if (best != nullptr) summary.best = summary.index_of(*best);
   for (const Point* point : tied) summary.points[summary.index_of(*point)].is_tied = true;
 }
@@ -280,7 +283,7 @@ Summary summarize(const Run& run, bool is_live) {
 std::vector<Curve> curves_of(const Summary& summary) {
   const auto key_of = [&](const Point* point) { return point_key(summary.curve_of(*point)); };
   std::vector<Curve> curves;
-  for (auto& points : grouped(mapped(summary.points, [](auto& point) { return &point; }), key_of)) {
+  for (auto& points : grouped(pointers_to(summary.points), key_of)) {
     curves.push_back({summary.curve_of(*points.front()), std::move(points)});
     std::ranges::stable_sort(curves.back().points, {}, &Point::size);
   }
@@ -296,8 +299,7 @@ std::vector<Curve> series_of(const Summary& summary) {
     }
     auto by_nodes = split_curve(curve, "num_nodes", &Trial::num_nodes);
     auto by_gpus = split_curve(curve, "gpus_per_node", &Trial::gpus_per_node);
-    std::ranges::move(by_nodes.size() <= by_gpus.size() ? by_nodes : by_gpus,
-                      std::back_inserter(series));
+    append_to(series, std::move(by_nodes.size() <= by_gpus.size() ? by_nodes : by_gpus));
   }
   return series;
 }

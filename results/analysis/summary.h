@@ -84,6 +84,8 @@ struct Point {
   bool mostly_crashed() const { return succeeded > 0 && crashed > succeeded; }
   // Returns the outcome as exports give it.
   std::string status() const { return mostly_crashed() ? "mostly_failed" : outcome; }
+  // Returns the outcome as it is shown in place of a metric that the point lacks.
+  std::string why_no_value() const { return outcome == "ok" ? "no_metric" : outcome; }
 };
 
 struct Summary {
@@ -94,10 +96,10 @@ struct Summary {
   std::vector<TrialResult> trials;    // They are in starting order.
   std::vector<TrialResult> profiled;  // These extra trials are in none of the figures.
   std::vector<Point> points;          // They are in planned order.
-  // The index of the point that does most work, or has the best headline if the work is unknown.
+  // The index of the point that does most work, or else has the best headline.
   // A point in doubt or outside the limits is never the best.
   std::optional<std::size_t> best;
-  bool ranks_by_work = false;  // Every point with a result has Point::work.
+  bool ranks_by_work = false;  // The best point is chosen by Point::work.
   std::string work_source;     // It says how the work was found, unless that is the headline.
   std::string why_work_is_unknown;
   std::set<std::string> text_axes;   // See axes_kept_as_text().
@@ -119,7 +121,14 @@ struct Summary {
   const RunStart& start() const { return run->start(); }
   // Returns null if the point has no result.
   const PointMetric* headline_of(const Point& point) const { return point.metric(headline.name); }
+  bool has_result(const Point& point) const { return headline_of(point) != nullptr; }
   bool has_result() const;
+  std::vector<const TrialResult*> ok_trials_of(const Point& point) const;
+  // The point must have a Point::smallest.
+  const Point& smallest_of(const Point& point) const { return whole().points[*point.smallest]; }
+  bool is_best(const Point& point) const { return best == index_of(point); }
+  // Tells whether the best point may be another than the one with the best headline.
+  bool ranks_by_derived_work() const { return ranks_by_work && !work_source.empty(); }
   bool has_limits() const { return !start().limits.empty(); }
   std::size_t index_of(const Point& point) const { return &point - points.data(); }
   // Returns a number that is higher for a better point, and minus infinity without a result.

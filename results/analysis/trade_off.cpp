@@ -82,7 +82,7 @@ std::vector<std::pair<std::string, bool>> trade_off_marks(const Summary& summary
   std::vector<std::pair<std::string, bool>> marks;
   if (summary.has_limits()) marks.emplace_back("within_limits", point.is_within_limits());
   if (!summary.traded.empty()) marks.emplace_back("pareto", point.is_on_front);
-  if (!marks.empty()) marks.emplace_back("best", summary.best == summary.index_of(point));
+  if (!marks.empty()) marks.emplace_back("best", summary.is_best(point));
   return marks;
 }
 

@@ -48,7 +48,7 @@ bool is_fixed_along_curves(const Summary& summary, const BatchSource& batch) {
   return std::ranges::all_of(curves_of(summary), [&](const Curve& curve) {
     std::optional<double> first;
     return std::ranges::all_of(curve.points, [&](const Point* point) {
-      if (summary.headline_of(*point) == nullptr) return true;
+      if (!summary.has_result(*point)) return true;
       if (!first) first = batch.at(*point);
       return first && first == batch.at(*point);
     });
@@ -167,7 +167,7 @@ void label_scaling(Summary& summary) {
   const AmountAt implied = implied_batch(summary.start());
   for (Point& point : summary.points) {
     if (!point.smallest) continue;
-    const Point& smallest = summary.points[*point.smallest];
+    const Point& smallest = summary.smallest_of(point);
     if (point.size == smallest.size) continue;
     point.scaling = is_same_work ? "strong" : kind_of_scaling(point, smallest, batches, implied);
   }

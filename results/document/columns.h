@@ -60,7 +60,15 @@ class Columns {
     add({.key = key, .value = std::move(value), .exports = Exports::json});
   }
 
-  Table for_people(const std::vector<Item>& items) const { return table_of(items, true); }
+  // Leaves out the columns in which no item has anything to show.
+  Table for_people(const std::vector<Item>& items) const {
+    Table table = for_people_with_empty_columns(items);
+    table.drop_empty_columns();
+    return table;
+  }
+  Table for_people_with_empty_columns(const std::vector<Item>& items) const {
+    return table_of(items, true);
+  }
   Table for_csv(const std::vector<Item>& items) const { return table_of(items, false); }
   ReportJson for_json(const std::vector<Item>& items) const {
     ReportJson list = ReportJson::array();

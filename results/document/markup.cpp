@@ -20,9 +20,7 @@ std::string escape_markup(std::string_view text) {
 std::string escape_markup(std::string_view text, std::size_t most_columns) {
   std::string line = printable(text);
   if (display_width(line) <= most_columns) return escape_markup(line);
-  std::size_t end = most_columns - 1;
-  while (end > 0 && (line[end] & 0xC0) == 0x80) --end;
-  return escape_markup(line.erase(end)) + "…";
+  return escape_markup(line.erase(start_of_character(line, most_columns - 1))) + "…";
 }
 
 }  // namespace results

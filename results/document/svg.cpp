@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "results/document/markup.h"
+#include "results/text.h"
 
 namespace results {
 namespace {
@@ -105,6 +106,20 @@ void Svg::value_grid(const Scale& y, int count, double left, double right) {
   for (const double tick : y.ticks(count)) {
     line(left, y(tick), right, y(tick), tick == 0 ? "#aab2c0" : colour::grid);
     text(left - 8, y(tick) + 4, tick_label(tick), {.anchor = "end", .size = 11});
+  }
+}
+
+void Svg::time_grid(const Scale& x, int count, double top, double bottom) {
+  constexpr auto round_steps =
+      std::to_array<double>({0.1, 0.2, 0.5, 1,   2,    5,    10,   15,    30,    60,
+                             120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400});
+  double step = x.high / count;
+  if (step <= round_steps.back()) step = *std::ranges::lower_bound(round_steps, step);
+  for (int i = 0; i <= count && i * step <= x.high; ++i) {
+    const double time = i * step;
+    line(x(time), top, x(time), bottom, colour::grid);
+    text(x(time), bottom + 16, time < 10 ? tick_label(time) + "s" : format_duration(time),
+         {.anchor = "middle", .size = 11});
   }
 }
 

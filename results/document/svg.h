@@ -65,6 +65,8 @@ class Svg {
 
   // Draws lines across a plot from `left` to `right`, and labels them at the left.
   void value_grid(const Scale& y, int count, double left, double right);
+  // Draws lines down a plot of seconds, a round time such as 15 s or 2 min apart, and labels them.
+  void time_grid(const Scale& x, int count, double top, double bottom);
 
   std::string element(std::string_view label) const;
 

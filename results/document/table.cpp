@@ -21,6 +21,12 @@ void Table::drop_empty_columns() {
   }
 }
 
+void Table::drop_empty_rows(std::ptrdiff_t keys) {
+  std::erase_if(rows, [&](const Row& row) {
+    return std::all_of(row.begin() + keys, row.end(), [](const Cell& c) { return c.text.empty(); });
+  });
+}
+
 Table Table::titled(std::string new_title, std::string new_caption) && {
   title = std::move(new_title);
   caption = std::move(new_caption);

@@ -34,6 +34,8 @@ struct Table {
   // Tells for each column whether any of its cells is a number.
   std::vector<bool> number_columns() const;
   void drop_empty_columns();
+  // Drops the rows that have nothing after so many first columns.
+  void drop_empty_rows(std::ptrdiff_t keys);
   Table titled(std::string new_title, std::string new_caption) &&;
 };
 

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 #include <map>
 #include <set>
 #include <utility>
@@ -21,13 +20,11 @@ Circumstances circumstances_of(const Reading& reading) {
   const Summary& summary = reading.run->summary;
   std::set<std::string> used;
   std::set<std::string> networks;
-  for (const std::size_t index : reading.point->trials) {
-    const TrialResult& trial = summary.trials[index];
-    if (trial.status != Status::ok) continue;
-    for (std::string& host : hosts_of(trial.attempt->start)) used.insert(std::move(host));
-    if (!trial.attempt->end->nccl_network.empty())
-      networks.insert(trial.attempt->end->nccl_network);
+  for (const TrialResult* trial : summary.ok_trials_of(*reading.point)) {
+    for (std::string& host : hosts_of(trial->attempt->start)) used.insert(std::move(host));
+    networks.insert(trial->attempt->end->nccl_network);
   }
+  networks.erase("");
   std::vector<HostFacts> hosts = summary.start().hosts;
   std::erase_if(hosts, [&](const HostFacts& host) { return !used.contains(host.host); });
   Circumstances all = facts_of_hosts(hosts.empty() ? summary.start().hosts : hosts);
@@ -101,7 +98,7 @@ class Explainer {
 };
 
 std::vector<const PastRun*> latest_first(const PastRuns& past) {
-  auto runs = mapped(past.runs, [](const PastRun& run) { return &run; });
+  auto runs = pointers_to(past.runs);
   std::ranges::reverse(runs);
   return runs;
 }
@@ -187,10 +184,8 @@ History trace_history(const PastRuns& past, std::vector<std::string> metrics, do
   const PointMatcher matcher(mapped(past.runs, [](const PastRun& run) { return &run.summary; }));
   Explainer explainer(read_settings);
   History history{&past, threshold};
-  for (const std::string& name : metrics) {
-    std::ranges::move(gather_series(past, name, matcher, explainer),
-                      std::back_inserter(history.series));
-  }
+  for (const std::string& name : metrics)
+    append_to(history.series, gather_series(past, name, matcher, explainer));
   for (Series& series : history.series) find_shifts(series, history, explainer);
   return history;
 }

@@ -10,6 +10,7 @@
 #include <stdexcept>
 
 #include "results/analysis/run_kind.h"
+#include "results/analysis/searches.h"
 #include "results/store/disk.h"
 #include "results/store/journal.h"
 #include "results/store/old_layout.h"
@@ -88,11 +89,8 @@ PastRun read_past_run(const RunFolder& folder) {
     throw std::runtime_error("it is a run of `sweep qualify`");
   }
   const auto& trials = run->start().trials;
-  const auto open = std::ranges::count_if(trials, [&](const Trial& trial) {
-    const Attempt* last = run->last_attempt(trial.id);
-    return last == nullptr || !last->end || last->awaits_retry ||
-           last->end->status == Status::interrupted;
-  });
+  const auto open =
+      std::ranges::count_if(trials, [&](const Trial& trial) { return is_pending(*run, trial); });
   if (open > 0) {
     throw std::runtime_error(fmt::format("it is unfinished: `sweep resume` would run {} of its {}",
                                          open, count_of(trials.size(), "trial")));

@@ -159,7 +159,7 @@ TeamRuns Diagnosis::runs_with_unsuspected(std::size_t host, Place place) const {
   for (const Team& pair : pairs_by_host_[host]) {
     if (!takes_place(pair, host, place) || suspicion_of(partner_in(pair, host)) != nullptr)
       continue;
-    runs.insert(runs.end(), pairs_.at(pair).begin(), pairs_.at(pair).end());
+    append_to(runs, pairs_.at(pair));
   }
   std::ranges::sort(runs, {}, &TeamRun::round);
   return runs;

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "results/metrics/series/statistics.h"
+#include "results/analysis/lists.h"
 #include "results/qualify/traits.h"
 #include "results/text.h"
 
@@ -71,7 +71,7 @@ std::string evidence_for(const Diagnosis& diagnosis, const Suspicion& suspicion)
   if (suspicion.of == Subject::unusable_host) return survey.hosts[suspicion.hosts[0]].problem;
   std::vector<std::string> parts{
       fmt::format("{}: {}", setting_of(suspicion), outcome_in_words(survey, suspicion.runs))};
-  std::ranges::move(contrasts(diagnosis, suspicion), std::back_inserter(parts));
+  append_to(parts, contrasts(diagnosis, suspicion));
   for (const std::size_t host : suspicion.hosts) {
     if (const auto traits = traits_of(survey, host); !traits.empty()) {
       parts.push_back(
@@ -101,8 +101,7 @@ TeamRuns runs_with_good_partners(const Diagnosis& diagnosis, std::size_t host) {
   TeamRuns runs;
   for (const Team& pair : diagnosis.pairs_of(host)) {
     if (excluded.contains(partner_in(pair, host))) continue;
-    const TeamRuns& together = diagnosis.pairs().at(pair);
-    runs.insert(runs.end(), together.begin(), together.end());
+    append_to(runs, diagnosis.pairs().at(pair));
   }
   return runs;
 }

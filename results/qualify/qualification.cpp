@@ -9,7 +9,7 @@
 
 #include "results/analysis/lists.h"
 #include "results/analysis/run_kind.h"
-#include "results/metrics/series/statistics.h"
+#include "results/analysis/searches.h"
 #include "results/qualify/evidence.h"
 #include "results/qualify/ratios.h"
 #include "results/text.h"

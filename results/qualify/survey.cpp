@@ -6,7 +6,9 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "results/analysis/failures.h"
 #include "results/analysis/lists.h"
+#include "results/analysis/searches.h"
 #include "results/cause_names.h"
 
 namespace results {
@@ -21,10 +23,8 @@ std::string hardware_in_words(const SurveyedHost& host) {
 
 std::string host_put_out_of_use(const Attempt& attempt) {
   if (!attempt.end->failure) return "";
-  const Failure& failure = *attempt.end->failure;
-  const auto& processes = attempt.start.processes;
-  if (!failure.process || *failure.process >= processes.size()) return failure.host;
-  return processes[*failure.process].host;
+  const ProcessRecord* process = blamed_process(attempt.start, *attempt.end->failure);
+  return process != nullptr ? process->host : attempt.end->failure->host;
 }
 
 void add_to_survey(Survey& survey, const Trial& trial, const Team& team, const Attempt& attempt) {
@@ -109,12 +109,6 @@ Survey survey_of(const Run& run) {
   for (const SurveyedHost& host : survey.hosts) counts[host.hardware] += host.is_usable() ? 1 : 0;
   for (SurveyedHost& host : survey.hosts) host.alike = counts[host.hardware];
   return survey;
-}
-
-bool is_pending(const Run& run, const Trial& trial) {
-  const Attempt* last = run.last_attempt(trial.id);
-  return last == nullptr || !last->end || last->awaits_retry ||
-         last->end->status == Status::interrupted;
 }
 
 }  // namespace results

@@ -64,7 +64,4 @@ struct Survey {
 Survey survey_of(const Run& run);
 Survey survey_of(const Run&& run) = delete;
 
-// Tells whether a trial has yet to come to an end of its own.
-bool is_pending(const Run& run, const Trial& trial);
-
 }  // namespace results

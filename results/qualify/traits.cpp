@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "results/analysis/lists.h"
 #include "results/metrics/series/statistics.h"
 
 namespace results {
@@ -56,12 +57,10 @@ constexpr auto compared_readings = std::to_array<ComparedReading>({
 });
 
 std::vector<const SurveyedHost*> peers_of(const Survey& survey, const SurveyedHost& host) {
-  std::vector<const SurveyedHost*> peers;
-  for (const SurveyedHost& other : survey.hosts) {
-    if (&other == &host || !other.is_usable()) continue;
-    if (host.alike < 2 || other.hardware == host.hardware) peers.push_back(&other);
-  }
-  return peers;
+  return pointers_to(survey.hosts, [&](const SurveyedHost& other) {
+    return &other != &host && other.is_usable() &&
+           (host.alike < 2 || other.hardware == host.hardware);
+  });
 }
 
 std::optional<std::string> odd_fact(const ComparedFact& fact, const SurveyedHost& host,

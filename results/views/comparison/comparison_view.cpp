@@ -8,7 +8,6 @@
 
 #include "results/analysis/lists.h"
 #include "results/document/columns.h"
-#include "results/document/signed_percent.h"
 #include "results/json.h"
 #include "results/parameters.h"
 #include "results/text.h"
@@ -17,7 +16,7 @@ namespace results {
 namespace {
 
 std::string signed_range(Interval ends) {
-  return signed_percent(ends.low) + " to " + signed_percent(ends.high);
+  return format_change(ends.low) + " to " + format_change(ends.high);
 }
 
 Column<ComparedPoint> side_column(const char* name, std::optional<Sample> ComparedPoint::*sample,
@@ -43,7 +42,7 @@ Columns<ComparedPoint> change_columns(const ComparedMetric& compared,
   columns.add(side_column("old", &ComparedPoint::before, &ComparedPoint::outcome_before));
   columns.add(side_column("new", &ComparedPoint::after, &ComparedPoint::outcome_after));
   columns.add({"change", "change", [](Item point) { return json_or_null(point.change.value); },
-               [](Item point) { return number_cell(point.change.value, signed_percent); }});
+               [](Item point) { return number_cell(point.change.value, format_change); }});
   columns.add({"interval", "interval",
                [](Item point) { return json_or_null(point.change.interval); },
                [](Item point) { return number_cell(point.change.interval, signed_range); }});
@@ -70,7 +69,7 @@ Columns<Difference> difference_columns() {
 // The headline comes first.
 std::vector<const ComparedMetric*> metrics_in(const Comparison& comparison) {
   std::vector<const ComparedMetric*> all{&comparison};
-  for (const ComparedMetric& other : comparison.other_metrics) all.push_back(&other);
+  append_to(all, pointers_to(comparison.other_metrics));
   return all;
 }
 
@@ -115,7 +114,7 @@ std::string left_out_note(const char* side, const std::vector<Parameters>& point
 }
 
 ReportJson left_out_json(const std::vector<Parameters>& points) {
-  const auto text_axes = axes_kept_as_text(mapped(points, [](auto& point) { return &point; }));
+  const auto text_axes = axes_kept_as_text(pointers_to(points));
   return mapped(points, [&](const auto& point) { return parameters_json(point, text_axes); });
 }
 
@@ -195,10 +194,10 @@ Brief ComparisonView::brief() const {
     const std::string heading =
         comparison_.other_metrics.empty() ? "point" : metric_title(compared->metric);
     result.tables.push_back(change_columns(*compared, heading).for_people(compared->points));
-    result.tables.back().drop_empty_columns();
   }
   if (!comparison_.environment.empty()) {
-    result.tables.push_back(difference_columns().for_people(comparison_.environment));
+    result.tables.push_back(
+        difference_columns().for_people_with_empty_columns(comparison_.environment));
   }
   return result;
 }

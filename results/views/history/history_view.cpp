@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 #include <map>
 #include <set>
 
@@ -66,7 +65,7 @@ Table levels_table(const History& history) {
   columns.add_for_people("latest", [](Item series) {
     const auto failures = series.latest_failures();
     return failures.empty() ? rounded_cell(series.readings.back().mean)
-                            : Cell{outcome_of(failures.back())};
+                            : Cell{failures.back().point->why_no_value()};
   });
   columns.add_for_people("remarks", [&](Item series) {
     std::vector<std::string> remarks;
@@ -81,10 +80,8 @@ Table levels_table(const History& history) {
     if (doubted > 0) remarks.push_back(fmt::format("{} in doubt", doubted));
     return rounded_cell(remarks);
   });
-  Table table = columns.for_people(history.series);
-  table.drop_empty_columns();
-  return std::move(table).titled("Points",
-                                 "A level is the mean of its runs, without any that lie far off.");
+  return columns.for_people(history.series)
+      .titled("Points", "A level is the mean of its runs, without any that lie far off.");
 }
 
 Table changes_table(const History& history) {
@@ -262,7 +259,8 @@ ReportJson json_of_series(const Series& series, const std::set<std::string>& tex
   };
   const Shift* latest = series.unconfirmed();
   const auto failures = mapped(series.failures, [](const Reading& failure) {
-    return ReportJson{{"folder", failure.run->folder.string()}, {"status", outcome_of(failure)}};
+    return ReportJson{{"folder", failure.run->folder.string()},
+                      {"status", failure.point->why_no_value()}};
   });
   return {{"parameters", parameters_json(series.parameters, text_axes)},
           {"metric", series.metric.name},
@@ -321,7 +319,7 @@ Page HistoryView::page() const {
   const bool changes_come_first = events_of(history_).size() <= 12;
   if (changes_come_first) result.sections = changes;
 
-  auto charted = mapped(history_.series, [](const Series& series) { return &series; });
+  auto charted = pointers_to(history_.series);
   Notes notes = history_notes(history_);
   if (charted.size() > most_charts) {
     std::ranges::stable_sort(charted, {}, [](const Series* series) {
@@ -336,7 +334,7 @@ Page HistoryView::page() const {
     result.sections.emplace_back(
         series_chart(*series, history_, stands_alone ? wide_chart : half_chart));
   }
-  if (!changes_come_first) std::ranges::copy(changes, std::back_inserter(result.sections));
+  if (!changes_come_first) append_to(result.sections, changes);
   result.sections.insert(result.sections.end(),
                          {levels_table(history_), notes, passed_over_table(history_)});
   return result;

@@ -4,18 +4,9 @@
 
 #include <algorithm>
 
-#include "results/document/signed_percent.h"
 #include "results/text.h"
 
 namespace results {
-namespace {
-
-std::size_t start_of_character(const std::string& text, std::size_t at) {
-  while (at > 0 && at < text.size() && (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80) --at;
-  return at;
-}
-
-}  // namespace
 
 std::string date_of(const PastRun& run) { return format_time(run.started()).substr(0, 10); }
 
@@ -32,11 +23,7 @@ std::string short_name_of(const PastRun& run, const History& history) {
 }
 
 std::string size_of(const Shift& shift) {
-  return shift.change ? signed_percent(*shift.change) : "from 0";
-}
-
-std::string outcome_of(const Reading& failure) {
-  return failure.point->outcome == "ok" ? "no_metric" : failure.point->outcome;
+  return shift.change ? format_change(*shift.change) : "from 0";
 }
 
 std::string describe(const Difference& difference) {

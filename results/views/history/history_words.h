@@ -12,8 +12,6 @@ std::string date_of(const PastRun& run);  // "2026-01-31"
 std::string short_name_of(const PastRun& run, const History& history);
 // Returns the change in percent, or "from 0".
 std::string size_of(const Shift& shift);
-// Returns the status or the cause of a reading without a value.
-std::string outcome_of(const Reading& failure);
 // Returns a text such as "gpu_driver: 535.104 -> 550.54".
 std::string describe(const Difference& difference);
 // Cuts long values down to the place at which they begin to differ.

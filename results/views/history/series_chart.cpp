@@ -1,7 +1,6 @@
 #include "results/views/history/series_chart.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -29,7 +28,7 @@ class SeriesDrawing {
     draw_levels();
     for (const Reading& failure : series_.failures) {
       svg_.box(x_of(failure) - 1.5, bottom - 9, 3, 9, colour::failure,
-               tip_of(failure, outcome_of(failure)));
+               tip_of(failure, failure.point->why_no_value()));
     }
     return std::move(svg_);
   }

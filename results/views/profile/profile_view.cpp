@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "results/analysis/lists.h"
 #include "results/document/columns.h"
 #include "results/text.h"
 #include "results/views/profile/stacked_bars.h"
@@ -25,9 +26,7 @@ ReportJson host_or_null(const std::string& host) {
 
 Columns<RankTimes> rank_time_columns() {
   Columns<RankTimes> columns;
-  columns.add({"rank", "rank", &RankTimes::rank, [](const RankTimes& rank) {
-                 return Cell{std::to_string(rank.rank), true};
-               }});
+  columns.add({"rank", "rank", &RankTimes::rank});
   columns.add({"host", "host", [](const RankTimes& rank) { return host_or_null(rank.host); }});
   add_time_column(columns, "span", "span", &RankTimes::span);
   add_time_column(columns, "compute", "compute", &RankTimes::compute);
@@ -46,8 +45,7 @@ Columns<RankTimes> rank_time_columns() {
 std::string start_of_name(std::string name, std::size_t most_bytes) {
   if (name.starts_with("void ")) name.erase(0, 5);
   if (name.size() <= most_bytes) return name;
-  while (most_bytes > 0 && (name[most_bytes] & 0xC0) == 0x80) --most_bytes;
-  return name.substr(0, most_bytes) + "…";
+  return name.substr(0, start_of_character(name, most_bytes)) + "…";
 }
 
 Columns<NamedTime> named_time_columns(const std::string& what, std::size_t most_bytes = 0) {
@@ -60,34 +58,27 @@ Columns<NamedTime> named_time_columns(const std::string& what, std::size_t most_
   return columns;
 }
 
-std::vector<Table> breakdown_tables(const Breakdown& breakdown, const std::string& of,
-                                    std::size_t name_bytes) {
-  Table ranks = rank_time_columns().for_people(breakdown.ranks);
-  ranks.drop_empty_columns();
-  ranks.key_columns = 1;
-  std::vector<Table> tables{std::move(ranks).titled(
-      "Ranks" + of,
-      "Over all profiled steps. Communication is exposed while no compute overlaps it.")};
-  const bool is_cpu = std::ranges::all_of(breakdown.ranks, &RankTimes::is_cpu);
-  const std::string what = is_cpu ? "operator" : "kernel";
-  const std::string summed = "Summed over the ranks.";
-  tables.push_back(
-      named_time_columns(what, name_bytes)
-          .for_people(breakdown.kernels)
-          .titled(fmt::format("Longest {}s{}", what, of),
-                  summed + (is_cpu ? " An operator includes those that it calls." : "")));
-  tables.push_back(named_time_columns("collective", name_bytes)
-                       .for_people(breakdown.collectives)
-                       .titled("Longest collectives" + of,
-                               summed + " A collective includes the wait for other ranks."));
-  std::erase_if(tables, [](const Table& table) { return table.rows.empty(); });
-  return tables;
-}
-
 }  // namespace
 
-std::vector<Table> ProfileView::tables(const std::string& of) const {
-  return breakdown_tables(breakdown_, of, 160);
+std::vector<Table> ProfileView::tables(const std::string& of, std::size_t name_bytes) const {
+  Table ranks = rank_time_columns().for_people(breakdown_.ranks);
+  ranks.key_columns = 1;
+  std::vector<Table> all{std::move(ranks).titled(
+      "Ranks" + of,
+      "Over all profiled steps. Communication is exposed while no compute overlaps it.")};
+  const bool is_cpu = std::ranges::all_of(breakdown_.ranks, &RankTimes::is_cpu);
+  const std::string what = is_cpu ? "operator" : "kernel";
+  const std::string summed = "Summed over the ranks.";
+  all.push_back(named_time_columns(what, name_bytes)
+                    .for_people(breakdown_.kernels)
+                    .titled(fmt::format("Longest {}s{}", what, of),
+                            summed + (is_cpu ? " An operator includes those that it calls." : "")));
+  all.push_back(named_time_columns("collective", name_bytes)
+                    .for_people(breakdown_.collectives)
+                    .titled("Longest collectives" + of,
+                            summed + " A collective includes the wait for other ranks."));
+  std::erase_if(all, [](const Table& table) { return table.rows.empty(); });
+  return all;
 }
 
 std::optional<std::string> ProfileView::straggler_sentence() const {
@@ -114,7 +105,7 @@ Chart ProfileView::ranks_chart(const std::string& of) const {
 Brief ProfileView::brief() const {
   Brief result{.name = "Profile",
                .findings = {breakdown_finding(breakdown_)},
-               .tables = breakdown_tables(breakdown_, "", 60),
+               .tables = tables("", 60),
                .notes = {breakdown_.notes}};
   if (auto sentence = straggler_sentence()) result.findings.push_back(std::move(*sentence));
   return result;
@@ -161,7 +152,7 @@ Page ProfileView::page() const {
   if (const auto& late = breakdown_.straggler)
     result.tiles.push_back({"Straggler", fmt::format("rank {}", late->rank), "", late->host});
   result.sections = {ranks_chart(), Notes{breakdown_.notes}};
-  for (Table& table : tables()) result.sections.emplace_back(std::move(table));
+  append_to(result.sections, tables());
   return result;
 }
 

@@ -15,7 +15,7 @@ class ProfileView : public View {
   Page page() const;
 
   // A run's report shows these for a point. `of` ends each title, as in " of num_nodes=2".
-  std::vector<Table> tables(const std::string& of = "") const;
+  std::vector<Table> tables(const std::string& of = "", std::size_t name_bytes = 160) const;
   Chart ranks_chart(const std::string& of = "") const;
   // Returns the straggler's evidence, or why none can be named.
   std::optional<std::string> straggler_sentence() const;

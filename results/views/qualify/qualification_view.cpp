@@ -10,6 +10,7 @@
 #include "results/document/columns.h"
 #include "results/text.h"
 #include "results/views/qualify/heat_map.h"
+#include "results/views/run/failure_views.h"
 #include "results/views/run/notes.h"
 
 namespace results {
@@ -60,9 +61,7 @@ Columns<HostVerdict> host_columns(const Qualification& qualification) {
 }
 
 Table hosts_table(const Qualification& qualification) {
-  Table table = host_columns(qualification).for_people(qualification.hosts);
-  table.drop_empty_columns();
-  return table;
+  return host_columns(qualification).for_people(qualification.hosts);
 }
 
 std::vector<Problem> problems_of(const std::vector<Suspect>& suspects) {
@@ -87,7 +86,7 @@ Brief VerdictsView::brief() const {
   return {.findings = {qualification_.conclusion()},
           .tables = {hosts_table(qualification_)},
           .problems = problems_of(qualification_.suspects),
-          .problem_table = suspect_columns().for_people(qualification_.suspects),
+          .problem_table = suspect_columns().for_people_with_empty_columns(qualification_.suspects),
           .notes = {qualification_.notes}};
 }
 
@@ -130,7 +129,7 @@ Page QualificationView::page() const {
       sole_chart(),
       hosts_table(qualification_)
           .titled("Hosts", "Medians. A host's pairs with bad partners or links are left out."),
-      failed_trials(),
+      failure_details(summary()),
       timeline_chart(summary()),
       provenance(qualifies_pairs(start) ? "sweep qualify FILE --pairs" : "sweep qualify FILE")};
   return result;
@@ -139,7 +138,7 @@ Page QualificationView::page() const {
 std::optional<Chart> QualificationView::sole_chart() const { return host_heat_map(diagnosis_); }
 
 Table QualificationView::pipe_table() const {
-  return suspect_columns().for_people(qualification_.suspects);
+  return suspect_columns().for_people_with_empty_columns(qualification_.suspects);
 }
 
 ReportJson QualificationView::json() const {

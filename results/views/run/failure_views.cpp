@@ -1,15 +1,14 @@
 #include "results/views/run/failure_views.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "results/analysis/failures.h"
+#include "results/analysis/lists.h"
 #include "results/cause_names.h"
 #include "results/document/columns.h"
 #include "results/json.h"
-#include "results/parameters.h"
 #include "results/store/run_folder.h"
 #include "results/text.h"
 
@@ -44,15 +43,11 @@ std::string rule_for_points(const Summary& summary, const EqualFailures& group) 
 }
 
 std::string list_of_points(const Summary& summary, const EqualFailures& group, std::size_t most) {
-  const std::size_t count = group.points.size();
-  if (count > most) {
+  if (group.points.size() > most) {
     if (auto rule = rule_for_points(summary, group); !rule.empty()) return rule;
   }
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < std::min(count, most); ++i)
-    names.push_back(describe(group.points[i]->parameters()));
-  if (count > most) names.push_back(fmt::format("and {} more", count - most));
-  return fmt::to_string(fmt::join(names, "; "));
+  return first_few(group.points, most,
+                   [](const Point* point) { return describe(point->parameters()); });
 }
 
 std::string count_and_points(const Summary& summary, const EqualFailures& group, std::size_t most) {

@@ -42,13 +42,13 @@ std::vector<std::string> warning_notes(const Summary& summary) {
   auto lines = distinct_texts(summary.trials, [](const TrialResult& trial) {
     return texts_not_among(trial.warnings, trial.doubts);
   });
-  const auto of_profiles = distinct_texts(summary.profiled, [](const TrialResult& trial) {
+  const auto texts_of_profile = [](const TrialResult& trial) {
     auto texts = trial.warnings;
     if (const auto& end = trial.attempt->end; end && end->failure)
       texts.push_back("the profiled trial did not succeed: " + printable(end->failure->summary));
     return texts;
-  });
-  lines.insert(lines.end(), of_profiles.begin(), of_profiles.end());
+  };
+  append_to(lines, distinct_texts(summary.profiled, texts_of_profile));
   return lines;
 }
 

@@ -1,10 +1,14 @@
 #include "results/views/run/point_columns.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <memory>
 #include <set>
 
+#include "results/analysis/axes.h"
+#include "results/analysis/cost.h"
 #include "results/analysis/lists.h"
 #include "results/analysis/metric_curves.h"
 #include "results/analysis/remarks.h"
@@ -15,7 +19,6 @@
 #include "results/parameters.h"
 #include "results/text.h"
 #include "results/views/profile/profile_view.h"
-#include "results/views/run/cost_columns.h"
 
 namespace results {
 namespace {
@@ -35,19 +38,11 @@ auto of_metric(const MetricInfo& metric, auto function) {
   };
 }
 
-void add_parameters(PointColumns& columns, const Summary& summary, Parameters Trial::*which) {
-  std::set<std::string_view> names;
-  for (const Point& point : summary.whole().points) {
-    for (const Parameter& parameter : point.first->*which) {
-      const std::string& name = parameter.name;
-      if (!names.insert(name).second) continue;
-      const auto cell = [&name, which](const Point& row) {
-        const Parameter* value = find_parameter(row.first->*which, name);
-        return value != nullptr ? Cell{value->text, value->is_number} : Cell{};
-      };
-      if (which == &Trial::parameters) columns.add_for_people(name, cell);
-      const auto exported = [&name, which](const Point& row) {
-        return exported_cell(find_parameter(row.first->*which, name));
+void add_parameters(PointColumns& columns, const Summary& summary) {
+  for (const auto which : {&Trial::parameters, &Trial::derived}) {
+    for (const std::string& name : axis_names(summary.whole(), which)) {
+      const auto exported = [name, which](const Point& point) {
+        return exported_cell(find_parameter(point.first->*which, name));
       };
       columns.add({name, {}, {}, exported, Exports::csv});
     }
@@ -132,13 +127,35 @@ void add_scaling(PointColumns& columns, const Summary& summary) {
                }});
 }
 
+void add_costs(PointColumns& columns, const Summary& summary) {
+  const auto costs = std::make_shared<const Costs>(costs_of(summary));
+  if (costs->points.empty()) return;
+  const auto figure = [&](auto member) {
+    return [&summary, costs, member](const Point& point) {
+      const auto& cost = costs->points[summary.index_of(point)];
+      return cost ? json_or_null(std::optional<double>((*cost).*member)) : ReportJson();
+    };
+  };
+  const auto without =
+      costs->unpriced.empty() ? "" : fmt::format(" without {}", fmt::join(costs->unpriced, ", "));
+  columns.add({.key = "price_per_hour", .value = figure(&PointCost::per_hour)});
+  columns.add({"cost", fmt::format("cost (${})", without), figure(&PointCost::per_trial)});
+  if (!costs->work_unit.empty()) {
+    columns.add({"work_per_dollar", fmt::format("{}/${}", costs->work_unit, without),
+                 figure(&PointCost::work_per_dollar)});
+  }
+  if (costs->unpriced.empty()) return;
+  columns.add({.key = "cost_leaves_out",
+               .value = [costs](const Point&) { return ReportJson(costs->unpriced); }});
+}
+
 // JSON nests what CSV spreads over several columns for each metric.
 ReportJson metrics_json(const Summary& summary, const Point& point) {
   ReportJson metrics = ReportJson::object();
   for (const MetricInfo& metric : summary.start().metrics) {
-    const auto found = point.metrics.find(metric.name);
-    if (found == point.metrics.end()) continue;
-    const auto& [sample, speedup, efficiency] = found->second;
+    const PointMetric* found = point.metric(metric.name);
+    if (found == nullptr) continue;
+    const auto& [sample, speedup, efficiency] = *found;
     ReportJson& json = metrics[metric.name];
     json = {{"unit", metric.unit},
             {"n", sample.n()},
@@ -201,10 +218,7 @@ void add_telemetry(PointColumns& columns, const Summary& summary) {
     if (point.telemetry.empty()) return ReportJson();
     return ReportJson(telemetry_covers_steps(summary, point) ? "steps" : "trial");
   };
-  if (!sampled.empty()) {
-    columns.add_to_csv("telemetry_covers", covers);
-    columns.add_to_json("telemetry_covers", covers);
-  }
+  if (!sampled.empty()) columns.add({.key = "telemetry_covers", .value = covers});
   columns.add_to_json("telemetry", [](const Point& point) {
     return point.telemetry.empty() ? ReportJson(ReportJson::value_t::discarded)
                                    : ReportJson(point.telemetry);
@@ -222,8 +236,7 @@ void add_profile(PointColumns& columns, const Summary& summary) {
 }
 
 void add_flags(PointColumns& columns, const Summary& summary) {
-  columns.add_to_json("best",
-                      [&](const Point& point) { return summary.best == summary.index_of(point); });
+  columns.add_to_json("best", [&](const Point& point) { return summary.is_best(point); });
   columns.add_to_json("tied", &Point::is_tied);
   columns.add_to_json("warnings", [&](const Point& point) { return warnings_on(summary, point); });
   columns.add_to_json("doubts", &Point::doubts);
@@ -243,8 +256,7 @@ void add_trade_off(PointColumns& columns, const Summary& summary) {
   }
   if (!summary.traded.empty()) columns.add({.key = "pareto", .value = &Point::is_on_front});
   if (!summary.has_limits()) return;
-  columns.add_to_csv("best",
-                     [&](const Point& point) { return summary.best == summary.index_of(point); });
+  columns.add_to_csv("best", [&](const Point& point) { return summary.is_best(point); });
 }
 
 void add_remarks(PointColumns& columns, const Summary& summary) {
@@ -267,15 +279,21 @@ void add_remarks(PointColumns& columns, const Summary& summary) {
 
 }  // namespace
 
-Columns<Point> axis_columns(const Summary& summary) {
+Columns<Point> axis_columns(const std::vector<std::string>& axes) {
   PointColumns columns;
-  add_parameters(columns, summary, &Trial::parameters);
+  for (const std::string& axis : axes)
+    columns.add_for_people(axis, [axis](const Point& point) { return axis_cell(point, axis); });
   return columns;
 }
 
+Cell axis_cell(const Point& point, const std::string& axis) {
+  const Parameter* value = find_parameter(point.parameters(), axis);
+  return value != nullptr ? Cell{value->text, value->is_number} : Cell{};
+}
+
 Columns<Point> point_columns(const Summary& summary) {
-  PointColumns columns = axis_columns(summary);
-  add_parameters(columns, summary, &Trial::derived);
+  PointColumns columns = axis_columns(axis_names(summary.whole()));
+  add_parameters(columns, summary);
   columns.add_to_json("parameters", [&](const Point& point) {
     return parameters_json(point.parameters(), summary.text_axes);
   });
@@ -291,7 +309,7 @@ Columns<Point> point_columns(const Summary& summary) {
   columns.add_to_json("metrics", [&](const Point& point) { return metrics_json(summary, point); });
   add_curves(columns, summary);
   add_scaling(columns, summary);
-  add_cost_columns(columns, summary);
+  add_costs(columns, summary);
   add_flags(columns, summary);
   add_trade_off(columns, summary);
   add_telemetry(columns, summary);

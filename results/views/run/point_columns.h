@@ -9,8 +9,11 @@ namespace results {
 // A point without a result shows its cause or status, and never a number.
 Columns<Point> point_columns(const Summary& summary);
 
-// Returns a column for each axis, to begin another table of points with.
-Columns<Point> axis_columns(const Summary& summary);
+// Returns a column for each of these axes, to begin another table of points with.
+Columns<Point> axis_columns(const std::vector<std::string>& axes);
+
+// Returns the point's value of that axis as people see it.
+Cell axis_cell(const Point& point, const std::string& axis);
 
 // Returns a parameter as CSV has it. The cell is empty for null, and for an axis that a point
 // lacks.

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "results/analysis/cluster_time.h"
+#include "results/analysis/failures.h"
 #include "results/analysis/metric_curves.h"
 #include "results/analysis/trial_telemetry.h"
 #include "results/json.h"
@@ -18,11 +19,10 @@ ReportJson failure_json(const Failure& failure, const AttemptStart& start) {
                   {"remedy", failure.remedy},
                   {"evidence", failure.evidence},
                   {"last_lines", failure.last_lines}};
-  if (failure.process && *failure.process < start.processes.size()) {
-    const ProcessRecord& process = start.processes[*failure.process];
-    json["role"] = process.role;
-    json["rank"] = process.rank;
-    json["host"] = process.host;
+  if (const ProcessRecord* process = blamed_process(start, failure)) {
+    json["role"] = process->role;
+    json["rank"] = process->rank;
+    json["host"] = process->host;
   }
   return json;
 }

@@ -7,7 +7,6 @@
 
 #include "results/analysis/cluster_time.h"
 #include "results/text.h"
-#include "results/views/run/failure_views.h"
 #include "results/views/run/origins.h"
 #include "results/views/run/point_columns.h"
 
@@ -33,8 +32,6 @@ Page RunView::empty_page(std::string size) const {
   }
   return page;
 }
-
-Problems RunView::failed_trials() const { return failure_details(summary_); }
 
 // A fact that all hosts share takes one row.
 Provenance RunView::provenance(std::string experiment_command) const {

@@ -30,7 +30,6 @@ class RunView : public View {
   const Summary& summary() const { return summary_; }
   // Returns a page with its header and footer. `size` is in words, such as "12 points".
   Page empty_page(std::string size) const;
-  Problems failed_trials() const;
   Provenance provenance(std::string experiment_command) const;
 
  private:

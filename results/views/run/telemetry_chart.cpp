@@ -4,11 +4,11 @@
 #include <array>
 #include <functional>
 
+#include "results/analysis/lists.h"
 #include "results/store/stored_experiment.h"
 #include "results/telemetry/sample_file.h"
 #include "results/text.h"
 #include "results/views/run/run_view.h"
-#include "results/views/run/time_axis.h"
 
 namespace results {
 namespace {
@@ -108,7 +108,7 @@ class SamplePanel {
       svg.box(left, sample_panel_top, x(steps->to - span_.from) - left, bottom - sample_panel_top,
               "#f0f4fb", "The means cover this time.");
     }
-    draw_time_axis(svg, x, width > half_chart ? 8 : 4, sample_panel_top, bottom);
+    svg.time_grid(x, width > half_chart ? 8 : 4, sample_panel_top, bottom);
     double top = sample_panel_top;
     for (const DrawnRow& row : rows_) {
       draw_row(svg, row, x, top);
@@ -135,9 +135,8 @@ class SamplePanel {
   }
 
   void add_row(const SampleRow& kind) {
-    std::vector<const StoredSeries*> all;
-    for (const StoredSeries& stored : samples_)
-      if (stored.figure == kind.figure) all.push_back(&stored);
+    const auto all =
+        pointers_to(samples_, [&](const auto& stored) { return stored.figure == kind.figure; });
     if (all.empty()) return;
     DrawnRow row{std::string(kind.title), {}, kind.least_top};
     if (all.size() > most_sample_lines) {

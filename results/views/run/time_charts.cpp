@@ -5,10 +5,10 @@
 #include <set>
 
 #include "results/analysis/cluster_time.h"
+#include "results/analysis/lists.h"
 #include "results/store/stored_experiment.h"
 #include "results/text.h"
 #include "results/views/run/run_view.h"
-#include "results/views/run/time_axis.h"
 
 namespace results {
 namespace {
@@ -40,7 +40,7 @@ Svg rates_panel(const Summary& summary, const Point& point, double width, double
       {.fill = colour::ink, .weight = 500, .most_columns = static_cast<std::size_t>(width / 7)});
   const Scale x{0, longest, 44, width - 26};
   const Scale y = Scale::covering(0, highest, 3, height - 36, 30);
-  draw_time_axis(svg, x, 4, y.to, y.from);
+  svg.time_grid(x, 4, y.to, y.from);
   svg.value_grid(y, 3, x.from, x.to);
   for (auto& [repeat, line] : lines) {
     for (auto& [time, rate] : line) std::tie(time, rate) = std::pair(x(time), y(rate));
@@ -76,11 +76,10 @@ std::vector<Interval> stripes_of(const HostShare& share, const std::set<int>& di
 
 std::optional<Chart> rates_chart(const Summary& summary) {
   constexpr std::size_t most_panels = 120;
-  std::vector<const Point*> points;
-  for (const Point& point : summary.points) {
-    const auto has_rates = [&](std::size_t i) { return !rates_of(summary.trials[i]).empty(); };
-    if (std::ranges::any_of(point.trials, has_rates)) points.push_back(&point);
-  }
+  const auto has_rates = [&](std::size_t i) { return !rates_of(summary.trials[i]).empty(); };
+  auto points = pointers_to(summary.points, [&](const Point& point) {
+    return std::ranges::any_of(point.trials, has_rates);
+  });
   if (points.empty()) return std::nullopt;
   const MetricInfo steps = step_metric_of(summary.start());
   std::string caption =
@@ -134,7 +133,7 @@ std::optional<Chart> timeline_chart(const Summary& summary) {
   Svg svg(wide_chart, bottom + 24);
   const double left = 18 + 7.0 * static_cast<double>(std::min<std::size_t>(longest, 32));
   const Scale x{0, std::max(last - first, 0.1), left, wide_chart - 26};
-  draw_time_axis(svg, x, 10, 0, bottom);
+  svg.time_grid(x, 10, 0, bottom);
   for (const auto& [host, index] : rows) {
     svg.text(left - 10, (index + 0.5) * row + 4, host,
              {.anchor = "end", .fill = colour::ink, .most_columns = 32});

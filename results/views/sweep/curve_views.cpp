@@ -129,7 +129,6 @@ std::vector<Table> curve_tables(const Summary& summary) {
       add(interval_heading, [](const Sample& sample) { return margin_cell({sample}); });
     }
     Table table = columns.for_people(shown.keys);
-    table.drop_empty_columns();
     table.key_columns = 1;
     table.has_many_columns = true;
     tables.push_back(std::move(table).titled(std::move(shown.title), std::move(shown.caption)));

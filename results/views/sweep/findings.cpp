@@ -28,14 +28,14 @@ const Point* widest_point(const Summary& summary) {
   const Point* widest = nullptr;
   for (const Point& point : summary.points) {
     if (!has_efficiency(summary, point) || !point.doubts.empty()) continue;
-    if (point.size <= summary.whole().points[*point.smallest].size) continue;
+    if (point.size <= summary.smallest_of(point).size) continue;
     if (widest == nullptr || rank(point) > rank(*widest)) widest = &point;
   }
   return widest;
 }
 
 double gain_of(const Summary& summary, const Point& widest) {
-  return widest.work->mean / summary.whole().points[*widest.smallest].work->mean;
+  return widest.work->mean / summary.smallest_of(widest).work->mean;
 }
 
 std::string result_in_words(const Summary& summary, const Point& point) {
@@ -50,18 +50,10 @@ std::string result_in_words(const Summary& summary, const Point& point) {
 }
 
 std::string tie_sentence(const Summary& summary) {
-  constexpr std::size_t most_named = 4;
-  std::vector<std::string> names;
-  for (const Point& point : summary.points) {
-    if (point.is_tied) names.push_back(describe(point.parameters()));
-  }
-  const std::size_t count = names.size();
-  if (count > most_named) {
-    names.resize(most_named);
-    names.push_back(fmt::format("and {} more", count - most_named));
-  }
-  return fmt::format("{} points are tied, since their results cannot be told apart: {}.", count,
-                     fmt::join(names, "; "));
+  const auto tied = pointers_to(summary.points, &Point::is_tied);
+  return fmt::format(
+      "{} points are tied, since their results cannot be told apart: {}.", tied.size(),
+      first_few(tied, 4, [](const Point* point) { return describe(point->parameters()); }));
 }
 
 std::vector<std::string> best_point_sentences(const Summary& summary) {
@@ -83,7 +75,7 @@ std::vector<std::string> best_point_sentences(const Summary& summary) {
     return {fmt::format("No point is named best, since every result{} is in doubt.", within)};
   const Point& best = summary.points[*summary.best];
   std::string subject = name;
-  if (summary.points.size() > 1 && summary.ranks_by_work && !summary.work_source.empty()) {
+  if (summary.points.size() > 1 && summary.ranks_by_derived_work()) {
     subject += " of the point that does most work per second";
   } else if (summary.points.size() > 1) {
     subject.insert(0, best.is_tied ? "leading " : "best ");
@@ -105,7 +97,7 @@ std::vector<std::string> best_point_sentences(const Summary& summary) {
 std::string scaling_sentence(const Summary& summary) {
   const Point* widest = widest_point(summary);
   if (widest == nullptr) return "";
-  const Point& smallest = summary.whole().points[*widest->smallest];
+  const Point& smallest = summary.smallest_of(*widest);
   const Parameters curve = summary.curve_of(*widest);
   const double gain = gain_of(summary, *widest);
   return fmt::format("Going from {} to {}{} gave {}, which is {} {}efficiency{}.", smallest.size,
@@ -169,7 +161,7 @@ std::string sharing_sentence(const Summary& summary) {
 std::vector<std::string> ranking_findings(const Summary& summary) {
   if (!summary.has_result()) return {};
   std::vector<std::string> sentences = best_point_sentences(summary);
-  std::ranges::move(limit_findings(summary), std::back_inserter(sentences));
+  append_to(sentences, limit_findings(summary));
   return sentences;
 }
 
@@ -180,7 +172,7 @@ std::vector<std::string> sweep_findings(const Summary& summary, const std::strin
       {effect, scaling_sentence(summary), hint_at_slow_hosts(summary).value_or(""),
        completeness_sentence(summary), estimate_sentence(summary), sharing_sentence(summary)});
   std::erase(sentences, "");
-  std::ranges::move(symptom_findings(summary), std::back_inserter(sentences));
+  append_to(sentences, symptom_findings(summary));
   return sentences;
 }
 
@@ -190,7 +182,7 @@ std::vector<Tile> sweep_tiles(const Summary& summary) {
   if (summary.best) {
     const Point& best = summary.points[*summary.best];
     std::string title = "Best " + summary.headline.name;
-    if (summary.ranks_by_work && !summary.work_source.empty()) title = "Most work per second";
+    if (summary.ranks_by_derived_work()) title = "Most work per second";
     if (summary.has_limits()) title += " within the limits";
     if (best.is_tied)
       title = count_of(std::ranges::count(summary.points, true, &Point::is_tied), "point") +
@@ -206,7 +198,7 @@ std::vector<Tile> sweep_tiles(const Summary& summary) {
   }
   if (const Point* widest = widest_point(summary)) {
     const PointMetric& headline = *summary.headline_of(*widest);
-    const Point& smallest = summary.whole().points[*widest->smallest];
+    const Point& smallest = summary.smallest_of(*widest);
     add((summary.work_source.empty() ? "Speed-up on " : "Work per second on ") +
             count_of(widest->size, summary.size_unit()),
         fmt::format("{:.2f}×", gain_of(summary, *widest)), "",
@@ -231,7 +223,7 @@ std::vector<std::string> scaling_notes(const Summary& summary) {
   for (const Curve& curve : curves_of(summary)) {
     const Point& front = *curve.points.front();
     if (!front.smallest) continue;
-    const Point& smallest = summary.whole().points[*front.smallest];
+    const Point& smallest = summary.smallest_of(front);
     lacks_efficiency |= std::ranges::any_of(curve.points, [&](const Point* point) {
       const PointMetric* headline = summary.headline_of(*point);
       return headline != nullptr && !headline->efficiency && point->size > smallest.size;
@@ -254,7 +246,7 @@ std::string describe_baseline(const Summary& summary) {
   for (const Point& point : summary.points) {
     if (has_speedup(summary, point)) baselines.insert(summary.whole().points[*point.baseline].size);
     if (!has_efficiency(summary, point)) continue;
-    smallest.insert(summary.whole().points[*point.smallest].size);
+    smallest.insert(summary.smallest_of(point).size);
     kinds.insert(point.scaling);
   }
   const Parameters& named = summary.start().baseline;

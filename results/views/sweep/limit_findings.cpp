@@ -28,19 +28,13 @@ std::string kept_limits_sentence(const Summary& summary) {
 
 // The largest value need not be the best, since throughput may fall before a limit is reached.
 std::string largest_within_limits_sentence(const Summary& summary) {
-  constexpr std::size_t most_named = 4;
-  std::vector<std::string> names;
-  for (const Point& point : summary.points) {
-    if (point.is_largest)
-      names.push_back(describe(point.parameters()) + (point.doubts.empty() ? "" : " (in doubt)"));
-  }
-  if (names.empty()) return "";
-  if (const std::size_t count = names.size(); count > most_named) {
-    names.resize(most_named);
-    names.push_back(fmt::format("and {} more", count - most_named));
-  }
+  const auto largest = pointers_to(summary.points, &Point::is_largest);
+  if (largest.empty()) return "";
+  const auto name = [](const Point* point) {
+    return describe(point->parameters()) + (point->doubts.empty() ? "" : " (in doubt)");
+  };
   return fmt::format("The largest {} within the limits is at {}.", summary.start().searched,
-                     fmt::join(names, "; "));
+                     first_few(largest, 4, name));
 }
 
 std::string front_sentence(const Summary& summary) {

@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -11,14 +10,8 @@
 namespace results {
 namespace {
 
-// The column is left out if no row has anything to say in it.
-void add_text_column(Table& table, std::string title,
-                     const std::vector<std::vector<std::string>>& rows, const char* separator) {
-  if (std::ranges::all_of(rows, [](const auto& texts) { return texts.empty(); })) return;
-  table.header.push_back({std::move(title)});
-  for (std::size_t i = 0; i < table.rows.size(); ++i) {
-    table.rows[i].push_back({fmt::to_string(fmt::join(rows[i], separator))});
-  }
+void extend_cell(Cell& cell, const char* separator, const std::string& text) {
+  cell.text += (cell.text.empty() ? "" : separator) + text;
 }
 
 bool is_old_grid(const Summary& summary) {
@@ -34,37 +27,32 @@ Table old_script_table(const Summary& summary) {
   Table table{.header = {{""}}};
   std::map<int, std::size_t> columns;
   std::map<std::string, std::size_t> rows;
-  std::vector<std::vector<std::string>> estimated;
-  std::vector<std::vector<std::string>> shared;
-  std::vector<std::vector<std::string>> doubts;
   for (const Point& point : summary.points) {
     if (columns.try_emplace(point.first->num_nodes, table.header.size()).second) {
       table.header.push_back({fmt::format("# GPUs = {}", point.first->total_gpus())});
     }
   }
+  // These are columns of their own, so that the cells stay numbers.
+  const std::size_t remarks = table.header.size();
+  table.header.insert(table.header.end(),
+                      {{"estimated (stopped early)"}, {"shared host"}, {"warnings"}});
   for (const Point& point : summary.points) {
     const std::string& batch_size = find_parameter(point.parameters(), "batch_size")->text;
-    const auto [row, is_new] = rows.try_emplace(batch_size, table.rows.size());
+    const auto [entry, is_new] = rows.try_emplace(batch_size, table.rows.size());
     if (is_new) {
-      table.rows.emplace_back(table.header.size(), Cell{outcome_not_run});
+      table.rows.emplace_back(remarks, Cell{outcome_not_run}).resize(table.header.size());
       table.rows.back().front().text = "Batch size = " + batch_size;
-      estimated.emplace_back();
-      shared.emplace_back();
-      doubts.emplace_back();
     }
-    table.rows[row->second][columns[point.first->num_nodes]] =
-        exact_cell(headline_or_outcome(summary, point));
-    const std::string& column = table.header[columns[point.first->num_nodes]].text;
-    if (point.is_estimated) estimated[row->second].push_back(column);
-    if (point.shared_host > 0) shared[row->second].push_back(column);
-    for (const std::string& doubt : point.doubts) {
-      doubts[row->second].push_back(fmt::format("{}: {}", column, doubt));
-    }
+    Row& row = table.rows[entry->second];
+    const std::size_t column = columns[point.first->num_nodes];
+    const std::string& heading = table.header[column].text;
+    row[column] = exact_cell(headline_or_outcome(summary, point));
+    if (point.is_estimated) extend_cell(row[remarks], ", ", heading);
+    if (point.shared_host > 0) extend_cell(row[remarks + 1], ", ", heading);
+    for (const std::string& doubt : point.doubts)
+      extend_cell(row[remarks + 2], "; ", fmt::format("{}: {}", heading, doubt));
   }
-  // In columns of their own, so that the cells stay numbers.
-  add_text_column(table, "estimated (stopped early)", estimated, ", ");
-  add_text_column(table, "shared host", shared, ", ");
-  add_text_column(table, "warnings", doubts, "; ");
+  table.drop_empty_columns();
   return table;
 }
 

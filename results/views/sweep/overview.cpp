@@ -11,7 +11,6 @@
 #include "results/analysis/lists.h"
 #include "results/analysis/work.h"
 #include "results/json.h"
-#include "results/parameters.h"
 #include "results/text.h"
 #include "results/views/run/point_columns.h"
 
@@ -19,9 +18,7 @@ namespace results {
 namespace {
 
 std::string why_none_is_best(const Summary& summary, const std::vector<const Point*>& points) {
-  const auto has_result = [&](const Point* point) {
-    return summary.headline_of(*point) != nullptr;
-  };
+  const auto has_result = [&](const Point* point) { return summary.has_result(*point); };
   if (std::ranges::none_of(points, has_result)) return "no result";
   const auto is_within = [&](const Point* point) {
     return has_result(point) && point->limits.is_within();
@@ -116,9 +113,8 @@ std::string Overview::change_text(double change, int decimals) const {
 
 Table Overview::best_table() const {
   const auto has_choice = [&](const NodeCount& count) {
-    return std::ranges::count_if(count.points, [&](const Point* point) {
-             return summary_.headline_of(*point) != nullptr;
-           }) > 1;
+    const auto has_result = [&](const Point* point) { return summary_.has_result(*point); };
+    return std::ranges::count_if(count.points, has_result) > 1;
   };
   if (counts_.size() < 2 || std::ranges::none_of(counts_, has_choice)) return {};
   Columns<NodeCount> columns;
@@ -131,10 +127,7 @@ Table Overview::best_table() const {
                          [](const NodeCount& count) { return rounded_cell(count.nodes); });
   for (const std::string& axis : varying_axis_names(summary_)) {
     if (axis == "num_nodes") continue;
-    add(axis, [axis](const Point& best, const NodeCount&) {
-      const Parameter* value = find_parameter(best.parameters(), axis);
-      return value != nullptr ? Cell{value->text, value->is_number} : Cell{};
-    });
+    add(axis, [axis](const Point& best, const NodeCount&) { return axis_cell(best, axis); });
   }
   add(metric_title(summary_.headline), [this](const Point& best, const NodeCount&) {
     return rounded_cell(summary_.headline_of(best)->sample.mean);
@@ -154,7 +147,6 @@ Table Overview::best_table() const {
     return rounded_cell(remarks);
   });
   Table table = columns.for_people(counts_);
-  table.drop_empty_columns();
   table.key_columns = 1;
   const bool lacks_repeats = std::ranges::any_of(counts_, [](const NodeCount& count) {
     return count.leaders.best != nullptr && count.leaders.best->succeeded == 1;

@@ -6,6 +6,8 @@
 #include <tuple>
 #include <utility>
 
+#include "results/analysis/axes.h"
+#include "results/analysis/lists.h"
 #include "results/analysis/step_shares.h"
 #include "results/text.h"
 #include "results/views/profile/profile_view.h"
@@ -27,12 +29,10 @@ std::optional<double> efficiency_of_point(const Summary& summary, const Point& p
 
 // A baseline comes after the points that are measured against it, even if they beat it.
 std::vector<const Point*> profiled_worst_first(const Summary& summary) {
-  std::vector<const Point*> points;
-  for (const Point& point : summary.points) {
-    if (breakdown_of(summary, point) != nullptr) points.push_back(&point);
-  }
+  auto points = pointers_to(
+      summary.points, [&](const Point& point) { return breakdown_of(summary, point) != nullptr; });
   std::ranges::stable_sort(points, {}, [&](const Point* point) {
-    return std::tuple(point->smallest == summary.index_of(*point),
+    return std::tuple(point->smallest == point->place,
                       efficiency_of_point(summary, *point).value_or(1), -point->size,
                       !breakdown_of(summary, *point)->straggler);
   });
@@ -79,8 +79,8 @@ Table step_parts_table(const Summary& summary) {
     if (step_of_point(summary, point)) points.push_back(point);
   }
   if (points.empty()) return {};
-  Columns<Point> columns = axis_columns(summary);
-  const std::size_t axes = columns.for_people({}).header.size();
+  const auto axes = axis_names(summary.whole());
+  Columns<Point> columns = axis_columns(axes);
   const auto add = [&](const std::string& title, auto part) {
     columns.add_for_people(title + " (ms)", [&summary, part](const Point& point) {
       return Cell{format_value(1000 * std::invoke(part, *step_of_point(summary, point))), true};
@@ -96,8 +96,7 @@ Table step_parts_table(const Summary& summary) {
   columns.add_for_people(
       "straggler", [&](const Point& point) { return Cell{straggler_of_point(summary, point)}; });
   Table table = columns.for_people(points);
-  table.drop_empty_columns();
-  table.key_columns = axes;
+  table.key_columns = axes.size();
   return std::move(table).titled("Time per step", step_parts_caption);
 }
 
@@ -111,7 +110,7 @@ std::optional<Chart> step_parts_chart(const Summary& summary) {
       const auto step = step_of_point(summary, *point);
       if (!step) continue;
       std::string label = count_of(point->size, summary.size_unit());
-      if (point->smallest == summary.index_of(*point)) {
+      if (point->smallest == point->place) {
         label += " (baseline)";
       } else if (const auto efficiency = efficiency_of_point(summary, *point)) {
         label += fmt::format(" ({:.0f}% efficient)", 100 * *efficiency);
@@ -141,7 +140,7 @@ std::vector<Page::Section> profile_details(const Summary& summary) {
     const ProfileView view(breakdown);
     const std::string of = " at " + describe(point->parameters());
     if (breakdown.ranks.size() > 1) sections.emplace_back(view.ranks_chart(of));
-    for (Table& table : view.tables(of)) sections.emplace_back(std::move(table));
+    append_to(sections, view.tables(of));
   }
   return sections;
 }

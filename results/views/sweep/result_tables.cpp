@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "results/analysis/axes.h"
 #include "results/document/table_parts.h"
 #include "results/views/run/point_columns.h"
 
@@ -35,9 +36,7 @@ Table further_metric_columns(const Summary& summary) {
       return found == nullptr ? Cell{} : margin_cell(*found);
     });
   }
-  Table table = columns.for_people(summary.points);
-  table.drop_empty_columns();
-  return table;
+  return columns.for_people(summary.points);
 }
 
 Table with_columns_at(Table table, std::ptrdiff_t place, const Table& more) {
@@ -49,26 +48,11 @@ Table with_columns_at(Table table, std::ptrdiff_t place, const Table& more) {
   return table;
 }
 
-// An axis that has one value tells no rows apart, and the results' table shows it.
-Table varying_axes(Table axes) {
-  for (std::size_t column = 0; column < axes.header.size(); ++column) {
-    const auto differ = [&](const Row& a, const Row& b) {
-      return a[column].text != b[column].text;
-    };
-    if (std::ranges::adjacent_find(axes.rows, differ) != axes.rows.end()) continue;
-    for (Row& row : axes.rows) row[column] = {};
-  }
-  axes.drop_empty_columns();
-  return axes;
-}
-
 }  // namespace
 
 ResultTables result_tables(const Summary& summary, std::size_t width) {
-  Table axes = axis_columns(summary).for_people(summary.points);
-  axes.drop_empty_columns();
+  const Table axes = axis_columns(axis_names(summary.whole())).for_people(summary.points);
   Table results = point_columns(summary).for_people(summary.points);
-  results.drop_empty_columns();
   results.marked_row = clear_winner(summary);
   results.key_columns = axes.header.size();
   results.is_sortable = true;
@@ -82,12 +66,10 @@ ResultTables result_tables(const Summary& summary, std::size_t width) {
       with_columns_at(results, std::ssize(results.header) - (has_remarks ? 1 : 0), further);
   if (text_width(whole) <= width) return {std::move(whole)};
 
-  const Table keys = varying_axes(std::move(axes));
+  // An axis that has one value tells no rows apart, and the results' table shows it.
+  const Table keys = axis_columns(varying_axis_names(summary)).for_people(summary.points);
   Table others = with_columns_at(further, 0, keys);
-  std::erase_if(others.rows, [&](const Row& row) {
-    return std::all_of(row.begin() + std::ssize(keys.header), row.end(),
-                       [](const Cell& cell) { return cell.text.empty(); });
-  });
+  others.drop_empty_rows(std::ssize(keys.header));
   others.key_columns = keys.header.size();
   others.has_many_columns = others.is_sortable = true;
   others.lower_is_better = results.lower_is_better;

@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "results/analysis/lists.h"
 #include "results/analysis/scaling.h"
 #include "results/text.h"
 #include "results/views/sweep/sweep_view.h"
@@ -37,7 +38,7 @@ std::string doubt_caption(const Summary& summary) {
 
 std::string interval_caption(const Summary& summary) {
   const bool any = std::ranges::any_of(summary.points, [&](const Point& point) {
-    return summary.headline_of(point) != nullptr && summary.headline_of(point)->sample.ci95;
+    return summary.has_result(point) && summary.headline_of(point)->sample.ci95;
   });
   return (any ? "Whiskers: 95% interval of the mean." : "One run per point: no interval.") +
          doubt_caption(summary);
@@ -62,8 +63,7 @@ Scale headline_scale(const Summary& summary, const std::vector<const Point*>& po
 Chart bar_chart(const Summary& summary) {
   constexpr std::size_t most_bars = 30;
   constexpr double row = 28;
-  std::vector<const Point*> points;
-  for (const Point& point : summary.points) points.push_back(&point);
+  auto points = pointers_to(summary.points);
   const bool takes_best = points.size() > most_bars && !summary.uncut;
   if (takes_best)
     std::ranges::stable_sort(points, std::greater(),
@@ -87,7 +87,7 @@ Chart bar_chart(const Summary& summary) {
     if (const PointMetric* headline = summary.headline_of(*point)) {
       const double mean = headline->sample.mean;
       const auto [low, high] = error_bar(headline->sample);
-      const bool is_best = summary.best == summary.index_of(*point) || point->is_tied;
+      const bool is_best = summary.is_best(*point) || point->is_tied;
       const std::string_view usual = point->limits.is_within() ? "#9dbbea" : "#d5d9e0";
       svg.box(x(std::min(mean, 0.0)), y - 9, std::abs(x(mean) - x(0)), 18,
               is_best ? colour::series(0) : usual, point_tip(summary, *point));
@@ -190,7 +190,7 @@ Chart curves_chart(const Summary& summary, std::vector<Curve> curves) {
   std::set<int> sizes;
   double ideal = 0;
   for (const Curve& curve : curves) {
-    points.insert(points.end(), curve.points.begin(), curve.points.end());
+    append_to(points, curve.points);
     for (const Point* point : curve.points) sizes.insert(point->size);
     for (const auto& [size, value] : ideal_line(summary, curve, HUGE_VAL)) {
       ideal = std::max(ideal, value);

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "results/analysis/axes.h"
 #include "results/analysis/cluster_time.h"
 #include "results/analysis/host_effects.h"
+#include "results/analysis/lists.h"
 #include "results/analysis/searches.h"
 #include "results/cause_names.h"
 #include "results/document/table_parts.h"
@@ -24,19 +26,9 @@
 namespace results {
 namespace {
 
-// Drops the rows that hold nothing after their axes, and the columns that hold nothing.
-Table without_blanks(const Summary& summary, const Columns<Point>& columns) {
-  const auto axes = std::ssize(axis_columns(summary).for_people({}).header);
-  Table table = columns.for_people(summary.points);
-  std::erase_if(table.rows, [&](const Row& row) {
-    return std::all_of(row.begin() + axes, row.end(), [](const Cell& c) { return c.text.empty(); });
-  });
-  table.drop_empty_columns();
-  return table;
-}
-
 Table telemetry_table(const Summary& summary) {
-  Columns<Point> columns = axis_columns(summary);
+  const auto axes = axis_names(summary.whole());
+  Columns<Point> columns = axis_columns(axes);
   const auto add = [&](const char* key, const std::string& title, std::string (*format)(double)) {
     columns.add_for_people(title, [=](const Point& point) {
       return point.telemetry.contains(key) ? Cell{format(point.telemetry.at(key)), true} : Cell{};
@@ -59,11 +51,14 @@ Table telemetry_table(const Summary& summary) {
     if (point.telemetry.empty()) return Cell{};
     return Cell{telemetry_covers_steps(summary, point) ? "steps" : "whole trial"};
   });
-  return without_blanks(summary, columns)
-      .titled("Telemetry",
-              "Means over the measured steps. Where their time is unknown, they cover the whole "
-              "trial with its start-up. Power and traffic are summed over the hosts; an empty cell "
-              "was not measured.");
+  Table table = columns.for_people_with_empty_columns(summary.points);
+  table.drop_empty_rows(std::ssize(axes));
+  table.drop_empty_columns();
+  return std::move(table).titled(
+      "Telemetry",
+      "Means over the measured steps. Where their time is unknown, they cover the whole "
+      "trial with its start-up. Power and traffic are summed over the hosts; an empty cell "
+      "was not measured.");
 }
 
 std::vector<std::string> outlier_notes(const Summary& summary) {
@@ -100,9 +95,8 @@ std::vector<std::string> SweepView::findings() const {
   std::vector<std::string> all;
   if (!summary().selection.empty()) all.push_back(summary().selection);
   if (summary().unselected && summary().points.empty()) return all;
-  for (std::string& finding : sweep_findings(summary().scope(), overview_.finding()))
-    all.push_back(std::move(finding));
-  for (std::string& finding : profile_findings(summary())) all.push_back(std::move(finding));
+  append_to(all, sweep_findings(summary().scope(), overview_.finding()));
+  append_to(all, profile_findings(summary()));
   return all;
 }
 
@@ -140,14 +134,14 @@ Brief SweepView::brief() const {
                .notes = notes(),
                .most_notes_on_terminal = 12,
                .appendix = {telemetry_table(summary())}};
-  for (std::string& finding : findings()) result.findings.push_back(std::move(finding));
+  append_to(result.findings, findings());
   add_failures(summary(), result);
   const ResultTables tables = result_tables(summary(), usual_width);
   const Table step_parts = step_parts_table(summary());
   for (const Table* table : {&tables.results, &tables.other_metrics, &step_parts})
     if (!table->rows.empty()) result.tables.push_back(*table);
   result.curves = curve_tables(summary());
-  for (Table& table : profile_tables(summary())) result.appendix.push_back(std::move(table));
+  append_to(result.appendix, profile_tables(summary()));
   return result;
 }
 
@@ -156,28 +150,21 @@ Page SweepView::page() const {
   auto [results, other_metrics] = result_tables(summary(), page_columns);
   Page result = empty_page(count_of(summary().points.size(), "point"));
   result.tiles = sweep_tiles(summary().scope());
-  result.sections = {trade_off_chart(summary()),
-                     headline_chart(summary()),
-                     efficiency_chart(summary()),
-                     std::move(results).titled("Results", describe_baseline(summary())),
-                     std::move(other_metrics),
-                     step_parts_chart(summary()),
-                     step_parts_table(summary()),
-                     notes(),
-                     failed_trials(),
-                     rates_chart(summary()),
-                     telemetry_chart(summary()),
-                     timeline_chart(summary()),
-                     telemetry_table(summary()),
-                     provenance("sweep FILE")};
-  const auto insert_at = [&](std::ptrdiff_t place, const auto& more) {
-    result.sections.insert(result.sections.begin() + place, more.begin(), more.end());
-  };
-  insert_at(5, curve_tables(summary()));
-  insert_at(0, curve_charts(summary()));
-  insert_at(0, overview_.tables());
-  const auto details = profile_details(summary());
-  result.sections.insert(result.sections.end() - 1, details.begin(), details.end());
+  auto& sections = result.sections;
+  append_to(sections, overview_.tables());
+  append_to(sections, curve_charts(summary()));
+  sections.insert(
+      sections.end(),
+      {trade_off_chart(summary()), headline_chart(summary()), efficiency_chart(summary()),
+       std::move(results).titled("Results", describe_baseline(summary())),
+       std::move(other_metrics)});
+  append_to(sections, curve_tables(summary()));
+  sections.insert(sections.end(),
+                  {step_parts_chart(summary()), step_parts_table(summary()), notes(),
+                   failure_details(summary()), rates_chart(summary()), telemetry_chart(summary()),
+                   timeline_chart(summary()), telemetry_table(summary())});
+  append_to(sections, profile_details(summary()));
+  sections.emplace_back(provenance("sweep FILE"));
   result.method_html = "Intervals are Student's t at 95%. Outliers are flagged and kept.";
   return result;
 }

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <set>
 #include <tuple>
 
+#include "results/analysis/axes.h"
 #include "results/analysis/lists.h"
 #include "results/parameters.h"
 #include "results/text.h"
@@ -141,14 +141,8 @@ class TradeOffChart {
       : summary_(summary),
         points_(std::move(points)),
         x_(summary, summary.traded[1], points_, plot.left, plot.right),
-        y_(summary, summary.traded[0], points_, plot.bottom, plot.top) {
-    for (const Point& point : summary.points) {
-      for (const Parameter& parameter : point.parameters()) {
-        const Parameter* first = find_parameter(summary.points[0].parameters(), parameter.name);
-        if (first == nullptr || first->text != parameter.text) varying_.insert(parameter.name);
-      }
-    }
-  }
+        y_(summary, summary.traded[0], points_, plot.bottom, plot.top),
+        varying_(varying_axis_names(summary)) {}
 
   Chart draw() {
     draw_axes();
@@ -165,8 +159,6 @@ class TradeOffChart {
  private:
   static constexpr Patch plot{66, 22, wide_chart - 16, 450};
   static constexpr std::size_t longest_label = 44;
-
-  bool is_best(const Point& point) const { return summary_.best == summary_.index_of(point); }
 
   void draw_axes() {
     constexpr std::string_view ruled_out = "#c23b3b0d";
@@ -235,13 +227,13 @@ class TradeOffChart {
     const double x = x_(point);
     const double y = y_(point);
     std::string_view colour = point.limits.is_within() ? colour_within : colour_outside;
-    if (is_best(point)) colour = colour_best;
+    if (summary_.is_best(point)) colour = colour_best;
     constexpr std::string_view faint = R"(stroke-opacity=".5")";
     if (const auto& ends = x_.sample(point).ci95)
       svg_.line(x_(ends->low), y, x_(ends->high), y, colour, faint);
     if (const auto& ends = y_.sample(point).ci95)
       svg_.line(x, y_(ends->low), x, y_(ends->high), colour, faint);
-    if (is_best(point)) svg_.dot(x, y, 9, "#e0811a40");
+    if (summary_.is_best(point)) svg_.dot(x, y, 9, "#e0811a40");
     draw_dot(x, y, colour, point.is_on_front, tip_of(point));
     dots_.emplace_back(x, y);
   }
@@ -253,7 +245,7 @@ class TradeOffChart {
                                   format_value(headline->sample.mean)));
     }
     parts.push_back(limited_values(summary_, point));
-    parts.insert(parts.end(), point.limits.objections.begin(), point.limits.objections.end());
+    append_to(parts, point.limits.objections);
     if (!point.doubts.empty()) parts.push_back("in doubt: " + point.doubts.front());
     return fmt::to_string(fmt::join(parts, "; "));
   }
@@ -306,14 +298,13 @@ class TradeOffChart {
   bool name_point(const Point& point) {
     constexpr std::size_t few = 30;
     // Among many points, a label would be taken for a neighbour's.
-    if (points_.size() > few && !point.is_on_front && !is_best(point)) return false;
-    Parameters shown = point.parameters();
-    if (!varying_.empty())
-      std::erase_if(shown, [&](const Parameter& each) { return !varying_.contains(each.name); });
+    if (points_.size() > few && !point.is_on_front && !summary_.is_best(point)) return false;
+    Parameters shown = varying_.empty() ? point.parameters() : values_on(point, varying_);
     // A long value must not push the others out.
     for (Parameter& each : shown) each.text = shortened(printable(each.text));
-    const TextStyle style{.fill = point.is_on_front || is_best(point) ? colour::ink : colour::muted,
-                          .weight = is_best(point) ? 700 : 400};
+    const TextStyle style{
+        .fill = point.is_on_front || summary_.is_best(point) ? colour::ink : colour::muted,
+        .weight = summary_.is_best(point) ? 700 : 400};
     const auto write = [&](const std::string& text) {
       return write_beside(x_(point), y_(point), (point.doubts.empty() ? "" : "? ") + text, style,
                           spots_for(point));
@@ -368,7 +359,7 @@ class TradeOffChart {
   std::vector<const Point*> points_;  // The most important come first.
   MetricAxis x_;
   MetricAxis y_;
-  std::set<std::string> varying_;
+  std::vector<std::string> varying_;
   std::vector<std::pair<double, double>> dots_;
   std::vector<Patch> labels_;
   Svg svg_{wide_chart, plot.bottom + 76};
@@ -379,16 +370,14 @@ class TradeOffChart {
 std::optional<Chart> trade_off_chart(const Summary& summary) {
   constexpr std::size_t most_points = 2000;
   if (summary.traded.empty()) return std::nullopt;
-  std::vector<const Point*> points;
-  for (const Point& point : summary.points) {
-    if (point.metric(summary.traded[0].name) != nullptr &&
-        point.metric(summary.traded[1].name) != nullptr)
-      points.push_back(&point);
-  }
+  auto points = pointers_to(summary.points, [&](const Point& point) {
+    return point.metric(summary.traded[0].name) != nullptr &&
+           point.metric(summary.traded[1].name) != nullptr;
+  });
   if (points.empty()) return std::nullopt;
   std::ranges::stable_sort(points, std::greater(), [&](const Point* point) {
-    return std::tuple(summary.best == summary.index_of(*point), point->is_on_front,
-                      point->limits.is_within(), summary.merit_of(*point));
+    return std::tuple(summary.is_best(*point), point->is_on_front, point->limits.is_within(),
+                      summary.merit_of(*point));
   });
   points.resize(std::min(points.size(), most_points));
   return TradeOffChart(summary, std::move(points)).draw();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "results/analysis/searches.h"
 #include "results/metrics/series/statistics.h"
 
 namespace sweep {

@@ -4,10 +4,12 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "results/analysis/selection.h"
 #include "results/analysis/stored_run.h"
 #include "results/profile/breakdown.h"
 #include "results/report/formats.h"
 #include "results/report/own_reports.h"
+#include "results/views/sweep/point_profiles.h"
 #include "tests/results/reports/made_up_run.h"
 #include "tests/support/files.h"
 #include "tests/support/made_up_trace.h"
@@ -89,6 +91,15 @@ TEST_F(ProfileReport, EachFormatSaysWhereTheLostTimeWentWithoutTheTraces) {
   EXPECT_EQ(profile["straggler"]["host"], "gpu02");
   EXPECT_EQ(profile["ranks"][0]["exposed_communication"], 0.505);
   EXPECT_TRUE(profile_at(run, 0).at("straggler").is_null());
+}
+
+TEST_F(ProfileReport, NamesTheSameBaselineInASortedReport) {
+  add_point("batch_size", 640, {steps_trace(0, 10, 0, 10)});
+  add_point("batch_size", 1000, {steps_trace(0, 10, 0, 20), steps_trace(1, 10, 0, 20)});
+  const results::Run run = made_.run();
+  const auto sorted = results::select_points(results::summarize(run), {.sort = "throughput"});
+  EXPECT_THAT(results::step_parts_chart(sorted).value().drawing.element(""),
+              AllOf(HasSubstr("1 GPU (baseline)"), HasSubstr("2 GPUs (78% efficient)")));
 }
 
 TEST_F(ProfileReport, WithStrongScalingTheIdealStepShrinks) {

@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include "results/analysis/cluster_time.h"
 #include "results/analysis/comparison.h"
 #include "results/analysis/lists.h"
 #include "results/text.h"
@@ -55,6 +56,30 @@ TEST(Merging, PoolsEqualPointsAndCountsACopyOnce) {
                             {number("num_nodes", 1), {"batch_size", "8.0", true}});
   EXPECT_THAT(merged_rows({part(a), part(b), part(a)}),
               ElementsAre("batch_size=8 num_nodes=1: 10 20"));
+}
+
+TEST(Merging, CountsOnceWhatTwoCopiesShareThatGainedOtherAxes) {
+  MadeUpRun a = one_result("a", 10);
+  a.measured({number("num_nodes", 1)}, {20});
+  MadeUpRun b = a;
+  for (Trial& trial : b.start.trials) trial.parameters.push_back(number("gpus_per_node", 1));
+  b.measured({number("num_nodes", 1), number("gpus_per_node", 2)}, {30});
+  EXPECT_THAT(merged_rows({part(a), part(b)}),
+              ElementsAre("num_nodes=1 gpus_per_node=1: 10 20", "num_nodes=1 gpus_per_node=2: 30"));
+  const results::Run run = merge_runs({part(a), part(b)});
+  EXPECT_DOUBLE_EQ(time_spent(summarize(run)).measuring, 3 * 6);
+}
+
+TEST(Merging, TakesATrialFromTheCopyThatFinishedIt) {
+  MadeUpRun early = one_result("a", 10);
+  MadeUpRun late = early;
+  early.begun({number("num_nodes", 1)});
+  early.planned({number("num_nodes", 1)});
+  late.measured({number("num_nodes", 1)}, {20, 30});
+  for (const auto& parts : {std::vector{part(early), part(late)}, {part(late), part(early)}}) {
+    EXPECT_THAT(merged_rows(parts), ElementsAre("num_nodes=1: 10 20 30"));
+    EXPECT_EQ(merge_runs(parts).start().trials.size(), 3);
+  }
 }
 
 TEST(Merging, GivesWhatDiffersAColumn) {

@@ -150,6 +150,35 @@ TEST_F(WorkPerSecond, FollowsARateBesideTheTime) {
   EXPECT_EQ(summary().points[1].scaling, "strong");
 }
 
+TEST_F(WorkPerSecond, DoesNotRankATimeOfUnknownMeaningByARateBesideIt) {
+  made.start.metrics = {{"load_time", "s", true}, {"throughput", "samples/s"}};
+  made.measured(grid_point(8, 1), {10}).metrics["throughput"] = 80;
+  made.measured(grid_point(8, 2), {30}).metrics["throughput"] = 120;
+  EXPECT_EQ(summary().best, 0);
+  EXPECT_THAT(view_of(summary())->findings().front(), HasSubstr("The best load_time was 10.00 s"));
+  EXPECT_DOUBLE_EQ(efficiency(), 0.75);
+
+  made.start.metrics[0].measures = Measures::step_time;
+  EXPECT_EQ(summary().best, 1);
+}
+
+TEST_F(WorkPerSecond, GivesAnEfficiencyOnlyWhereOneAxisSetsTheDerivedNodes) {
+  made.start.experiment = "derive: {num_nodes: tp * pp}";
+  const auto add = [&](int tp, int pp, double value) {
+    made.measured({number("tp", tp), number("pp", pp), number("num_nodes", tp * pp)}, {value});
+  };
+  add(1, 1, 100);
+  add(1, 2, 180);
+  EXPECT_DOUBLE_EQ(efficiency(), 0.9);
+  // The last point may as well have grown along tp as along pp.
+  add(2, 1, 150);
+  add(2, 2, 240);
+  EXPECT_EQ(efficiency(), -1);
+  made.start.baseline = {number("pp", 1)};
+  const Point& last = summary().points.back();
+  EXPECT_DOUBLE_EQ(last.metrics.at("throughput").speedup.value().value, 1.6);
+}
+
 TEST_F(WorkPerSecond, IsUnknownForABareTimeAndForALatency) {
   made.start.metrics = {{"x", "s", true}};
   made.measured(grid_point(8, 1), {100});
