@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <boost/algorithm/string/replace.hpp>
+#include <map>
+
 #include "remote/shell.h"
 #include "sweep/cli/help.h"
 #include "sweep/cli/suggest.h"
@@ -47,50 +50,6 @@ Command first_word_of(const std::vector<Command>& commands) {
   return first;
 }
 
-constexpr std::string_view bash_frame =
-    R"bash(# Completion of sweep for bash, from `sweep --generate bash`.
-
-# _sweep_describe COMMAND [FLAG]: sets what may follow. Fails for a flag that takes no value.
-_sweep_describe() {{
-  case "$1${{2:+ $2}}" in
-{cases}    *) return 1 ;;
-  esac
-}}
-
-_sweep() {{
-  local current=$2 command={usual} flags words source is_list at
-  if [[ $COMP_CWORD == 1 || ${{COMP_WORDS[1]}} == --generate ]]; then
-    command=-
-  elif [[ ' {names} ' == *" ${{COMP_WORDS[1]}} "* ]]; then
-    command=${{COMP_WORDS[1]}}
-  fi
-  _sweep_describe "$command"
-  ((COMP_CWORD > 1)) || words='{names}'
-
-  # The nearest flag owns this word, if it stands right before it (bash makes = a word of its own)
-  # or takes a list.
-  local positional=("$words" "$source") before=$((COMP_CWORD - 1))
-  [[ ${{COMP_WORDS[before]}} != = ]] || ((before--))
-  for ((at = before; at > 0; at--)); do [[ ${{COMP_WORDS[at]}} != -* ]] || break; done
-  if ((at > 0)) && _sweep_describe "$command" "${{COMP_WORDS[at]//_/-}}"; then
-    [[ $at == "$before" || $is_list ]] || words=${{positional[0]}} source=${{positional[1]}}
-  fi
-  [[ $current != -* ]] || current=${{current//_/-}} words=$flags source=
-
-  mapfile -t COMPREPLY < <(
-    compgen -W "$words" -- "$current"
-    case $source in
-      files) compgen -f -- "$current" ;;
-      experiments) compgen -f -- "$current" | grep -E '\.ya?ml$'; compgen -d -- "$current" ;;
-      folders) compgen -d -- "$current" ;;
-      hosts) compgen -A hostname -- "$current" ;;
-    esac
-  )
-}}
-
-complete -o filenames -F _sweep sweep
-)bash";
-
 std::string bash_offer(const Offer& offer) {
   return fmt::format("words='{}' source='{}'", fmt::join(offer.words, " "), offer.source);
 }
@@ -109,34 +68,6 @@ std::string bash_cases(const Command& command) {
   return fmt::format("    {}) {} flags='{}' ;;\n{}", command.name, bash_offer(offer_for(command)),
                      fmt::join(flags, " "), cases);
 }
-
-constexpr std::string_view zsh_frame = R"zsh(#compdef sweep
-# Completion of sweep for zsh, from `sweep --generate zsh`.
-
-_sweep_experiments() {{ _files "$@" -g '*.(yaml|yml)(-.)' }}
-_sweep_files() {{ _files "$@" }}
-_sweep_folders() {{ _path_files "$@" -/ }}
-_sweep_hosts() {{ _hosts "$@" }}
-
-_sweep() {{
-  local command={usual} result=1
-  local -a summaries=(
-{summaries}  )
-  if ((CURRENT == 2)) || [[ $words[2] == --generate ]]; then
-    command=-
-    ((CURRENT == 2)) && _describe command summaries && result=0
-  elif [[ -n ${{(M)summaries:#$words[2]:*}} ]]; then
-    command=$words[2]
-    shift words
-    ((CURRENT--))
-  fi
-  case $command in
-{cases}  esac && result=0
-  return result
-}}
-
-if [[ $funcstack[1] == _sweep ]]; then _sweep "$@"; else compdef _sweep sweep; fi
-)zsh";
 
 std::string zsh_escaped(std::string_view text) { return remote::with_backslashes(text, "[]:\\"); }
 
@@ -165,25 +96,35 @@ std::string zsh_case(const Command& command) {
                      command.name, fmt::join(specs, " \\\n      "));
 }
 
-}  // namespace
-
-std::string bash_completion(const std::vector<Command>& commands) {
-  const auto names = names_of(commands);
-  std::string cases = bash_cases(first_word_of(commands));
-  for (const auto& command : commands) cases += bash_cases(command);
-  return fmt::format(bash_frame, fmt::arg("cases", cases), fmt::arg("usual", names.front()),
-                     fmt::arg("names", fmt::format("{}", fmt::join(names, " "))));
+// A frame has @NAME@ in place of a word, and the comment "# @NAME@" in place of lines.
+std::string filled_frame(std::string_view frame, const std::map<std::string, std::string>& parts) {
+  std::string text(frame);
+  for (const auto& [name, part] : parts) {
+    boost::replace_all(text, "    # @" + name + "@\n", part);
+    boost::replace_all(text, "@" + name + "@", part);
+  }
+  return text;
 }
 
-std::string zsh_completion(const std::vector<Command>& commands) {
+}  // namespace
+
+std::string bash_completion(const std::vector<Command>& commands, std::string_view frame) {
+  std::string cases = bash_cases(first_word_of(commands));
+  for (const auto& command : commands) cases += bash_cases(command);
+  return filled_frame(frame, {{"CASES", cases},
+                              {"USUAL", commands.front().name},
+                              {"NAMES", fmt::to_string(fmt::join(names_of(commands), " "))}});
+}
+
+std::string zsh_completion(const std::vector<Command>& commands, std::string_view frame) {
   std::string summaries;
   std::string cases = zsh_case(first_word_of(commands));
   for (const auto& command : commands) {
     summaries += fmt::format("    {}\n", remote::quote(command.name + ":" + command.summary));
     cases += zsh_case(command);
   }
-  return fmt::format(zsh_frame, fmt::arg("cases", cases), fmt::arg("summaries", summaries),
-                     fmt::arg("usual", commands.front().name));
+  return filled_frame(
+      frame, {{"CASES", cases}, {"USUAL", commands.front().name}, {"SUMMARIES", summaries}});
 }
 
 }  // namespace sweep

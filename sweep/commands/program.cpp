@@ -14,6 +14,7 @@
 #include "sweep/cli/suggest.h"
 #include "sweep/commands/commands.h"
 #include "sweep/commands/standard_output.h"
+#include "sweep/experiment/embedded.h"
 #include "sweep/loader/reference.h"
 #include "sweep/session/console.h"
 #include "sweep/session/event_queue.h"
@@ -39,8 +40,8 @@ const Command& take_command(const std::vector<Command>& commands, std::vector<st
 std::string generate(const std::vector<Command>& commands, const std::vector<std::string>& words) {
   const std::string kind = words.size() == 2 ? words[1] : "";
   if (kind == "man") return man_page(commands, SWEEP_VERSION);
-  if (kind == "bash") return bash_completion(commands);
-  if (kind == "zsh") return zsh_completion(commands);
+  if (kind == "bash") return bash_completion(commands, embedded_files().at("completion/bash.sh"));
+  if (kind == "zsh") return zsh_completion(commands, embedded_files().at("completion/zsh.zsh"));
   if (kind == "schema") return json_schema(key_table());
   if (kind == "keys") return key_reference(key_table());
   throw UsageError("--generate takes one word: man, bash, zsh, schema or keys");
