@@ -60,6 +60,17 @@ std::map<std::string, std::string> settings_bearing_on_results(
   return settings;
 }
 
+std::map<std::string, std::string> settings_for_stopping(const Experiment& experiment) {
+  std::map<std::string, std::string> settings;
+  for (const auto& metric : experiment.metrics) {
+    const auto path = "metrics." + metric.name;
+    if (!metric.step.empty()) settings[path + ".step"] = metric.step;
+    if (metric.is_running_mean) settings[path + ".running_mean"] = "true";
+    if (!metric.estimate_from.empty()) settings[path + ".estimate_from"] = metric.estimate_from;
+  }
+  return settings;
+}
+
 std::map<std::string, std::string> settings_of_metric(results::Metric metric) {
   metric.guards_headline = false;  // It only says that another metric was put first.
   std::map<std::string, std::string> settings;

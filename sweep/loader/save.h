@@ -18,6 +18,9 @@ std::string to_yaml(const Experiment& experiment);
 std::map<std::string, std::string> settings_bearing_on_results(
     const Experiment& experiment, const std::vector<std::string>& further_metrics = {});
 
+// The metrics' keys that bear on a result only where `steady` or `duration` stops a trial.
+std::map<std::string, std::string> settings_for_stopping(const Experiment& experiment);
+
 // The keys of one metric that bear on its values, by paths such as "regex" or "checks.if".
 std::map<std::string, std::string> settings_of_metric(results::Metric metric);
 

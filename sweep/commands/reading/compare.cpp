@@ -24,8 +24,14 @@ auto differing_settings(const results::RunFolder& old_folder, const results::Run
   auto before = inspect_experiment(old_folder.experiment_file());
   const auto after = inspect_experiment(new_folder.experiment_file());
   if (has_same_metrics) before.metrics = after.metrics;
-  return results::differences_between(settings_bearing_on_results(before, further_metrics),
-                                      settings_bearing_on_results(after, further_metrics));
+  const bool both_stop_early =
+      (before.steady || before.duration) && (after.steady || after.duration);
+  const auto settings_of = [&](const Experiment& experiment) {
+    auto settings = settings_bearing_on_results(experiment, further_metrics);
+    if (both_stop_early) settings.merge(settings_for_stopping(experiment));
+    return settings;
+  };
+  return results::differences_between(settings_of(before), settings_of(after));
 }
 
 // An axis with a single value needs no such help, since the comparison passes over it.

@@ -76,6 +76,21 @@ metrics:
               HasSubstr("metrics.p99.regex.scale: none -> 2"));
 }
 
+TEST_F(Nightly, AKeyThatOnlySteadyReadsIsListedWhereBothRunsUseIt) {
+  const auto compared = [&](const std::string& steady) {
+    for (const std::string is_mean : {"false", "true"}) {
+      folder().write(
+          "e.yaml", "local: 1\ncpu: true\nlauncher: each\ncommand: echo rate 7\nsteady: " + steady +
+                        "\nmetrics: [{name: rate, regex: 'rate (.+)', running_mean: " + is_mean +
+                        "}]");
+      EXPECT_EQ(sweep({"e.yaml", "-o", steady + "-" + is_mean}).status, 0);
+    }
+    return sweep({"compare", steady + "-false", steady + "-true"}).out;
+  };
+  EXPECT_THAT(compared("true"), testing::ContainsRegex("metrics.rate.running_mean +none +true"));
+  EXPECT_THAT(compared("false"), AllOf(HasSubstr("rate"), Not(HasSubstr("running_mean"))));
+}
+
 TEST_F(Nightly, HistoryNamesTheNightAndTheCodeAndSettingsThatDiffered) {
   for (const std::string night : {"1", "2"})
     run_night("runs/" + night, 1000, 50, {"--env", "HF_TOKEN=hush-one"});
