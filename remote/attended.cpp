@@ -113,8 +113,8 @@ class AttendedRun {
     if (Clock::now() - heard_ > silence_limit) {
       throw ConnectionError(fmt::format("no answer for {} s", silence_limit.count()));
     }
-    if (heard_ - moved_ > script_.patience) {
-      throw ScriptStuck(fmt::format("no progress for {} s", script_.patience.count()));
+    if (heard_ - moved_ > script_.stall_limit) {
+      throw ScriptStuck(fmt::format("no progress for {} s", script_.stall_limit.count()));
     }
   }
 

@@ -20,11 +20,11 @@ struct AttendedScript {
   std::uint64_t input_size = 0;
   const ScratchFile* output = nullptr;  // receives what ScriptResult::out otherwise would
   // How long it may go without reading or writing a byte.
-  std::chrono::seconds patience{600};
+  std::chrono::seconds stall_limit{600};
   std::stop_token stop;
 };
 
-// The host answers, but the script has used up its patience.
+// The host answers, but the script has made no progress within its stall limit.
 class ScriptStuck : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

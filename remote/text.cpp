@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
 #include <boost/crc.hpp>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <random>
@@ -51,6 +52,11 @@ std::string one_line(std::string_view text) {
   std::ranges::replace_if(
       line, [](unsigned char byte) { return byte < ' ' || byte > '~'; }, '?');
   return line;
+}
+
+std::string environment_value(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  return value != nullptr ? value : "";
 }
 
 std::optional<std::string> file_text(const std::string& path) {

@@ -17,6 +17,8 @@ std::string random_hex(int digits);
 std::string digest(std::string_view text);
 // Returns another program's text on one line and without control characters, for a message.
 std::string one_line(std::string_view text);
+// Returns an empty text for a variable that is not set.
+std::string environment_value(const std::string& name);
 std::optional<std::string> file_text(const std::string& path);
 
 }  // namespace remote

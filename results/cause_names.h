@@ -7,6 +7,8 @@ namespace results::causes {
 inline constexpr const char* address_in_use = "address_in_use";
 inline constexpr const char* gpu_oom = "gpu_oom";
 inline constexpr const char* host_oom = "host_oom";
+inline constexpr const char* killed = "killed";
+inline constexpr const char* shm_too_small = "shm_too_small";
 inline constexpr const char* time_limit = "time_limit";
 
 // The driver finds these by itself.
@@ -18,6 +20,7 @@ inline constexpr const char* host_lost = "host_lost";
 inline constexpr const char* lease_expired = "lease_expired";
 inline constexpr const char* no_capacity = "no_capacity";
 inline constexpr const char* not_ready = "not_ready";
+inline constexpr const char* preempted = "preempted";
 inline constexpr const char* pruned = "pruned";
 inline constexpr const char* stale_service = "stale_service";
 

@@ -42,7 +42,14 @@ std::vector<std::string> run_with_gpus(const std::string& engine, GpuAccess acce
 
 std::map<std::string, std::string> gpu_choice_variables(const std::vector<std::string>& gpus) {
   return {{cuda_devices_variable, fmt::to_string(fmt::join(gpus, ","))},
-          {"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}};  // the order in which nvidia-smi counts
+          {cuda_order_variable, "PCI_BUS_ID"}};  // the order in which nvidia-smi counts
+}
+
+std::map<std::string, std::string> enroot_gpu_variables(bool has_gpus) {
+  if (!has_gpus) return {{nvidia_devices_variable, "void"}};
+  // The default capabilities leave out CUDA itself.
+  return {{nvidia_devices_variable, "all"},
+          {"NVIDIA_DRIVER_CAPABILITIES", "compute,utility,video"}};
 }
 
 std::vector<std::string> nccl_options(const KeyedLines& probe) {

@@ -17,11 +17,15 @@ std::vector<std::string> run_with_gpus(const std::string& engine, GpuAccess acce
                                        const std::vector<std::string>& gpus);
 // Returns the variables that keep a process which can open all GPUs to these.
 std::map<std::string, std::string> gpu_choice_variables(const std::vector<std::string>& gpus);
+// Returns the variables with which Enroot shows a job's GPUs, or none of them.
+std::map<std::string, std::string> enroot_gpu_variables(bool has_gpus);
 // Returns the options that NCCL needs in a container with GPUs, besides those of its network.
 std::vector<std::string> nccl_options(const KeyedLines& probe);
 // Whether a variable has to be set before the container is created, since device hooks read it.
 bool is_read_by_gpu_hooks(const std::string& variable);
 
 constexpr const char* apptainer_gpu_option = "--nv";
+constexpr const char* gpu_runtime_name = "nvidia";
+constexpr const char* kubernetes_gpu_resource = "nvidia.com/gpu";
 
 }  // namespace remote

@@ -77,7 +77,7 @@ remove_strays() {
   if alive "$spool/janitor"; then
     remove_by_labels 10 && sleep 1 && remove_by_labels 10
   else
-    remove_by_labels "$engine_patience"
+    remove_by_labels "$engine_timeout"
   fi && return
   detach "$spool/purger" finish_closing
   return 1

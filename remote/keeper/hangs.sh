@@ -9,7 +9,7 @@
 shortest_pause=500 # these three in hundredths of a second
 longest_pause=6000
 silence_before_check=800
-engine_patience=30 # seconds
+engine_timeout=30 # seconds
 
 # bounded SECONDS COMMAND...: its status, or 124 once it was killed with all that it started.
 bounded() {
@@ -101,7 +101,7 @@ watch_silence() {
     is_silent=$watched
   done
   [ -n "$is_silent" ] && [ "$now" -ge "$check_at" ] || return 0
-  check_at=$((now + engine_patience * 100))
+  check_at=$((now + engine_timeout * 100))
   start_checker "$is_silent"
 }
 
@@ -115,7 +115,7 @@ start_checker() {
 ping_engine() {
   clock
   took=$now
-  bounded "$engine_patience" sh -c "$text" diagnose ping
+  bounded "$engine_timeout" sh -c "$text" diagnose ping
   [ $? -ne 124 ] && clock && took=$((now - took))
 }
 

@@ -12,7 +12,7 @@
 #   $spool/work               the upload; only then are work.sh and lanes.sh among the parts
 
 grace=500 # these three in hundredths of a second
-patience=3000
+time_to_end=3000
 time_to_collect=60000
 newline='
 '

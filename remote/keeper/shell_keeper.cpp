@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstdlib>
 #include <utility>
 
+#include "remote/clock.h"
 #include "remote/keyed_lines.h"
 #include "remote/runtime/entry.h"
 #include "remote/shell.h"
@@ -153,7 +153,7 @@ ShellKeeper::ShellKeeper(Connection& connection, KeeperSettings settings)
   const auto& spool = settings_.spool;
   const auto engine = settings_.runtime.engine;
   const auto arguments = quote_all(
-      {fmt::format("{:.0f}", std::ceil(settings_.lease.count())), spool.owner, settings_.driver,
+      {whole_seconds(settings_.lease), spool.owner, settings_.driver,
        remove_labelled_script(engine, "sweep.spool=" + spool.name()),
        reclaim_script(settings_.runtime, spool, settings_.any_image, Reclaim::access),
        reclaim_script(settings_.runtime, spool, settings_.any_image, Reclaim::ownership)});
@@ -198,8 +198,7 @@ void ShellKeeper::start(const ProcessSpec& process) {
   // `export` is built into the shell, so a secret reaches no command line and no file.
   queued_ += "(\n";
   for (const auto& [name, source] : scripts.secrets) {
-    const char* value = std::getenv(source.c_str());
-    queue({"export", name + "=" + (value == nullptr ? "" : value)});
+    queue({"export", name + "=" + environment_value(source)});
   }
   queue(request);
   queued_ += ")\n";

@@ -92,7 +92,7 @@ stop_process() {
     elif [ -e "$spool/files/${1#"$spool"/jobs/}.keeper.collecting" ] && [ "$now" -lt $((since + time_to_collect)) ]; then
       # collect_inside.sh ends the command by force itself, and then copies its files.
       began=$now
-    elif [ "$now" -ge $((began + patience)) ]; then
+    elif [ "$now" -ge $((began + time_to_end)) ]; then
       abandon "$1"
     else
       end_by_force "$1"
@@ -135,7 +135,7 @@ press_stops() {
 
 # await_gone SINCE FOLDER...: of those that were asked to stop or have ended.
 await_gone() {
-  limit=$(($1 + patience + grace))
+  limit=$(($1 + time_to_end + grace))
   shift
   for awaited; do
     while { marked "$awaited/stop" || marked "$awaited/ended"; } && ! marked "$awaited/gone" &&

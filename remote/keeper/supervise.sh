@@ -38,7 +38,7 @@ end_bare() {
   signal=$1
   while signal_bare "$signal" "$2" "$3"; do
     clock
-    [ "$now" -lt $(($4 + patience)) ] || return 1
+    [ "$now" -lt $(($4 + time_to_end)) ] || return 1
     if [ "$now" -lt $(($4 + grace)) ]; then signal=0; else signal=KILL; fi
     sleep 0.05
   done
@@ -124,7 +124,7 @@ conclude() {
   elif disk_is_full; then
     how=disk_full
   elif [ "$status" -ne 0 ] && [ -s "$2" ]; then
-    how=$(bounded "$engine_patience" sh "$2" "$status" "$1/stderr") ||
+    how=$(bounded "$engine_timeout" sh "$2" "$status" "$1/stderr") ||
       if [ $? -eq 124 ]; then mark "$1/engine_hung"; else how=engine_lost; fi
   fi
   ended_at=$now
@@ -148,9 +148,9 @@ remove_container() {
   slurp "$1/remove"
   removal=$text
   [ ! -e "$1/engine_hung" ] || return
-  until bounded "$engine_patience" sh -c "$removal"; do
+  until bounded "$engine_timeout" sh -c "$removal"; do
     clock
-    [ "$now" -lt $(($2 + patience)) ] || return
+    [ "$now" -lt $(($2 + time_to_end)) ] || return
     sleep 0.5
   done
 }

@@ -2,7 +2,7 @@
 # The main process of a trial's containers. It keeps the pod alive for as long as the driver renews
 # the keeper's lease. The driver adds the call.
 
-# serve DOOR: runs what run_behind in runtime/pod.sh asks for.
+# serve PIPE: runs what run_through in runtime/pod.sh asks for.
 serve() {
   mkfifo "$1" && exec 3<>"$1" || exit
   while read -r sweep_call <&3; do
@@ -13,7 +13,7 @@ serve() {
   done
 }
 
-# hold LEASE_SECONDS [DOOR]: no keeper is there yet while other pods pull their image, or an upload
+# hold LEASE_SECONDS [PIPE]: no keeper is there yet while other pods pull their image, or an upload
 # is under way. The Job that owns this one covers that time, and the two hours are a last resort.
 hold() {
   trap 'exit 0' TERM INT

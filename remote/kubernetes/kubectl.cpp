@@ -44,8 +44,8 @@ Kubectl::Words Kubectl::command(const Words& words) const {
 
 ProgramOutput Kubectl::run(const Words& words, std::string_view input,
                            const std::stop_token& stop) const {
-  constexpr std::chrono::seconds patience(60);
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+  constexpr std::chrono::seconds longest_call(60);
+  const auto deadline = std::chrono::steady_clock::now() + longest_call;
   const auto local = connect_locally();
   const auto channel = local->exec("exec " + quote_all(command(words)));
   ProgramOutput output;
@@ -61,7 +61,8 @@ ProgramOutput Kubectl::run(const Words& words, std::string_view input,
     if (std::chrono::steady_clock::now() > deadline) {
       // A login plugin may be waiting for the user.
       const auto said = output.err.empty() ? "" : ", and said: " + one_line(output.err);
-      throw ConnectionError(fmt::format("kubectl got no answer in {} s{}", patience.count(), said));
+      throw ConnectionError(
+          fmt::format("kubectl got no answer in {} s{}", longest_call.count(), said));
     }
     throw_after_last_moment();
     local->wait(-1, last_moment_check_interval);

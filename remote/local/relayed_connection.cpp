@@ -83,12 +83,12 @@ class RelayedConnection final : public Connection {
         local_->exec("exec " + quote_all(relay_.words) + " " + quote_all({marker, command})),
         marker);
     // A busy scheduler takes far longer over a start than callers allow for an answer.
-    constexpr std::chrono::seconds patience(60);
-    const auto deadline = std::chrono::steady_clock::now() + patience;
+    constexpr std::chrono::seconds longest_start(60);
+    const auto deadline = std::chrono::steady_clock::now() + longest_start;
     while (!channel->has_started()) {
       if (std::chrono::steady_clock::now() > deadline) {
         throw ConnectionError(
-            fmt::format("no {} started within {} s", relay_.noun, patience.count()));
+            fmt::format("no {} started within {} s", relay_.noun, longest_start.count()));
       }
       throw_after_last_moment();
       relay_.check(true);

@@ -5,6 +5,7 @@
 
 #include <sstream>
 
+#include "remote/gpu/variables.h"
 #include "remote/script.h"
 #include "remote/text.h"
 
@@ -15,7 +16,7 @@ void take_as_pod(HostProbe& probe, const KeyedLines& lines, const ProbeRequest& 
   probe.runtime.engine = Engine::pod;
   probe.runtime.pod_image = request.pod_image;
   // A privileged container sees all GPUs of its node, and only this tells which are its own.
-  if (const auto granted = lines.last("container_gpus"); granted.starts_with("GPU-"))
+  if (const auto granted = lines.last("container_gpus"); is_gpu_uuid(granted))
     probe.granted_gpus = granted;
   if (!lines.has("gpu_status")) probe.unseen_gpus = request.pod_gpus;
 }

@@ -17,7 +17,7 @@ from sweep_tools import Missing, Tool, chosen_tool, setting
 
 UNKNOWN, WAITING, WARM, OPEN, OVER = range(5)
 # So long, a window by time waits for the end of a step, which is the safest place to act.
-PATIENCE = 10.0
+TIME_TO_END_STEP = 10.0
 
 
 def note(*words: object) -> None:
@@ -137,7 +137,7 @@ class Window:
 
     def is_overdue(self) -> bool:
         due = self.closes_at if self.state == OPEN else self.opens_at
-        if time.monotonic() < due + (PATIENCE if self.counter.steps else 0):
+        if time.monotonic() < due + (TIME_TO_END_STEP if self.counter.steps else 0):
             return False
         if self.state != UNKNOWN:
             return True

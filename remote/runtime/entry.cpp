@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "remote/mount.h"
 #include "remote/script.h"
 #include "remote/shell.h"
 #include "remote/text.h"
@@ -34,20 +35,14 @@ std::string collecting_functions(const Spool& spool, const ProcessSpec& process)
       process.limited_from, process.collect_limit, functions);
 }
 
-// Returns it with a slash at the end, or an empty path.
-std::filesystem::path mount_target(const std::string& mount) {
-  const auto parts = split(mount, ':');
-  return parts.size() < 2 ? "" : (std::filesystem::path(parts[1]) / "").lexically_normal();
-}
-
 // Returns the host's path for a path in the container, if a mount provides it.
 std::optional<std::string> path_on_host(const Words& mounts, const std::string& path) {
   std::optional<std::string> found;
   std::size_t longest = 0;
   if (path.find("..") != std::string::npos) return found;
   for (const auto& mount : mounts) {
-    const auto target = mount_target(mount).string();
-    if (target.empty() || !(path + "/").starts_with(target) || target.size() < longest) continue;
+    const auto target = mount_target(mount);
+    if (!(path + "/").starts_with(target) || target.size() < longest) continue;
     longest = target.size();
     found = mount.substr(0, mount.find(':')) + path.substr(target.size() - 1);
   }
@@ -117,7 +112,7 @@ Words mount_points_in_upload(const Spool& spool, const ProcessSpec& process) {
   Words points;
   const auto upload = spool.upload_folder(process);
   for (const auto& mount : process.mounts) {
-    const auto target = mount_target(mount).parent_path().string();
+    const auto target = std::filesystem::path(mount_target(mount)).parent_path().string();
     if (target.starts_with(upload + "/")) points.push_back("." + target.substr(upload.size()));
   }
   return points;

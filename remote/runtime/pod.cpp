@@ -8,7 +8,8 @@
 
 namespace remote {
 
-std::string door_of_image(const std::string& image) {
+std::string pipe_to_image(const std::string& image) {
+  // The name is the same in every release, so that a later one's driver finds it.
   return fmt::format("{}/door-{}", pod_folder, digest(image));
 }
 
@@ -29,13 +30,13 @@ ProcessScripts pod_scripts(const Runtime& runtime, const Spool& spool, const Pro
       scripts.run;
   auto was_oom_killed = call({"has_new_oom_kills", folder});
   if (!process.image.empty() && process.image != runtime.pod_image) {
-    const auto door = door_of_image(process.image);
-    std::vector<std::string> run{"run_process_behind", door, folder, scripts.run};
+    const auto pipe = pipe_to_image(process.image);
+    std::vector<std::string> run{"run_process_through", pipe, folder, scripts.run};
     for (const auto& secret : scripts.secrets) run.push_back(secret.first);
     scripts.run = call(run);
-    was_oom_killed = call({"run_behind", door, folder + "/diagnose", was_oom_killed});
+    was_oom_killed = call({"run_through", pipe, folder + "/diagnose", was_oom_killed});
     if (!scripts.gather.empty())
-      scripts.gather = call({"run_behind", door, folder + "/gather", scripts.gather});
+      scripts.gather = call({"run_through", pipe, folder + "/gather", scripts.gather});
   }
   scripts.diagnose = was_oom_killed + " && echo oom_killed || echo exited";
   return scripts;

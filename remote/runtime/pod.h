@@ -11,7 +11,7 @@ namespace remote {
 inline constexpr const char* pod_folder = "/sweep";
 
 // Returns the pipe on which the container of a further image takes orders.
-std::string door_of_image(const std::string& image);
+std::string pipe_to_image(const std::string& image);
 ProcessScripts pod_scripts(const Runtime& runtime, const Spool& spool, const ProcessSpec& process);
 
 }  // namespace remote

@@ -22,18 +22,18 @@ has_new_oom_kills() {
 # link_upload FOLDER: commands may name the upload by the path that it has in other containers.
 link_upload() { [ -L "${SWEEP_POD_FOLDER:?}/work" ] || ln -sn "$1" "$SWEEP_POD_FOLDER/work" 2>/dev/null; }
 
-# run_behind DOOR PATH TEXT VARIABLE...: has kubernetes/holder.sh run the text in its container.
+# run_through PIPE PATH TEXT VARIABLE...: has kubernetes/holder.sh run the text in its container.
 # The variables' values pass only through pipes.
-run_behind() {
-  sweep_door=$1 sweep_call=$2 sweep_text=$3
+run_through() {
+  sweep_pipe=$1 sweep_call=$2 sweep_text=$3
   shift 3
-  until [ -p "$sweep_door" ]; do sleep 0.1; done
-  if [ "$(stat -c %u "$sweep_door")" != "$(id -u)" ]; then
+  until [ -p "$sweep_pipe" ]; do sleep 0.1; done
+  if [ "$(stat -c %u "$sweep_pipe")" != "$(id -u)" ]; then
     echo "sweep: the roles' images run as different users; set one in the kubernetes settings, as with pod: {securityContext: {runAsUser: 1000}}" >&2
     return 1
   fi
   mkfifo "$sweep_call.order" "$sweep_call.status" && exec 4<>"$sweep_call.status" || return
-  echo "$sweep_call" >"$sweep_door"
+  echo "$sweep_call" >"$sweep_pipe"
   {
     for sweep_name; do
       printf "export %s='" "$sweep_name"
@@ -46,11 +46,11 @@ run_behind() {
   return "$sweep_status"
 }
 
-# run_process_behind DOOR FOLDER TEXT VARIABLE...: the containers see each other's processes, so the
+# run_process_through PIPE FOLDER TEXT VARIABLE...: the containers see each other's processes, so the
 # keeper stops it by its label.
-run_process_behind() {
-  sweep_door=$1 sweep_folder=$2 sweep_text=$3
+run_process_through() {
+  sweep_pipe=$1 sweep_folder=$2 sweep_text=$3
   shift 3
-  run_behind "$sweep_door" "$sweep_folder/run" \
+  run_through "$sweep_pipe" "$sweep_folder/run" \
     "exec >'$sweep_folder/stdout.pipe' 2>'$sweep_folder/stderr.pipe' 9>&2; $sweep_text" "$@"
 }

@@ -37,11 +37,8 @@ bool is_pyxis_file(const std::string& image) {
 
 std::string pyxis_script(const ProcessSpec& process, const Words& command) {
   auto env = process.env;
-  const bool has_gpus = process.gpus && !process.gpus->empty();
-  // Enroot shows the job's GPUs, among which the process's variables then choose.
-  env.emplace(nvidia_devices_variable, has_gpus ? "all" : "void");
-  // Its default leaves out CUDA itself.
-  if (has_gpus) env.emplace("NVIDIA_DRIVER_CAPABILITIES", "compute,utility,video");
+  // Among the job's GPUs, the process's variables then choose.
+  env.merge(enroot_gpu_variables(process.gpus && !process.gpus->empty()));
 
   // srun chooses GPUs anew, and a PATH of the user's might hide it, so the variables are set later.
   auto inside = call_in_pyxis("forget_step");

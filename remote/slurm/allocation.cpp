@@ -11,6 +11,7 @@
 #include "remote/script.h"
 #include "remote/shell.h"
 #include "remote/slurm/step_connection.h"
+#include "remote/text.h"
 
 namespace remote {
 namespace {
@@ -53,7 +54,7 @@ std::vector<std::string> srun_holders(std::size_t nodes) {
 // option was given.
 long gpus_of_all_tasks() {
   const auto count_in = [](const char* name) {
-    const auto text = variable_text(name);  // 2, a100:2, or 8(x4)
+    const auto text = environment_value(name);  // 2, a100:2, or 8(x4)
     return std::strtol(text.substr(text.find(':') + 1).c_str(), nullptr, 10);
   };
   return count_in("SLURM_GPUS_PER_TASK") * count_in("SLURM_TASKS_PER_NODE");

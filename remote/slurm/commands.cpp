@@ -117,9 +117,4 @@ std::vector<std::vector<std::string>> slurm_table(const std::string& text, std::
   return rows;
 }
 
-std::string variable_text(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 }  // namespace remote

@@ -46,7 +46,5 @@ auto with_retries(const Question& question) {
 
 // Splits output into rows of so many fields, which "|" separates.
 std::vector<std::vector<std::string>> slurm_table(const std::string& text, std::size_t columns);
-// Returns a variable of this process, or an empty text if it is not set.
-std::string variable_text(const char* name);
 
 }  // namespace remote

@@ -52,7 +52,7 @@ bool adds_gpus(const JobRequest& request) {
     if (resource.starts_with("gres/") || resource.starts_with("gres:")) resource.erase(0, 5);
     return resource == "gpu" || resource.starts_with("gpu:");
   };
-  const auto resources = users_value(request, "--gres=", variable_text("SBATCH_GRES"));
+  const auto resources = users_value(request, "--gres=", environment_value("SBATCH_GRES"));
   return request.gpus_per_node > 0 && !user_gives(request, {"--gpus"}) &&
          std::ranges::none_of(split(resources, ','), names_gpus);
 }
@@ -89,14 +89,14 @@ bool adds_all_memory(const JobRequest& request) {
       std::ranges::any_of(
           std::initializer_list<const char*>{"SBATCH_MEM_PER_NODE", "SBATCH_MEM_PER_CPU",
                                              "SBATCH_MEM_PER_GPU"},
-          [](const char* name) { return !variable_text(name).empty(); });
+          [](const char* name) { return !environment_value(name).empty(); });
   return request.wants_all_memory && is_alone && !names_memory;
 }
 
 std::string partition_of(const JobRequest& request) {
   return users_value(
       request, "--partition=",
-      request.partition.empty() ? variable_text("SBATCH_PARTITION") : request.partition);
+      request.partition.empty() ? environment_value("SBATCH_PARTITION") : request.partition);
 }
 
 std::vector<std::string> sbatch_options(const JobRequest& request) {

@@ -239,11 +239,6 @@ Settings resolve_settings(const SshDestination& destination, const SshOptions& o
   return resolve_hop(destination, options, dumper, "", 0);
 }
 
-std::string environment_value(const std::string& name) {
-  const char* value = std::getenv(name.c_str());
-  return value != nullptr ? value : "";
-}
-
 std::string control_path_of(const Settings& settings) {
   return ConfigDump(dump_config(settings.flags, settings.alias).out).text("controlpath");
 }

@@ -59,7 +59,5 @@ Settings resolve_settings(const SshDestination& destination, const SshOptions& o
                           ConfigDumper& dumper);
 // Asks `ssh -G` for the ControlPath of this very host, which costs a process.
 std::string control_path_of(const Settings& settings);
-// Returns an empty text for a variable that is not set.
-std::string environment_value(const std::string& name);
 
 }  // namespace remote::ssh

@@ -12,6 +12,8 @@
 #include <future>
 #include <thread>
 
+#include "remote/text.h"
+
 namespace remote::ssh {
 namespace {
 

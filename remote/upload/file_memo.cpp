@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <sys/vfs.h>
 
-#include <cstdlib>
 #include <fstream>
 #include <set>
 #include <string_view>
@@ -112,12 +111,9 @@ void FileMemo::save() const {
 }
 
 std::filesystem::path driver_cache_folder(const std::string& kind) {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return std::filesystem::path(value == nullptr ? "" : value);
-  };
-  auto cache = variable("XDG_CACHE_HOME");
-  if (!cache.is_absolute()) cache = "/" / variable("HOME") / ".cache";
+  std::filesystem::path cache = environment_value("XDG_CACHE_HOME");
+  if (!cache.is_absolute())
+    cache = std::filesystem::path("/") / environment_value("HOME") / ".cache";
   auto folder = cache / "sweep" / kind;
   std::error_code ignored;
   create_directories(folder.parent_path(), ignored);

@@ -8,6 +8,7 @@
 
 #include "results/analysis/axes.h"
 #include "results/analysis/lists.h"
+#include "results/image_facts.h"
 #include "results/parameters.h"
 #include "results/secrets.h"
 
@@ -61,15 +62,13 @@ Circumstances facts_of_hosts(const std::vector<HostFacts>& hosts) {
   return facts;
 }
 
-// Where a run has several images, the facts have names such as "image_content (server:new)".
 std::map<std::string, std::set<std::string>> image_contents(const std::vector<HostFacts>& hosts) {
-  constexpr std::string_view prefix = "image_content";
   std::map<std::string, std::set<std::string>> contents;
   for (const HostFacts& host : hosts) {
     for (const auto& [fact, value] : host.facts) {
-      if (!fact.starts_with(prefix)) continue;
-      const std::string suffix = fact.substr(prefix.size());
-      contents[value_at(host.facts, "image" + suffix).value_or(suffix)].insert(value);
+      if (!fact.starts_with("image_content")) continue;
+      const auto own = value_at(host.facts, "image").value_or("");
+      contents[image_named_by_fact(fact).value_or(own)].insert(value);
     }
   }
   return contents;

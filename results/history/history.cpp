@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "results/analysis/lists.h"
+#include "results/image_facts.h"
 #include "results/units.h"
 
 namespace results {
@@ -38,13 +39,11 @@ Circumstances circumstances_of(const Reading& reading) {
   return all;
 }
 
-// Where the image is an axis, the hosts have facts such as "image_id (server:new)" for all points.
+// Where the image is an axis, the hosts have facts about the images of all points.
 void drop_other_images(Circumstances& facts, const std::set<std::string>& own) {
   std::erase_if(facts, [&](const auto& fact) {
-    const std::string& name = fact.first;
-    const std::size_t open = name.find(" (");
-    return name.starts_with("image") && open != std::string::npos &&
-           !own.contains(name.substr(open + 2, name.size() - open - 3));
+    const auto image = image_named_by_fact(fact.first);
+    return image && !own.contains(*image);
   });
 }
 

@@ -23,9 +23,15 @@ struct Flag {
   std::string value_name;
   std::string help;
   std::vector<std::string> choices;  // what a shell offers as its value
+  bool is_rare = false;  // a long help names it without its text, so as to fit two screens
 
   bool takes_a_value() const { return takes != Takes::nothing && takes != Takes::on_or_off; }
 };
+
+inline Flag rare(Flag flag) {
+  flag.is_rare = true;
+  return flag;
+}
 
 struct Arguments {
   std::map<std::string, std::vector<std::string>> flags;

@@ -3,21 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 #include <sstream>
 
 namespace sweep {
 namespace {
 
 constexpr std::size_t help_width = 100;
-
-// A long help names these without their text, so that it fits two screens.
-bool is_rarer_flag(const Flag& flag) {
-  static const std::set<std::string> names{
-      "name",  "description", "ssh-config", "ssh-client", "container-option", "workdir",
-      "lease", "retries",     "prune-axes", "pack-gpus",  "telemetry",        "collect"};
-  return names.contains(flag.name);
-}
 
 std::string flag_help(const Flag& flag) {
   constexpr std::size_t help_column = 34;
@@ -41,7 +32,7 @@ std::string flags_and_example(const std::vector<Flag>& flags, const Command& com
   std::string text;
   std::vector<std::string> rarer;
   for (const auto& flag : flags) {
-    if (flags.size() <= most_in_full || !is_rarer_flag(flag)) {
+    if (flags.size() <= most_in_full || !flag.is_rare) {
       text += flag_help(flag);
       continue;
     }

@@ -19,7 +19,7 @@ sweep \- benchmark distributed training over a grid of settings
 {synopses}.SH DESCRIPTION
 .B sweep
 expands a grid of batch sizes, node counts and other parameters, runs each trial on your hosts
-over SSH or through Slurm, reads the metrics from its output, removes all that it started,
+or in your cluster, reads the metrics from its output, removes all that it started,
 and prints the scaling table.
 An experiment is a YAML file, a set of flags, or a file with flags over it.
 .PP

@@ -84,6 +84,10 @@ void require_known_in_expression(const std::string& expression,
     require_known(name, known, problem, "; a text needs single quotes");
 }
 
+std::string with_underscores(std::string_view name) {
+  return boost::replace_all_copy(std::string(name), "-", "_");
+}
+
 std::string in_quotes(std::string_view text) {
   std::string shown = "\"";
   for (const unsigned char c : text) {

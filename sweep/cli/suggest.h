@@ -26,6 +26,9 @@ std::vector<std::string> names_of(const auto& items) {
   return results::mapped(items, [](const auto& item) { return std::string(item.name); });
 }
 
+// "batch-size" gives "batch_size".
+std::string with_underscores(std::string_view name);
+
 // Returns a user's text in double quotes, shortened and with control characters spelled out.
 std::string in_quotes(std::string_view text);
 

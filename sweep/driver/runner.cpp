@@ -28,13 +28,11 @@ Runner::Runner(LiveAttempt::Context context, Study& study, EventSource& events, 
 }
 
 void Runner::decide_on_sharing() {
-  auto experiment = context_.experiment;
-  // `auto` has by now become a runtime, which may show containers the host's folders.
-  if (std::ranges::any_of(context_.fleet.nodes, &Node::containers_see_all_gpus)) {
-    experiment.runtime = "apptainer";
-  }
-  shares_hosts_ = shares_hosts(experiment);
-  if (const auto obstacle = obstacle_to_sharing(experiment); !obstacle.empty())
+  const bool nodes_show_host =
+      std::ranges::any_of(context_.fleet.nodes, &Node::containers_see_all_gpus);
+  shares_hosts_ = shares_hosts(context_.experiment, nodes_show_host);
+  if (const auto obstacle = obstacle_to_sharing(context_.experiment, nodes_show_host);
+      !obstacle.empty())
     observer_.warn(obstacle);
 }
 

@@ -171,6 +171,9 @@ struct Workload {
   bool uses_ports = true;                // if not, the hosts need not say which are free
   std::vector<results::Metric> metrics;  // presets expanded; the headline first
 
+  // Its containers see the host's home folder, and all GPUs under the host's numbers.
+  bool runtime_shows_host() const { return runtime == "apptainer" || runtime == "pyxis"; }
+
   bool has_image() const {
     return !image.empty() ||
            std::ranges::any_of(roles, [](auto& role) { return !role.image.empty(); });

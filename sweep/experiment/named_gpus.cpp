@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "remote/gpu/variables.h"
 #include "remote/text.h"
 #include "results/parameters.h"
 #include "sweep/cli/suggest.h"
@@ -50,7 +51,7 @@ std::vector<std::string> parse_devices(const std::string& list) {
     auto device = remote::trimmed(item);
     // CUDA reads up to the first that is none.
     if (device.empty() || RE2::FullMatch(device, no_device)) break;
-    if (device.starts_with("MIG-")) {
+    if (remote::is_part_of_a_gpu(device)) {
       throw UsageError(
           "names a part of a GPU (MIG), which cannot be counted; pass --cpu, and set the variable "
           "in the command");
@@ -97,10 +98,10 @@ std::optional<NamedGpus> named_by(const std::string& variable, const Experiment&
 NamedGpus among_shown(NamedGpus chosen, std::vector<std::string> shown, const Role& role) {
   if (chosen.devices == shown) return chosen;
   std::ranges::stable_sort(shown, {}, [](const std::string& device) {
-    return is_gpu_uuid(device) ? 0 : std::stoi(device);
+    return remote::is_gpu_uuid(device) ? 0 : std::stoi(device);
   });
   for (auto& device : chosen.devices) {
-    if (is_gpu_uuid(device) || std::stoul(device) >= shown.size()) {
+    if (remote::is_gpu_uuid(device) || std::stoul(device) >= shown.size()) {
       throw UncountableGpus(
           role, chosen.variable,
           fmt::format("disagrees with {}; keep one of them", nvidia_devices_variable));
@@ -154,7 +155,5 @@ std::optional<NamedGpus> named_gpus(const Experiment& experiment, const Role& ro
   if (shown->devices.empty()) return shown;
   return among_shown(std::move(*chosen), std::move(shown->devices), role);
 }
-
-bool is_gpu_uuid(const std::string& device) { return device.starts_with("GPU-"); }
 
 }  // namespace sweep

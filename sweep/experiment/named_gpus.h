@@ -40,6 +40,4 @@ bool names_one_gpu_each(const Experiment& experiment, const Role& role);
 std::optional<NamedGpus> named_gpus(const Experiment& experiment, const Role& role,
                                     const results::Trial& trial);
 
-bool is_gpu_uuid(const std::string& device);
-
 }  // namespace sweep

@@ -29,7 +29,7 @@ struct Placeholder {
   std::string_view name;
   std::string_view filter;
 
-  std::string usual_name() const { return boost::replace_all_copy(std::string(name), "-", "_"); }
+  std::string usual_name() const { return with_underscores(name); }
 };
 
 std::optional<PlaceholderValue> value_of_placeholder(const Placeholder& placeholder,

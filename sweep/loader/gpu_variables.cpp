@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <optional>
 
+#include "sweep/cli/suggest.h"
 #include "sweep/loader/readers/settings.h"
 #include "sweep/plan/gpu_count.h"
 #include "sweep/plan/grid.h"
@@ -59,7 +60,7 @@ void refuse_devices_by_point_in_a_queue(const Experiment& experiment) {
 
 void warn_of_devices_outside_env(const Experiment& experiment, std::vector<std::string>& warnings) {
   static const RE2 assignment(
-      fmt::format(R"(\b({}|{})=["']?(?:\d|GPU-))", cuda_devices_variable, nvidia_devices_variable));
+      fmt::format("{}(?:{})", remote::gpu_list_assignment, remote::named_gpu_start));
   if (!hosts_decide_gpu_count(experiment)) return;
   auto texts = experiment.container_options;
   texts.push_back(experiment.command);

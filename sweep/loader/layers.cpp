@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "remote/mount.h"
 #include "sweep/cli/suggest.h"
-#include "sweep/experiment/mount.h"
 #include "sweep/loader/readers/appends.h"
 
 namespace sweep {
@@ -61,7 +61,7 @@ void warn_of_dropped_items(const Yaml& base, const Yaml& over, std::vector<std::
     // A mount at the same place takes over from the parent's.
     const auto identity = [&](const Yaml& item) {
       if (!item.is_scalar()) return std::string();
-      return key == "mounts" ? mount_target(item.text()) : item.text();
+      return key == "mounts" ? remote::mount_target(item.text()) : item.text();
     };
     std::set<std::string> kept;
     for (const auto& item : now->items()) kept.insert(identity(item));

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "remote/gpu/variables.h"
 #include "sweep/experiment/named_gpus.h"
 
 namespace sweep {
@@ -87,14 +88,14 @@ class NodeGpus {
 
 bool sees_hosts_gpu_numbers(const remote::ProcessSpec& spec, const Experiment& experiment,
                             const Node& node) {
-  return spec.image.empty() || node.containers_see_all_gpus || experiment.runtime == "apptainer" ||
-         experiment.runtime == "pyxis" || spec.is_privileged();
+  return spec.image.empty() || node.containers_see_all_gpus || experiment.runtime_shows_host() ||
+         spec.is_privileged();
 }
 
 }  // namespace
 
 std::optional<int> gpu_number(const std::string& device, const Node& node) {
-  if (!is_gpu_uuid(device)) return std::stoi(device);
+  if (!remote::is_gpu_uuid(device)) return std::stoi(device);
   std::optional<int> found;
   for (const auto& [number, uuid] : node.gpu_uuids) {
     if (!uuid.starts_with(device)) continue;

@@ -15,7 +15,7 @@ std::string joined_by_colon(const std::string& first, const std::string& second)
 // These confine a process to its GPUs, and let the keeper find it.
 bool is_set_by_runtime(const std::string& name) {
   return name == remote::cuda_devices_variable || name == remote::nvidia_devices_variable ||
-         name == "CUDA_DEVICE_ORDER" || name.starts_with("SWEEP_");
+         name == remote::cuda_order_variable || name.starts_with("SWEEP_");
 }
 
 }  // namespace

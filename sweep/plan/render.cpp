@@ -7,9 +7,9 @@
 #include <filesystem>
 #include <utility>
 
+#include "remote/mount.h"
 #include "remote/profile/profiling.h"
 #include "results/analysis/lists.h"
-#include "sweep/experiment/mount.h"
 #include "sweep/plan/fetched_files.h"
 #include "sweep/plan/gpus.h"
 #include "sweep/plan/keeping.h"
@@ -225,7 +225,7 @@ class TrialRenderer {
 
   static void mount_if_missing(remote::ProcessSpec& spec, const std::string& folder) {
     const auto covers = [&](const std::string& mount) {
-      return (folder + "/").starts_with(mount_target(mount));
+      return (folder + "/").starts_with(remote::mount_target(mount));
     };
     if (!folder.starts_with('/') || folder.starts_with("/sweep/")) return;
     if (std::ranges::none_of(spec.mounts, covers)) spec.mounts.push_back(folder + ":" + folder);

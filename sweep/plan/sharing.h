@@ -9,9 +9,10 @@
 namespace sweep {
 
 // Returns why trials take whole hosts although `pack: gpus` is set, with the remedy. It is empty
-// where they may share, and without that setting.
-std::string obstacle_to_sharing(const Experiment& experiment);
-bool shares_hosts(const Experiment& experiment);
+// where they may share, and without that setting. `nodes_show_host` says that `runtime: auto` has
+// turned out to be one whose containers see the host's folders.
+std::string obstacle_to_sharing(const Experiment& experiment, bool nodes_show_host = false);
+bool shares_hosts(const Experiment& experiment, bool nodes_show_host = false);
 
 // With `pack`, trials start in falling order of this: their nodes, and then their GPUs.
 inline std::pair<int, int> size_for_packing(const Experiment& experiment,

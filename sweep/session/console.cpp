@@ -24,14 +24,12 @@ namespace {
 constexpr std::string_view erase_line = "\r\033[K";
 
 bool has_capable_terminal() {
-  const char* kind = std::getenv("TERM");
-  return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+  return isatty(STDERR_FILENO) != 0 && remote::environment_value("TERM") != "dumb";
 }
 
 std::string cut_to_width(std::string text, std::size_t columns) {
   while (results::display_width(text) > columns) {
-    while ((static_cast<unsigned char>(text.back()) & 0xC0U) == 0x80U) text.pop_back();
-    text.pop_back();
+    text.resize(results::start_of_character(text, text.size() - 1));
   }
   return text;
 }

@@ -14,6 +14,7 @@
 #include "results/parameters.h"
 #include "results/text.h"
 #include "sweep/cli/errors.h"
+#include "sweep/cli/suggest.h"
 #include "sweep/driver/schedule.h"
 #include "sweep/experiment/yaml/yaml.h"
 #include "sweep/plan/grid.h"

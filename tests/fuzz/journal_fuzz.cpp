@@ -1,6 +1,7 @@
 #include <cstdint>
 #include <sstream>
 #include <stdexcept>
+#include <string_view>
 
 #include "results/formats/tensorboard.h"
 #include "results/report/formats.h"
@@ -12,8 +13,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   results::Run run;
   try {
     run = results::replay_journal(journal, "journal.jsonl");
-  } catch (const std::runtime_error&) {
-    return 0;
+  } catch (const std::runtime_error& error) {
+    if (std::string_view(error.what()).ends_with("use a newer sweep")) return 0;
+    throw;
   }
   const results::Summary summary = results::summarize(run);
   std::ostringstream out;

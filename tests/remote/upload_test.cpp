@@ -180,7 +180,7 @@ TEST(AttendedScript, OutlastsItsPatienceWhileItGetsOnAndKeepsItsOutputApart) {
   const auto result = run_attended(
       *connect_locally(),
       {.text = "printf a; for i in 1 2 3 4; do sleep 1; done; printf b; echo why >&2; exit 3",
-       .patience = std::chrono::seconds(3)});
+       .stall_limit = std::chrono::seconds(3)});
   EXPECT_EQ(result.out, "ab");
   EXPECT_EQ(result.complaint(), "why");
   EXPECT_EQ(result.status, 3);
@@ -191,7 +191,7 @@ TEST(AttendedScript, IsGivenUpWhenStuckAndThenEndedByItsHost) {
   const auto lock = folder.write("lock", "").string();
   EXPECT_THROW(run_attended(*connect_locally(),
                             {.text = "trap '' TERM; timeout 600 flock " + lock + " sleep 600",
-                             .patience = std::chrono::seconds(1)}),
+                             .stall_limit = std::chrono::seconds(1)}),
                ScriptStuck);
   EXPECT_TRUE(support::eventually([&] {
     return support::run({"flock", "-n", lock, "true"}).status == 0;

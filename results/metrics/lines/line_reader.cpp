@@ -50,9 +50,7 @@ std::size_t break_point(std::string_view line) {
 std::string shortened_line(std::string_view line) {
   constexpr std::size_t shown_size = 400;
   if (line.size() <= shown_size) return std::string(line);
-  std::size_t size = shown_size;
-  while (size > 0 && (line[size] & 0xc0) == 0x80) --size;  // not inside a UTF-8 character
-  return std::string(line.substr(0, size)) + "...";
+  return std::string(line.substr(0, start_of_character(line, shown_size))) + "...";
 }
 
 void LineReader::feed(std::string_view bytes, const Sink& sink) {

@@ -114,7 +114,7 @@ double seconds_since_launch(const Ec2Instance& instance) {
 AllocationEnd end_of_instance(const Ec2Instance& instance, Seconds max_lifetime) {
   const auto& id = instance.id;
   if (instance.reason.starts_with("Server.SpotInstance")) {
-    return {.cause = "preempted",
+    return {.cause = results::causes::preempted,
             .text = fmt::format("EC2 took the spot instance {} back", id),
             .remedy = "raise `retries`, or set `spot: false`"};
   }

@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "remote/clock.h"
+#include "remote/mount.h"
 #include "remote/runtime/pod.h"
 #include "remote/script.h"
 #include "remote/spool.h"
@@ -14,7 +15,6 @@
 #include "results/text.h"
 #include "sweep/backends/kubernetes/labels.h"
 #include "sweep/backends/kubernetes/settings.h"
-#include "sweep/experiment/mount.h"
 #include "sweep/experiment/named_gpus.h"
 #include "sweep/experiment/placeholders.h"
 #include "sweep/loader/keys/table.h"
@@ -70,9 +70,9 @@ class PodBuilder {
 
  private:
   // Kubernetes reads $$ as $, and would fill in $(NAME).
-  KubeObject holder_command(const std::string& door) const {
+  KubeObject holder_command(const std::string& pipe) const {
     std::vector<std::string> call{"hold", remote::whole_seconds(experiment_.lease)};
-    if (!door.empty()) call.push_back(door);
+    if (!pipe.empty()) call.push_back(pipe);
     std::string text;
     for (const char c : remote::script_call("kubernetes/holder.sh", call))
       text.append(c == '$' ? 2 : 1, c);
@@ -138,7 +138,8 @@ class PodBuilder {
     const auto& folder = experiment_.checkpoints.backup_dir;
     if (!folder.starts_with('/')) return;
     for (const auto& mount : spec_["containers"][0]["volumeMounts"]) {
-      if ((folder + "/").starts_with(mount_target(":" + mount.value("mountPath", "")))) return;
+      if ((folder + "/").starts_with(remote::mount_target(":" + mount.value("mountPath", ""))))
+        return;
     }
     add_volume("sweep-backup", {{"hostPath", {{"path", folder}, {"type", "DirectoryOrCreate"}}}},
                folder);
@@ -177,7 +178,7 @@ class PodBuilder {
       for (const auto* key : {"resources", "ports"}) container.erase(key);
       container["name"] = containers_[i].name;
       container["image"] = containers_[i].image;
-      container["command"] = holder_command(remote::door_of_image(containers_[i].image));
+      container["command"] = holder_command(remote::pipe_to_image(containers_[i].image));
       hide_gpus(container);
       for (const auto& own : of_roles) {
         if (own["name"] == container["name"]) merge_overlay(container, own);

@@ -4,6 +4,7 @@
 
 #include "remote/connection.h"
 #include "remote/text.h"
+#include "results/cause_names.h"
 #include "sweep/backends/kubernetes/labels.h"
 
 namespace sweep {
@@ -34,10 +35,10 @@ void read_pod_condition(PodStatus& pod, const KubeObject& condition) {
   } else if (type == "DisruptionTarget" && holds) {
     using How = std::pair<const char*, const char*>;
     const auto reason = text_at(condition, "/reason");
-    const auto [what, cause] = reason.starts_with("Preemption") ? How{"was pre-empted", "preempted"}
-                               : reason.starts_with("Deletion")
-                                   ? How{"was removed from its node", "node_failed"}
-                                   : How{"was evicted", "evicted"};
+    const auto [what, cause] =
+        reason.starts_with("Preemption") ? How{"was pre-empted", results::causes::preempted}
+        : reason.starts_with("Deletion") ? How{"was removed from its node", "node_failed"}
+                                         : How{"was evicted", "evicted"};
     note_ending(pod, PodEnding::Kind::disrupted,
                 fmt::format("{} ({})", what, reason_and_message(condition)), cause);
   }

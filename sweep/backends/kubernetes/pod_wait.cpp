@@ -22,7 +22,7 @@ constexpr Seconds time_for_a_node(90);
 
 }  // namespace
 
-Seconds patience_with_part(const Experiment& experiment) {
+Seconds longest_partial_hold(const Experiment& experiment) {
   return std::min(experiment.lease, Seconds(60));
 }
 
@@ -167,7 +167,7 @@ bool PodWait::has_held_part_too_long(const std::vector<PodStatus>& pods) {
   if (obstacle_.kind == none || obstacle_.kind == no_node) return false;
   const Seconds time_for_a_new_node(900);
   return Clock::now() - *part_since_ >=
-         (obstacle_.kind == new_node ? time_for_a_new_node : patience_with_part(experiment_));
+         (obstacle_.kind == new_node ? time_for_a_new_node : longest_partial_hold(experiment_));
 }
 
 }  // namespace sweep

@@ -11,7 +11,7 @@
 namespace sweep {
 
 // How long a part of a trial's pods may hold their nodes while the others find none.
-Seconds patience_with_part(const Experiment& experiment);
+Seconds longest_partial_hold(const Experiment& experiment);
 
 // Waits for the pods of one Job, and decides when that is of no use. It asks the cluster only while
 // the watch shows no progress, and ever more seldom.

@@ -5,8 +5,8 @@
 
 #include <set>
 
+#include "remote/mount.h"
 #include "sweep/cli/suggest.h"
-#include "sweep/experiment/mount.h"
 #include "sweep/experiment/named_gpus.h"
 #include "sweep/experiment/placeholders.h"
 #include "sweep/loader/readers/axes.h"
@@ -40,9 +40,9 @@ void check_pod_images(const Yaml& own, const Loading& loading) {
 void check_pod_options(const Loading& loading) {
   static const RE2 needless(
       R"(--(shm-size|ipc|init|rm|gpus|runtime)(=.*)?|--ulimit(=(memlock|stack)=.*)?|)"
-      R"((memlock|stack)=.*|host|all|nvidia|\d+[kmgKMG]?[bB]?)");
+      R"((memlock|stack)=.*|host|all|\d+[kmgKMG]?[bB]?)");
   for (const auto& option : loading.experiment.container_options) {
-    if (RE2::FullMatch(option, needless)) continue;
+    if (option == remote::gpu_runtime_name || RE2::FullMatch(option, needless)) continue;
     loading.settings.require("container_options")
         .fail(fmt::format("{} is an option of a container runtime, which Kubernetes does not take; "
                           "remove it, and use `pod` or `host_network` under `kubernetes`",
@@ -70,7 +70,7 @@ void check_pod_mounts(const Loading& loading) {
           "is no absolute path on the nodes; write one, or give `volumes` in the `pod` under "
           "`kubernetes`");
     }
-    if (mount_target(mount).starts_with("/sweep/"))
+    if (remote::mount_target(mount).starts_with("/sweep/"))
       refuse("lies in /sweep, where a pod has the run's own files; mount it elsewhere");
   }
 }

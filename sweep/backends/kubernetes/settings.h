@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "remote/gpu/access.h"
 #include "remote/kubernetes/kubectl.h"
 #include "sweep/loader/keys/key.h"
 
@@ -18,7 +19,7 @@ struct KubernetesSettings {
   std::vector<std::string> nodes;  // empty: any
   bool spread = true;              // a trial's pods lie on different nodes
   bool host_network = false;
-  std::string gpu_resource = "nvidia.com/gpu";
+  std::string gpu_resource = remote::kubernetes_gpu_resource;
   int max_jobs = 8;  // waiting or running at once, with `pack`
   Texts labels;
   Texts annotations;

@@ -105,7 +105,7 @@ std::vector<PodStatus> TrialPods::get_pods() {
     leave_line();
     // By chance, so that two runs which each had a part do not meet again.
     const auto chance = std::stoi(remote::random_hex(2), nullptr, 16) / 512.0;
-    const auto time = patience_with_part(shared_.experiment) * (0.5 + chance);
+    const auto time = longest_partial_hold(shared_.experiment) * (0.5 + chance);
     post(
         round == 1 ? News::note : News::queued,
         fmt::format(

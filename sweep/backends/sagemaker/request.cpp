@@ -187,7 +187,8 @@ class TrainingRequestMaker {
 
   // The rest is set by the script, as are those that would change how the script itself runs.
   AwsJson take_common_variables() {
-    static const RE2 shared(R"(PATH|TMPDIR|ENV|IFS|BASH\w*|LD_\w*|LC_\w*|LANG|CUDA_VISIBLE\w*)");
+    static const RE2 shared(fmt::format(R"(PATH|TMPDIR|ENV|IFS|BASH\w*|LD_\w*|LC_\w*|LANG|{})",
+                                        remote::cuda_devices_variable));
     static const RE2 valid(R"([A-Za-z_]\w{0,511})");
     AwsJson common{{"SM_MODEL_DIR", "/opt/ml/model"},
                    {"SM_OUTPUT_DATA_DIR", remote::training_trial_folder}};

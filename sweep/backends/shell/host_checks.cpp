@@ -233,7 +233,7 @@ int check_hosts(const Experiment& experiment, std::vector<ShellHost>& hosts,
     if (host.probe.unseen_gpus > 0) {
       give_gpus_to_node(host, gpu_numbers(host.probe.unseen_gpus));
       findings.warn("",
-                    "the pods have no nvidia-smi, so their GPUs are neither checked nor sampled");
+                    "the nodes have no nvidia-smi, so their GPUs are neither checked nor sampled");
       continue;
     }
     if (!host.probe.gpu_problem.empty()) {

@@ -14,6 +14,7 @@
 #include "remote/text.h"
 #include "remote/upload/mirror_update.h"
 #include "remote/upload/mirrors.h"
+#include "results/image_facts.h"
 #include "sweep/backends/shell/host_checks.h"
 #include "sweep/backends/shell/reconnecting.h"
 #include "sweep/experiment/host_list.h"
@@ -21,14 +22,14 @@
 namespace sweep {
 namespace {
 
-constexpr std::chrono::hours image_patience(1);
+constexpr std::chrono::hours image_stall_limit(1);
 
 class ImageSupply {
  public:
   ImageSupply(const Experiment& experiment, std::string image, Cluster& cluster,
               const PreflightOptions& options, Findings& findings)
       : image_(std::move(image)),
-        suffix_(image_ == experiment.image ? "" : " (" + image_ + ")"),
+        suffix_(image_ == experiment.image ? "" : results::image_fact_ending(image_)),
         cluster_(cluster),
         options_(options),
         findings_(findings),
@@ -74,8 +75,8 @@ class ImageSupply {
   }
 
   remote::ScriptResult run(remote::Connection& connection, remote::AttendedScript script,
-                           std::chrono::seconds patience = image_patience) const {
-    script.patience = patience;
+                           std::chrono::seconds stall_limit = image_stall_limit) const {
+    script.stall_limit = stall_limit;
     script.stop = options_.stop;
     try {
       return remote::run_attended(connection, script);
@@ -88,7 +89,7 @@ class ImageSupply {
 
   // Other runtimes fetch an image to identify it.
   static std::chrono::seconds time_to_identify(remote::Engine engine) {
-    return remote::has_containers(engine) ? std::chrono::seconds(60) : image_patience;
+    return remote::has_containers(engine) ? std::chrono::seconds(60) : image_stall_limit;
   }
 
   // Hosts that imported one archive have different ids for the same content.
@@ -251,7 +252,7 @@ void provide_images(const Experiment& experiment, Cluster& cluster, const Prefli
 
 void keep_facts_of_other_images(results::HostFacts& host, const results::HostFacts& earlier) {
   for (const auto& fact : earlier.facts) {
-    if (fact.first.starts_with("image") && fact.first.ends_with(')')) host.facts.insert(fact);
+    if (results::image_named_by_fact(fact.first)) host.facts.insert(fact);
   }
 }
 

@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 
+#include "remote/gpu/variables.h"
 #include "sweep/experiment/named_gpus.h"
 #include "sweep/plan/gpus.h"
 #include "sweep/plan/grid.h"
@@ -26,7 +27,7 @@ std::string problem_with_named_gpus(const Experiment& experiment, const results:
     const auto named = named_gpus(experiment, role, trial).value_or(NamedGpus());
     for (const auto& device : named.devices) {
       const auto number = gpu_number(device, host.node);
-      if (!number && is_gpu_uuid(device)) {
+      if (!number && remote::is_gpu_uuid(device)) {
         return fmt::format(
             "{} in `env` names {}, which is not one GPU of this host; name GPUs by number, or "
             "give each host its `gpus`",

@@ -37,7 +37,7 @@ void Reconnecting::on(ShellHost& host, const Work& work) {
       remote::throw_if_stopped(options_.stop);
       if (dynamic_cast<const remote::HostGone*>(&error) != nullptr) throw;
       const auto now = std::chrono::steady_clock::now();
-      if (++failures >= least_tries && now - first_failure > patience_) throw;
+      if (++failures >= least_tries && now - first_failure > time_to_reconnect_) throw;
       if (failures > 1) {
         std::this_thread::sleep_for(std::chrono::seconds(1));
         continue;
@@ -45,7 +45,7 @@ void Reconnecting::on(ShellHost& host, const Work& work) {
       first_failure = now;
       const std::lock_guard lock(noting_);
       options_.note(fmt::format("{}: {}; connecting again, for up to {:g} s", host.server.name,
-                                error.what(), patience_.count()));
+                                error.what(), time_to_reconnect_.count()));
     }
   }
 }

@@ -16,7 +16,7 @@ class Reconnecting {
   using Work = std::function<void(ShellHost&, const TellLeft&)>;
 
   Reconnecting(const Experiment& experiment, Cluster& cluster, const PreflightOptions& options)
-      : patience_(experiment.lease), cluster_(cluster), options_(options) {}
+      : time_to_reconnect_(experiment.lease), cluster_(cluster), options_(options) {}
 
   // Throws once several tries, over the length of a lease, have made no progress.
   void on(ShellHost& host, const Work& work);
@@ -24,7 +24,7 @@ class Reconnecting {
   void for_each(Findings& findings, const Work& work);
 
  private:
-  Seconds patience_;
+  Seconds time_to_reconnect_;
   Cluster& cluster_;
   const PreflightOptions& options_;
   std::mutex noting_;

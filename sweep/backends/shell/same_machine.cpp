@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 
+#include "remote/gpu/variables.h"
 #include "sweep/experiment/named_gpus.h"
 
 namespace sweep {
@@ -23,8 +24,9 @@ void check_same_machine(const Experiment& experiment, const std::vector<ShellHos
     for (const auto& gpu : probe.gpus) {
       if (std::ranges::count(used[index], gpu.index) == 0) continue;
       // Hosts that share a kernel may each have GPUs of their own, and virtual GPUs one UUID.
-      const auto key = is_gpu_uuid(gpu.uuid) ? probe.boot_id + " " + gpu.uuid
-                                             : fmt::format("{} {}", probe.identity, gpu.index);
+      const auto key = remote::is_gpu_uuid(gpu.uuid)
+                           ? probe.boot_id + " " + gpu.uuid
+                           : fmt::format("{} {}", probe.identity, gpu.index);
       const auto& first = by_gpu.try_emplace(key, name).first->second;
       if (first == name) continue;
       findings.error(name, fmt::format("is the same machine as {}, and both would use its GPU {}; "

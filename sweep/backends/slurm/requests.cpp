@@ -128,7 +128,7 @@ std::string describe_rejection(const remote::JobRequest& request, const std::str
 }
 
 void check_cluster_in(const char* variable) {
-  const auto text = remote::variable_text(variable);
+  const auto text = remote::environment_value(variable);
   if (text.empty() || text == "all") return;
   const auto here = ask_about_site(remote::cluster_name);
   if (std::ranges::count(remote::split(text, ','), here) > 0) return;
@@ -141,8 +141,8 @@ void check_cluster_in(const char* variable) {
 CheckReport try_requests(const BackendCall& call, Findings& findings, bool resumes) {
   const auto& experiment = call.experiment;
   // In sbatch, the first of these wins.
-  check_cluster_in(remote::variable_text("SLURM_CLUSTERS").empty() ? "SBATCH_CLUSTERS"
-                                                                   : "SLURM_CLUSTERS");
+  check_cluster_in(remote::environment_value("SLURM_CLUSTERS").empty() ? "SBATCH_CLUSTERS"
+                                                                       : "SLURM_CLUSTERS");
   const auto slurm = settings_of<SlurmSettings>(experiment);
   const auto nodes = ask_about_site([&] {
     return remote::nodes_of_partitions(

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "remote/local/local_connection.h"
+#include "remote/text.h"
 #include "sweep/backends/interface/nodes.h"
 #include "sweep/backends/shell/cleaning.h"
 #include "sweep/backends/shell/preflight.h"
@@ -18,15 +19,15 @@
 namespace sweep {
 namespace {
 
-using remote::variable_text;
+using remote::environment_value;
 
 // The id of the job that this program runs in, as under salloc or sbatch. On a login node it is
 // empty.
-std::string enclosing_job() { return variable_text("SLURM_JOB_ID"); }
+std::string enclosing_job() { return environment_value("SLURM_JOB_ID"); }
 
 std::string nodes_of_enclosing_job() {
   const auto job = enclosing_job();
-  auto list = variable_text("SLURM_JOB_NODELIST");
+  auto list = environment_value("SLURM_JOB_NODELIST");
   if (list.empty()) {
     list = ask_slurm([&] { return remote::find_job(job).nodes; },
                      "ask Slurm for the nodes of job " + job, "unset SLURM_JOB_ID");

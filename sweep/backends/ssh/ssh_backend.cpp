@@ -82,13 +82,15 @@ class SshBackend : public ShellBackend {
          .selects = Key::Selects::by_naming_hosts},
         {.name = "ssh_config",
          .help = "An SSH config that is used instead of your own. See [ssh.md](ssh.md).",
-         .flags = {{"ssh-config", 0, value, "FILE", "use this SSH config instead of your own"}},
+         .flags = {rare(
+             {"ssh-config", 0, value, "FILE", "use this SSH config instead of your own"})},
          .value = ssh_config_value()},
         {.name = "ssh_client",
          .help = "What carries the connections: `libssh`, or `openssh` for the `ssh` program. With "
                  "`auto`, the program serves only the hosts whose config or login needs it.",
          .default_text = "`auto`",
-         .flags = {{"ssh-client", 0, value, "NAME", "auto (default), libssh or openssh", clients}},
+         .flags = {rare(
+             {"ssh-client", 0, value, "NAME", "auto (default), libssh or openssh", clients})},
          .value = ssh_client_value(clients)},
     };
   }

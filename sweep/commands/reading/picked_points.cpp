@@ -60,7 +60,7 @@ results::Parameters wanted_values(const results::Run& run, const std::vector<std
       if (equals == 0 || equals == std::string::npos)
         throw fail(in_quotes(setting) + " is not AXIS=VALUE, such as num_nodes=2");
       std::string name = setting.substr(0, equals);
-      if (!known.contains(name)) std::ranges::replace(name, '-', '_');
+      if (!known.contains(name)) name = with_underscores(name);
       require_known(name, names, fmt::format("{}: the run has no axis", where));
       const auto& values = known.at(name);
       const std::string text = setting.substr(equals + 1);

@@ -6,6 +6,7 @@
 
 #include "remote/shell.h"
 #include "remote/text.h"
+#include "results/analysis/run_kind.h"
 #include "results/analysis/searches.h"
 #include "results/analysis/time_left.h"
 #include "results/document/columns.h"
@@ -107,7 +108,8 @@ RunStatus status_of_run(const results::RunFolder& folder, const results::Summary
   status.state = summary.is_live              ? "running"
                  : status.done < status.total ? "interrupted"
                                               : "finished";
-  status.may_grow = !summary.start().searched.empty() || !summary.start().qualify.empty();
+  status.may_grow = !summary.start().searched.empty() ||
+                    results::kind_of(summary.start()) == results::RunKind::qualification;
   const auto duration = status.state == "finished"
                             ? std::nullopt
                             : add_what_needs_experiment(folder, summary, status);

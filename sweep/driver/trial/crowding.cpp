@@ -37,8 +37,9 @@ void excuse_crowding(const results::Run& run, const results::AttemptStart& start
   if (start.share.gpus.empty() || !has_failed) return;
   auto& failure = *end.failure;
   // The kernel kills whichever process is largest, and /dev/shm may be the host's.
-  const bool lacked_memory = end.cause == results::causes::host_oom || end.cause == "killed" ||
-                             end.cause == "shm_too_small" || was_killed_silently(end);
+  const bool lacked_memory =
+      end.cause == results::causes::host_oom || end.cause == results::causes::killed ||
+      end.cause == results::causes::shm_too_small || was_killed_silently(end);
   if (failure.process && start.processes[*failure.process].role == lane_role) {
     end.cause = cannot_share_cause;
     failure.summary = "the upload could not be copied for it on " + start.hosts.front();

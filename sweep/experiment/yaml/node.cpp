@@ -64,10 +64,6 @@ Yaml::Place flag_place(const std::string& flag) {
   return {std::make_shared<std::string>("--" + flag)};
 }
 
-std::string with_underscores(std::string_view key) {
-  return boost::replace_all_copy(std::string(key), "-", "_");
-}
-
 Yaml::Entry::Entry(Yaml key_node, Yaml value_node)
     : key(std::move(key_node)), value(std::move(value_node)) {}
 Yaml::Entry::Entry(std::string key_text, Yaml value_node)

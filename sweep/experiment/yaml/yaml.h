@@ -109,7 +109,4 @@ std::string write_yaml(const Yaml& document);
 // Returns the place of a flag's values. `flag` is its name without the dashes.
 Yaml::Place flag_place(const std::string& flag);
 
-// "batch-size" gives "batch_size".
-std::string with_underscores(std::string_view key);
-
 }  // namespace sweep

@@ -35,13 +35,13 @@ std::vector<Key> general_keys() {
       {.name = "name",
        .help = "Names the run folder and the reports.",
        .default_text = "the file's name, or else `sweep`",
-       .flags = {{"name", 0, Flag::Takes::value, "NAME",
-                  "of the experiment (default: the file's name, else sweep)"}},
+       .flags = {rare({"name", 0, Flag::Takes::value, "NAME",
+                       "of the experiment (default: the file's name, else sweep)"})},
        .value = {{"text"}, read_name, write_field(&Experiment::name)}},
       {.name = "description",
        .help =
            "What the run is for, in your own words. The run records it, and its reports show it.",
-       .flags = {{"description", 0, Flag::Takes::value, "TEXT", "what the run is for"}},
+       .flags = {rare({"description", 0, Flag::Takes::value, "TEXT", "what the run is for"})},
        .value = literal_value(&Experiment::description)},
   };
 }

@@ -147,22 +147,22 @@ std::vector<Key> policy_keys() {
       {.name = "lease",
        .help = "How long trials keep running after they last heard from `sweep`. See "
                "[reliability.md](reliability.md).",
-       .flags = {{"lease", 0, value, "TIME",
-                  "how long trials outlive a silent driver (default: 5m)"}},
+       .flags = {rare(
+           {"lease", 0, value, "TIME", "how long trials outlive a silent driver (default: 5m)"})},
        .value = time_value(&Policy::lease)},
       {.name = "retries",
        .help = "How often a trial is tried again after a failure of the infrastructure. A failure "
                "of the workload is not tried again.",
-       .flags = {{"retries", 0, value, "N",
-                  "further attempts after an infrastructure failure (default: 1)"}},
+       .flags = {rare({"retries", 0, value, "N",
+                       "further attempts after an infrastructure failure (default: 1)"})},
        .value = whole_number_value(&Policy::retries, 0, 1000)},
       {.name = "prune",
        .help = "A list of numeric axes. After a trial has run out of GPU memory (`gpu_oom`), skips "
                "the points that are at least as large in all of these and equal in the rest. "
                "`true` means `[batch_size]`. See [saving-time.md](saving-time.md).",
-       .flags = {{"prune", 0, on_or_off, "",
-                  "out of GPU memory: skip larger batch sizes (default: on)"},
-                 {"prune-axes", 0, list, "AXIS", "skip what is larger in these axes instead"}},
+       .flags =
+           {{"prune", 0, on_or_off, "", "out of GPU memory: skip larger batch sizes (default: on)"},
+            rare({"prune-axes", 0, list, "AXIS", "skip what is larger in these axes instead"})},
        .value = {{"switch", "off", "texts"}, read_prune, write_prune},
        .from_flags = prune_from_flags},
       {.name = "pack",
@@ -170,7 +170,7 @@ std::vector<Key> policy_keys() {
            "With `true`, runs trials side by side on separate hosts. With `gpus`, trials of one "
            "node may also share a host, on separate GPUs. See [saving-time.md](saving-time.md).",
        .flags = {{"pack", 0, on_or_off, "", "run trials side by side on disjoint hosts"},
-                 {"pack-gpus", 0, nothing, "", "also let trials of one node share a host"}},
+                 rare({"pack-gpus", 0, nothing, "", "also let trials of one node share a host"})},
        .value = {{"switch", "off", choice_shape({"gpus"})}, read_pack, write_pack},
        .bearing = Bearing::conditions,
        .from_flags = pack_from_flags},
@@ -195,7 +195,8 @@ std::vector<Key> policy_keys() {
        .bearing = Bearing::conditions},
       {.name = "telemetry",
        .help = "Samples the hosts while trials run.",
-       .flags = {{"telemetry", 0, on_or_off, "", "sample the hosts during trials (default: on)"}},
+       .flags = {rare(
+           {"telemetry", 0, on_or_off, "", "sample the hosts during trials (default: on)"})},
        .value = switch_value(&Policy::telemetry),
        .bearing = Bearing::conditions,
        .needs = &Abilities::shell},

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "results/parameters.h"
+#include "sweep/cli/suggest.h"
 #include "sweep/experiment/host_list.h"
 #include "sweep/experiment/yaml/text_file.h"
 

@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <set>
 
+#include "remote/mount.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/experiment/embedded.h"
 #include "sweep/experiment/metrics/metric_keys.h"
 #include "sweep/experiment/metrics/metric_loader.h"
-#include "sweep/experiment/mount.h"
 #include "sweep/loader/keys/values.h"
 #include "sweep/loader/readers/axes.h"
 #include "sweep/loader/readers/roles.h"
@@ -149,7 +149,7 @@ void read_mounts(const Yaml& node, Loading& loading) {
   for (const auto& item : node.items()) {
     const std::string mount = mount_setting(item, loading.placeholders->text(item));
     // A runtime refuses two mounts at one place, so the later one wins.
-    const auto [place, is_new] = places.emplace(mount_target(mount), mounts.size());
+    const auto [place, is_new] = places.emplace(remote::mount_target(mount), mounts.size());
     if (is_new) mounts.emplace_back();
     mounts[place->second] = mount;
   }
@@ -370,8 +370,8 @@ std::vector<Key> workload_keys(const std::vector<std::string>& further_runtimes)
        .bearing = Bearing::benchmark},
       {.name = "container_options",
        .help = "Options that are passed to the container runtime, one word each.",
-       .flags = {{"container-option", 0, value_each_time, "OPTION",
-                  "pass an option to the container runtime"}},
+       .flags = {rare({"container-option", 0, value_each_time, "OPTION",
+                       "pass an option to the container runtime"})},
        .value = texts_value(&Workload::container_options),
        .bearing = Bearing::benchmark},
       {.name = "env",
@@ -395,7 +395,7 @@ std::vector<Key> workload_keys(const std::vector<std::string>& further_runtimes)
       {.name = "workdir",
        .help = "The folder in which the processes start.",
        .default_text = "the upload, or else the image's own",
-       .flags = {{"workdir", 0, value, "DIR", "where the processes start"}},
+       .flags = {rare({"workdir", 0, value, "DIR", "where the processes start"})},
        .value = text_value(&Workload::workdir),
        .bearing = Bearing::benchmark},
       {.name = "workdir_if_present",
@@ -405,7 +405,7 @@ std::vector<Key> workload_keys(const std::vector<std::string>& further_runtimes)
        .bearing = Bearing::conditions},
       {.name = "collect",
        .help = "Files that are fetched after each trial. See [running.md](running.md).",
-       .flags = {{"collect", 0, value_each_time, "PATH", "fetch a file after each trial"}},
+       .flags = {rare({"collect", 0, value_each_time, "PATH", "fetch a file after each trial"})},
        .value = {{"texts"}, read_collect, write_field(&Workload::collect)},
        .needs = &Abilities::collects},
       {.name = "setup",

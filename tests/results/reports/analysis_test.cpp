@@ -172,7 +172,8 @@ TEST(Comparing, CountsAPointThatNoLongerRunsButNoneThatOneRunDidNotPlan) {
 
   after.start.metrics[0].unit = "tokens/s";
   const results::Run other_unit = after.run();
-  EXPECT_THROW(compare_runs(summarize(old_run), summarize(other_unit), 0.03), std::runtime_error);
+  EXPECT_THAT([&] { compare_runs(summarize(old_run), summarize(other_unit), 0.03); },
+              testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr("tokens/s")));
 }
 
 // Each point's efficiency, or -1.

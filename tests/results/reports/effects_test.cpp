@@ -185,7 +185,8 @@ TEST(SelectedPoints, LackingAFigurePassOnlyWhereTheRestDecides) {
   EXPECT_EQ(kept("a == 2 || throughput > 200"), "23");
   EXPECT_EQ(kept("status == 'gpu_oom'"), "2");
   EXPECT_EQ(kept("b != 7"), "12");
-  EXPECT_THROW(kept("status > 3"), std::runtime_error);
+  EXPECT_THAT([&] { kept("status > 3"); },
+              testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr("text")));
 }
 
 }  // namespace

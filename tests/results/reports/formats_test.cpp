@@ -278,10 +278,17 @@ TEST(SavingAReport, NeverOverwritesAnythingInTheRunsFolder) {
   };
   folder.write("run/trials/t0/attempt-1/worker-0.stdout", "log");
   for (const char* part : {"journal.jsonl", "../run/journal.jsonl", "batch_size=32/gpus=1.out",
-                           "trials/t0/attempt-1/worker-0.stdout", "trials"}) {
-    EXPECT_THROW(save(folder / "run" / part), std::runtime_error) << part;
+                           "trials/t0/attempt-1/worker-0.stdout"}) {
+    EXPECT_THAT(
+        [&] { save(folder / "run" / part); },
+        testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr("is part of the run itself")))
+        << part;
   }
-  EXPECT_THROW(save(folder.write("run/notes.md", "mine")), std::runtime_error);
+  EXPECT_THAT([&] { save(folder / "run/trials"); },
+              testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr("Is a directory")));
+  EXPECT_THAT(
+      [&] { save(folder.write("run/notes.md", "mine")); },
+      testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr("is not a report of sweep")));
   EXPECT_EQ(support::read_file(folder / "run/notes.md"), "mine");
   const std::string earlier = report_as("csv", unfinished_grid());
   save(folder.write("run/earlier", earlier));

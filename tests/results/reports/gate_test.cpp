@@ -76,8 +76,12 @@ TEST(Gate, RefusesAMetricThatItCannotCompare) {
   const auto in_seconds = run_with_p99(0.05, "s");
   EXPECT_THAT(compare_made_up(in_ms, in_seconds).left_out,
               testing::ElementsAre(testing::HasSubstr("its unit was \"ms\"")));
-  EXPECT_THROW(compare_made_up(in_ms, in_seconds, {"p99"}), std::runtime_error);
-  EXPECT_THROW(compare_made_up(run_with_p99(std::nullopt), in_ms, {"p99"}), std::runtime_error);
+  EXPECT_THAT([&] { compare_made_up(in_ms, in_seconds, {"p99"}); },
+              testing::ThrowsMessage<std::runtime_error>(
+                  testing::HasSubstr("the gated metric \"p99\" is not compared")));
+  EXPECT_THAT([&] { compare_made_up(run_with_p99(std::nullopt), in_ms, {"p99"}); },
+              testing::ThrowsMessage<std::runtime_error>(
+                  testing::HasSubstr("the gated metric \"p99\" is not compared")));
 }
 
 TEST(Gate, PassesASearchThatGetsFurtherAndFailsOneThatFallsShort) {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-namespace sweep {
+namespace remote {
 
 // Returns the TARGET of SOURCE:TARGET[:OPTIONS], as a normal path that ends in a slash.
 inline std::string mount_target(const std::string& mount) {
@@ -12,4 +12,4 @@ inline std::string mount_target(const std::string& mount) {
       .lexically_normal();
 }
 
-}  // namespace sweep
+}  // namespace remote
