@@ -43,12 +43,11 @@ fi
 find_line /etc/os-release PRETTY_NAME=\" && printf 'os %s\n' "${line%\"}"
 find_line /proc/cpuinfo 'model name' && printf 'cpu_model %s\n' "${line#*:}"
 find_line /proc/meminfo MemTotal: && echo "memory_kb ${line%kB}"
-if read -r online 2>/dev/null </sys/devices/system/cpu/online; then # such as 0-63,128-191
-  cpus=0 IFS=,
-  for range in $online; do cpus=$((cpus + ${range#*-} - ${range%-*} + 1)); done
-  unset IFS
-  echo "cpus $cpus"
-fi
+read -r online 2>/dev/null </sys/devices/system/cpu/online || online=1-$(($(grep -cs '^cpu[0-9]' /proc/stat) + 0))
+cpus=0 IFS=, # as in 0-63,128-191
+for range in $online; do cpus=$((cpus + ${range#*-} - ${range%-*} + 1)); done
+unset IFS
+[ "$cpus" -lt 1 ] || echo "cpus $cpus"
 [ ! -d /dev/infiniband ] || echo "infiniband yes"
 # Of the fastest port. One that is down has no speed, and a virtual one no device.
 fastest=0

@@ -69,7 +69,7 @@ struct FileReading {
   std::vector<FormatReading> formats;
   std::string problem;            // completes a sentence that begins with the name
   bool lacks_only_value = false;  // the file itself is sound
-  std::size_t old_size = 0;  // the bytes that it held before the process began, which do not count
+  std::size_t old_size = 0;  // the bytes that it held before the trial began, which do not count
 };
 
 // What one stream gave for one clue. Both parts are bounded.

@@ -6,12 +6,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cerrno>
 #include <fstream>
 #include <system_error>
 
 #include "results/metrics/compiled_rules.h"
+#include "results/metrics/files/appended.h"
 #include "results/metrics/files/json_values.h"
 #include "results/metrics/lines/line_reader.h"
 #include "results/metrics/read_values.h"
@@ -25,8 +25,6 @@ namespace fs = std::filesystem;
 
 // A host sends an empty file with this ending in place of one that is too large; see collect.sh.
 constexpr std::string_view too_large_ending = ".too-large";
-// Beside a file that the process has appended to, one with this ending holds its earlier size.
-constexpr std::string_view old_size_ending = ".old-size";
 
 // Returns the pattern as it applies to a process's folder of collected files. What only the host
 // knew, such as a port, becomes a wildcard.
@@ -98,19 +96,10 @@ std::vector<std::string> names_matching(const std::string& pattern, const Parame
 struct FileText {
   std::string text;
   std::string problem;
-  std::size_t old_size = 0;  // of the text's start, which was there before the process began
+  std::size_t old_size = 0;  // of the text's start, which was there before the trial began
 };
 
-std::size_t old_size_of(const fs::path& path, std::string_view text) {
-  std::size_t size = 0;
-  std::ifstream(path.string().append(old_size_ending)) >> size;
-  if (size == 0 || size >= text.size()) return 0;
-  // A program that writes `rate 10` over `rate 1` has appended nothing.
-  const bool is_in_first_number = text.find('\n') >= size && std::isdigit(text[size - 1] & 0xff);
-  return is_in_first_number ? 0 : size;
-}
-
-FileText text_of_metric_file(const fs::path& path) {
+FileText text_of_metric_file(const fs::path& path, const std::vector<fs::path>& namesakes = {}) {
   const auto too_large = [] {
     return FileText{"", fmt::format("is larger than the {} MiB that a metric reads; have the "
                                     "program write a summary, or print the number",
@@ -124,7 +113,7 @@ FileText text_of_metric_file(const fs::path& path) {
     text.append(block.data(), input.read(block.data(), block.size()).gcount());
   if (text.size() > max_metric_file_bytes) return too_large();
   if (!input.eof()) return {"", "cannot be read: " + std::generic_category().message(errno)};
-  const std::size_t old_size = old_size_of(path, text);
+  const std::size_t old_size = size_before_trial(path, text, namesakes);
   if (old_size == 0 && text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   if (text.find_first_not_of(" \t\r\n") == std::string::npos) return {"", "is empty"};
   return {std::move(text), "", old_size};
@@ -197,15 +186,21 @@ void read_collected_files(const LogRules& rules, const RunFolder& folder,
   Parameters known{{"rank", std::to_string(record.rank)}, {"trial_id", trial.id}};
   for (const Parameters& more : {trial.parameters, trial.derived, builtin_parameters(trial)})
     known.insert(known.end(), more.begin(), more.end());
-  const fs::path collected =
-      folder.collected_folder(attempt) / fmt::format("{}-{}", record.role, record.rank);
+  const auto folder_of = [all = folder.collected_folder(attempt)](const ProcessRecord& each) {
+    return all / fmt::format("{}-{}", each.role, each.rank);
+  };
+  const fs::path collected = folder_of(record);
   const std::vector<std::string> names = names_of_files_in(collected);
   for (const std::string& pattern : patterns) {
     const std::vector<std::string> found = names_matching(pattern, known, names);
     if (found.size() == 1) {
       std::string name = found[0];
       if (name.ends_with(too_large_ending)) name.resize(name.size() - too_large_ending.size());
-      read_named_file(rules, pattern, name, text_of_metric_file(collected / found[0]), process);
+      std::vector<fs::path> namesakes;
+      namesakes.reserve(attempt.processes.size());
+      for (const auto& other : attempt.processes) namesakes.push_back(folder_of(other) / name);
+      read_named_file(rules, pattern, name, text_of_metric_file(collected / found[0], namesakes),
+                      process);
     } else if (!found.empty()) {
       const auto problem = fmt::format("matches {} files, such as {} and {}; name only one",
                                        found.size(), printable(found[0]), printable(found[1]));

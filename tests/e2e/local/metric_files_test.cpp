@@ -98,7 +98,7 @@ TEST_F(MetricFiles, GiveOnlyWhatTheTrialAppended) {
   folder().write("work/all steps.jsonl", "{\"t\": 100, \"gone\": 7}\n");
   folder().write("work/cut.log", "time 100\ntime 10");
   folder().write("work/same.txt", "4\n");
-  folder().write("work/longer.txt", "score 1");
+  folder().write("work/longer.txt", "model a\nscore 1");
   folder().write("work/other.txt", "1\n");
   const Json trial = run(R"(
 - {name: mean, file: 'all steps*', json: t, over_time: mean}
@@ -113,7 +113,7 @@ launcher: each
 collect: [cut.log]
 command: |
   printf '{"t": %s}\n' 2 4 >>'all steps.jsonl'; echo time 5 >>cut.log
-  echo 4 >same.txt; printf 'score 10' >longer.txt; printf '2\n3\n' >other.txt
+  echo 4 >same.txt; printf 'model a\nscore 10' >longer.txt; printf '2\n3\n' >other.txt
   echo rate 1
 )");
   const Json expected{{"rate", 1}, {"mean", 3},    {"cut", 5},
@@ -122,6 +122,25 @@ command: |
   EXPECT_THAT(trial.at("corrections").get<Words>(),
               ElementsAre("only what the trial appended to all steps.jsonl is read",
                           "only what the trial appended to cut.log is read"));
+  EXPECT_EQ(reparsed().at("metrics"), expected);
+}
+
+TEST_F(MetricFiles, KeepWhatAnEarlierProcessOfTheTrialWrote) {
+  folder().write("work/old.log", "lat 900\n");
+  const Json trial = run(R"(
+- {name: fresh, file: new.log, regex: 'lat (\d+)', over_time: max}
+- {name: appended, file: old.log, regex: 'lat (\d+)', over_time: max}
+)",
+                         R"(
+roles:
+  server:
+    kind: service
+    ready: {log: up}
+    command: echo lat 100 | tee -a new.log old.log; echo up; sleep 600
+  client: {after: server, command: 'echo lat 2 | tee -a new.log old.log; echo rate 1'}
+)");
+  const Json expected{{"rate", 1}, {"fresh", 100}, {"appended", 100}};
+  EXPECT_EQ(trial.at("metrics"), expected);
   EXPECT_EQ(reparsed().at("metrics"), expected);
 }
 
