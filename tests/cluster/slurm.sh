@@ -102,13 +102,15 @@ add_slurm() {
 
 slurm_jobs() { on controller squeue --noheader --format 'Slurm job %i (%j) is %T' "$@"; }
 has_no_job_ending() { [[ -z $(slurm_jobs --states COMPLETING) ]]; }
+nodes_out_of_service() { on controller sinfo --noheader --Node --partition main --states DOWN,DRAIN --format %N "$@"; }
 
 # Puts drained and failed nodes back, and lists the jobs that are still there.
 list_slurm_leftovers() {
   local node
   is_running controller || return 0
-  for node in $(on controller sinfo --noheader --Node --partition main --states DOWN,DRAIN --format %N); do
-    on controller scontrol update NodeName="$node" State=RESUME
+  for node in $(nodes_out_of_service); do
+    # One that has just rebooted may come back by itself meanwhile, and Slurm then refuses this.
+    on controller scontrol update NodeName="$node" State=RESUME || [[ -z $(nodes_out_of_service --nodes "$node") ]]
   done
   wait_until has_no_job_ending
   slurm_jobs
