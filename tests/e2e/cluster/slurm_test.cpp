@@ -26,7 +26,11 @@ parameters: {batch_size: 32, num_nodes: [1, 2]})");
   ASSERT_EQ(jobs.size(), 2);
   EXPECT_NE(jobs[0], jobs[1]);
   for (const auto& job : jobs) EXPECT_TRUE(becomes(job, "COMPLETED"));
-  EXPECT_EQ(on("h1", "cat /mnt/t/teardowns").out, "x\nx\n");
+  // Two over SSH, and one on each node of each job, wherever Slurm has put it.
+  std::string teardowns;
+  for (const auto* host : {"h1", "h2", "h3", "h4"})
+    teardowns += on(host, "cat /mnt/t/teardowns").out;
+  EXPECT_EQ(teardowns, "x\nx\nx\nx\nx\n");
   EXPECT_THAT(support::read_file(out() / "host-facts.json"), HasSubstr("Tesla V100"));
 
   copy(support::sweep_program(), folder() / "sweep");

@@ -143,7 +143,10 @@ TEST_P(SshRoute, NothingBlocksOnAFrozenHostAndADeadOneThrows) {
   frozen.reset();
 
   node.daemon->signal_connections(SIGKILL);
-  EXPECT_THAT(error_of([&] { dying->wait(-1, std::chrono::hours(1)); }), HasSubstr("was lost"));
+  const auto wait_for_ever = [&] {
+    while (true) dying->wait(-1, std::chrono::hours(1));  // it may return early
+  };
+  EXPECT_THAT(error_of(wait_for_ever), HasSubstr("was lost"));
   std::string out;
   EXPECT_THROW(reader->read(out, out), remote::ConnectionError);
   EXPECT_THROW(reader->write("x"), remote::ConnectionError);
