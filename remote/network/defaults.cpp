@@ -24,7 +24,8 @@ std::string open_mpi_interface(const std::vector<NetworkInterface>& all) {
 std::string network_defaults(const NetworkInterface& own, const std::vector<NetworkInterface>& all,
                              bool runs_mpirun) {
   static const auto functions = compact_script("network/defaults.sh");
-  auto text = functions + (runs_mpirun ? "keep_open_mpi_choices\n" : "");
+  auto text = functions;
+  if (runs_mpirun) text += compact_script("network/open_mpi.sh") + "keep_open_mpi_choices\n";
   if (all.size() < 2) return runs_mpirun ? text : "";
   text += "default_nccl_logging\n";
   if (std::ranges::count(all, "", &NetworkInterface::name) > 0) return text;

@@ -12,10 +12,7 @@ append_to() { eval "export $1=\"\${$1:+\$$1:}\$2\""; }
 # which programs that close every descriptor would crawl through.
 # shellcheck disable=SC3045
 raise_file_limit() {
-  while read -r _ sweep_kind _ sweep_soft sweep_hard _; do
-    [ "$sweep_kind" != open ] || [ "$sweep_soft" -ge 65536 ] ||
-      ulimit -S -n $((sweep_hard < 1048576 ? sweep_hard : 1048576))
-  done </proc/self/limits
+  [ "$(ulimit -S -n)" -ge 65536 ] || ulimit -S -n 1048576 || ulimit -S -n "$(ulimit -H -n)"
 } 2>/dev/null
 
 # listen_for_stop SCRIPT ARGUMENT...: leaves stop_listener.sh behind.

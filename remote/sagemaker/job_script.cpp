@@ -103,7 +103,8 @@ std::string JobScript::text() const {
   set("upload", upload_archive);
   set("needs_peers", peers);
   if (!peers.empty()) set("peers_program", embedded_files().at("sagemaker/peers.py"));
-  if (hosts > 1 || !relays.empty()) script += compact_script("network/defaults.sh");
+  if (hosts > 1) script += compact_script("network/defaults.sh");
+  if (!relays.empty()) script += compact_script("network/open_mpi.sh");
   return script + compact_script("runtime/entry.sh") + compact_script("sagemaker/job.sh") +
          "run_job\n";
 }
