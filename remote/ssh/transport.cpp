@@ -82,9 +82,15 @@ Transport open_transport(const Settings& settings, const Deadline& deadline) {
     // getaddrinfo cannot be interrupted, so it gets a thread that can be left behind.
     std::packaged_task<Transport()> task([settings] { return connect_by_tcp(settings); });
     auto result = task.get_future();
-    std::thread(std::move(task)).detach();
-    while (result.wait_for(deadline.next_sleep()) != std::future_status::ready) {
+    std::thread thread(std::move(task));
+    try {
+      while (result.wait_for(deadline.next_sleep()) != std::future_status::ready) {
+      }
+    } catch (...) {
+      thread.detach();
+      throw;
     }
+    thread.join();
     return result.get();
   }
   auto [ours, theirs] = make_socket_pair();
