@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <boost/range/adaptor/reversed.hpp>
 #include <set>
 
 #include "results/analysis/lists.h"
@@ -51,12 +52,12 @@ void doubt_idle_gpus(TrialResult& trial) {
 
 void doubt_earlier_code(Summary& summary) {
   std::optional<std::string> newest;
-  for (auto trial = summary.trials.rbegin(); trial != summary.trials.rend(); ++trial) {
-    const auto& upload = trial->attempt->upload;
-    if (trial->status != Status::ok || !upload) continue;
+  for (auto& trial : boost::adaptors::reverse(summary.trials)) {
+    const auto& upload = trial.attempt->upload;
+    if (trial.status != Status::ok || !upload) continue;
     if (!newest) newest = upload;
     if (upload == newest) continue;
-    doubt_trial(*trial,
+    doubt_trial(trial,
                 "it ran other code than later trials, since the upload changed in between: for "
                 "results of one code, start a new run");
   }

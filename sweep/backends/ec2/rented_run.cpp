@@ -82,7 +82,9 @@ class RentedRun : public GroupedRun {
 
  private:
   Terms terms() const override {
-    return {.per_trial = true, .keeps_nodes = true, .rank = renting_order(call_.experiment)};
+    Terms own{.per_trial = true, .keeps_nodes = true};
+    own.rank = renting_order(call_.experiment);
+    return own;
   }
 
   void find_earlier_instances(const results::Run& earlier) {

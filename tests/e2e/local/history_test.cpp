@@ -1,4 +1,6 @@
 // sweep history and the gate of sweep compare, on folders that the real program wrote.
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
 #include "tests/e2e/local/local_test.h"
@@ -79,11 +81,15 @@ metrics:
 TEST_F(Nightly, AKeyThatOnlySteadyReadsIsListedWhereBothRunsUseIt) {
   const auto compared = [&](const std::string& steady) {
     for (const std::string is_mean : {"false", "true"}) {
-      folder().write(
-          "e.yaml", "local: 1\ncpu: true\nlauncher: each\ncommand: echo rate 7\nsteady: " + steady +
-                        "\nmetrics: [{name: rate, regex: 'rate (.+)', running_mean: " + is_mean +
-                        "}]");
-      EXPECT_EQ(sweep({"e.yaml", "-o", steady + "-" + is_mean}).status, 0);
+      folder().write("e.yaml", fmt::format(R"(
+local: 1
+cpu: true
+launcher: each
+command: echo rate 7
+steady: {}
+metrics: [{{name: rate, regex: 'rate (.+)', running_mean: {}}}])",
+                                           steady, is_mean));
+      EXPECT_EQ(sweep({"e.yaml", "-o", fmt::format("{}-{}", steady, is_mean)}).status, 0);
     }
     return sweep({"compare", steady + "-false", steady + "-true"}).out;
   };

@@ -86,7 +86,7 @@ class SimulatedSite : public sweep::Allocator {
         run_(run),
         events_(events),
         experiment_(experiment),
-        terms_(terms) {}
+        terms_(std::move(terms)) {}
 
   // What a backend does before a driver starts, and after it has returned.
   void open();
