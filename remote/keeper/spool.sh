@@ -120,9 +120,10 @@ keeper_close() {
   [ ! -e "$spool/ready" ] || rm -f "$spool/ready"
   outcome=0
   remove_strays || outcome=1
-  if [ "$outcome" -eq 0 ] && is_clearing; then dismiss_keepers "$spool"; fi
   load_reclaim
   alive "$spool/watcher" && kill -KILL "-$pid"
+  # A stopper or a janitor may be asleep, and has yet to see that its work is done.
+  if [ "$outcome" -eq 0 ]; then clock && end_bare USR1 "SWEEP_KEEPER=$spool" '' "$now"; fi
   set -- "$1" "$spool"/jobs/*
   [ "$1" = keep ] || [ ! -e "$2" ] || rm -rf "${spool:?}/jobs"
   if [ "$outcome" -ne 0 ]; then

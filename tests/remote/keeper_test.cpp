@@ -71,6 +71,18 @@ TEST_F(OpenSpool, AStopperThatComesLateSparesTheNextContainerInItsFolder) {
   in_spool("rm -r kept");
 }
 
+TEST_F(OpenSpool, ClosingEndsAStopperThatIsStillAsleep) {
+  in_spool(keeper_command(spool_, R"(detach "$PWD/jobs/released/stopper" sleep 600)"));
+  const auto has_stopper = [&] {
+    const auto label = "SWEEP_KEEPER=" + spool_ + "/jobs/released/stopper/";
+    return !support::run({"sh", "-c", R"(grep -lasF "$0" /proc/[0-9]*/environ)", label})
+                .out.empty();
+  };
+  ASSERT_TRUE(support::eventually(has_stopper));
+  EXPECT_TRUE(keeper_.close(false));
+  EXPECT_FALSE(has_stopper());
+}
+
 class KeptShape : public ::testing::Test {
  protected:
   static std::string shape_of(const ProcessSpec& process, Engine engine = Engine::docker) {
