@@ -91,6 +91,10 @@ std::vector<Key> workload_keys(const std::vector<std::string>& further_runtimes)
 std::vector<Key> grid_keys();
 std::vector<Key> limit_keys();
 std::vector<Key> policy_keys();
-Key profile_key();  // one of the policy's
+
+// These have so much code that each has a file of its own.
+Key roles_key();
+Key checkpoints_key();
+Key profile_key();
 
 }  // namespace sweep

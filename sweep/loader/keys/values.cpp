@@ -125,4 +125,21 @@ std::function<Yaml(const Experiment&)> write_field(std::vector<std::string> Expe
 
 Yaml saved_servers(const std::vector<Server>& servers) { return saved_list(servers, saved_server); }
 
+Yaml saved_environment(const Environment& env) {
+  SavedMap map;
+  for (const auto& [name, value] : env) {
+    if (value.is_null) {
+      map.keep(name, Yaml());
+      continue;
+    }
+    SavedMap special;
+    special.text("from_env", value.from_env);
+    special.text("prepend", value.prepend);
+    special.text("append", value.append);
+    const bool is_plain = value.from_env.empty() && !value.extends();
+    map.keep(name, is_plain ? Yaml::string(value.text) : special.yaml());
+  }
+  return map.yaml();
+}
+
 }  // namespace sweep

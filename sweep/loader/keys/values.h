@@ -28,5 +28,6 @@ std::function<Yaml(const Experiment&)> write_field(std::string Experiment::*fiel
 std::function<Yaml(const Experiment&)> write_field(std::vector<std::string> Experiment::*field);
 
 Yaml saved_servers(const std::vector<Server>& servers);
+Yaml saved_environment(const Environment& env);
 
 }  // namespace sweep

@@ -12,7 +12,6 @@
 #include "sweep/loader/keys/values.h"
 #include "sweep/loader/readers/axes.h"
 #include "sweep/loader/readers/roles.h"
-#include "sweep/loader/readers/services.h"
 
 namespace sweep {
 namespace {
@@ -35,91 +34,10 @@ std::string mount_setting(const Yaml& node, const std::string& text) {
   return source + ":" + rest;
 }
 
-Yaml saved_environment(const Environment& env) {
-  SavedMap map;
-  for (const auto& [name, value] : env) {
-    if (value.is_null) {
-      map.keep(name, Yaml());
-      continue;
-    }
-    SavedMap special;
-    special.text("from_env", value.from_env);
-    special.text("prepend", value.prepend);
-    special.text("append", value.append);
-    const bool is_plain = value.from_env.empty() && !value.extends();
-    map.keep(name, is_plain ? Yaml::string(value.text) : special.yaml());
-  }
-  return map.yaml();
-}
-
-Yaml saved_role(const Role& role) {
-  SavedMap map;
-  map.add("kind", saved_plain(role.kind == Role::Kind::main ? "main" : "service"));
-  if (role.replicas == Role::Replicas::counted) {
-    map.add("replicas", saved_plain(role.count));
-  } else {
-    map.add("replicas",
-            saved_plain(role.replicas == Role::Replicas::per_gpu ? "per_gpu" : "per_node"));
-  }
-  if (role.gpus) map.add("gpus", saved_plain(*role.gpus));
-  map.text("command", role.command);
-  map.add("after", saved_texts(role.after));
-  map.add("servers", saved_servers(role.servers));
-  map.text("instance_type", role.instance_type).text("image", role.image);
-  map.add("env", saved_environment(role.env));
-  if (role.relay) map.add("relay", saved_plain(true));
-  if (role.ready) map.add("ready", saved_readiness(*role.ready));
-  if (role.keep) map.add("keep", saved_plain(true));
-  return map.yaml();
-}
-
-// A container's working directory and the upload go away with the run.
-void check_lasting_folder(const Yaml& folder, const Experiment& experiment, bool works_in_upload) {
-  const std::string& path = folder.text();
-  if (path.empty() || path.starts_with('/') || path.starts_with("{{")) return;
-  if (experiment.has_image() || works_in_upload || path.starts_with('~')) {
-    folder.fail("checkpoint copies would be lost in " + in_quotes(path) +
-                "; give an absolute path on the host");
-  }
-}
-
 void read_command(const Yaml& node, Loading& loading) {
   if (node.text().find_first_not_of(" \t\n") == std::string::npos)
     node.fail("the command is empty; say what to run");
   loading.experiment.command = loading.placeholders->command(node);
-}
-
-void read_roles(const Yaml& node, Loading& loading) {
-  auto& experiment = loading.experiment;
-  for (const auto& [name, role] : node.entries()) {
-    if (const auto servers = setting(role, "servers"); servers && experiment.can.chooses_nodes) {
-      servers->fail(experiment.backend +
-                    " chooses the nodes, so a role cannot have its own; leave them out");
-    }
-    if (const auto relay = setting(role, "relay");
-        relay && relay->boolean() && !experiment.can.shell && !experiment.can.carries_relays) {
-      node.fail(experiment.backend + " has no shell on its hosts, which the role " + name.text() +
-                " needs to start its other ranks; choose another launcher");
-    }
-  }
-  experiment.roles = load_roles(node, experiment.servers, *loading.placeholders);
-  for (auto& role : experiment.roles) {
-    // One file serves for one's own hosts and for rented ones.
-    if (!role.instance_type.empty() && !experiment.can.rents_nodes) {
-      loading.warnings.push_back(experiment.backend + " rents no nodes for a role, so the " +
-                                 "instance_type of " + role.name + " goes unused");
-      role.instance_type.clear();
-    }
-    if (!role.ready || role.ready->sign == Readiness::Sign::log || experiment.can.shell) continue;
-    node.require(role.name).require("ready").fail(
-        experiment.backend + " has no shell on its hosts to ask with; use `ready: {log: ...}`");
-  }
-}
-
-Yaml write_roles(const Workload& workload) {
-  SavedMap roles;
-  for (const auto& role : workload.roles) roles.add(role.name, saved_role(role));
-  return roles.yaml();
 }
 
 void read_image(const Yaml& node, Loading& loading) { loading.experiment.image = load_image(node); }
@@ -220,65 +138,6 @@ Value hook_value(std::string Hooks::*field, Scope scope) {
   return {{"text"}, read, [=](const Experiment& e) { return Yaml::string(e.hooks.*field); }};
 }
 
-void read_checkpoints(const Yaml& map, Loading& loading) {
-  map.allow_keys({"train_dir", "backup_dir", "interval"});
-  auto& checkpoints = loading.experiment.checkpoints;
-  if (const auto folder = setting(map, "train_dir")) checkpoints.train_dir = folder->text();
-  if (const auto interval = setting(map, "interval")) checkpoints.interval = interval->duration();
-  const auto folder = setting(map, "backup_dir");
-  if (!folder || folder->text().empty()) return;
-  checkpoints.backup_dir = folder->text();
-  if (checkpoints.backup_dir.find("{{") != std::string::npos) {
-    folder->fail("this folder takes no placeholders; each trial gets its own inside it");
-  }
-  if (checkpoints.train_dir.empty()) {
-    folder->fail(
-        "there are no checkpoints to copy; name their folder with -i (--input-path, or "
-        "`train_dir`)");
-  }
-  if (!loading.experiment.can.shell) {
-    folder->fail(loading.experiment.backend +
-                 " has no shell on its hosts to make the copies; remove this");
-  }
-}
-
-Yaml write_checkpoints(const Experiment& experiment) {
-  const auto& checkpoints = experiment.checkpoints;
-  SavedMap map;
-  map.text("train_dir", checkpoints.train_dir).text("backup_dir", checkpoints.backup_dir);
-  if (checkpoints.interval != Checkpoints().interval)
-    map.add("interval", saved_time(checkpoints.interval));
-  return map.yaml();
-}
-
-void checkpoints_from_flags(FlagSettings& flags) {
-  std::vector<Yaml::Entry> entries;
-  for (const auto& [flag, key] : {std::pair{"input-path", "train_dir"},
-                                  {"output-path", "backup_dir"},
-                                  {"time-interval", "interval"}}) {
-    if (const auto given = flags.values(flag); !given.empty())
-      entries.emplace_back(key, given.back());
-  }
-  if (entries.empty()) return;
-  flags.settings.emplace_back("checkpoints", Yaml::map(entries, entries[0].value.origin()));
-}
-
-void check_checkpoints(const Yaml& node, Loading& loading) {
-  const auto& experiment = loading.experiment;
-  if (!experiment.checkpoints.backup_dir.empty()) {
-    check_lasting_folder(node.require("backup_dir"), experiment, !experiment.upload.empty());
-    check_lasting_folder(node.require("train_dir"), experiment, false);
-  }
-  const auto& folder = experiment.checkpoints.train_dir;
-  if (!experiment.packs() || folder.empty() || folder.find("{{trial_id") != std::string::npos ||
-      folder.find("{{trial_dir") != std::string::npos) {
-    return;
-  }
-  loading.warnings.emplace_back(
-      "with pack, trials that run at once share the checkpoint folder if the hosts do; put "
-      "{{trial_id}} into its path");
-}
-
 void read_metrics(const Yaml& node, Loading& loading) {
   loading.experiment.metrics = load_metrics(node, expression_names(loading.experiment));
   for (const Yaml& item : node.items()) {
@@ -289,15 +148,6 @@ void read_metrics(const Yaml& node, Loading& loading) {
       file->fail(loading.experiment.backend +
                  " cannot fetch files; have the program print the number");
   }
-}
-
-// It leaves out their time to get ready, so that `--resume` accepts a longer one.
-Yaml compared_roles(const Experiment& experiment) {
-  Workload workload{.roles = experiment.roles};
-  for (auto& role : workload.roles) {
-    if (role.ready) role.ready->timeout = Readiness().timeout;
-  }
-  return write_roles(workload);
 }
 
 Yaml compared_headline(const Experiment& experiment) {
@@ -329,13 +179,7 @@ std::vector<Key> workload_keys(const std::vector<std::string>& further_runtimes)
                   "how the processes start (default: each in a file, else tf-ps)",
                   preset_names("launchers")}},
        .value = {{choice_shape(preset_names("launchers"))}}},
-      {.name = "roles",
-       .help = "The kinds of process in a trial. They are merged over the launcher's roles.",
-       .default_text = "the launcher's",
-       .value = {{"roles"}, read_roles, write_roles},
-       .bearing = Bearing::benchmark,
-       .merge = merge_roles,
-       .compared = compared_roles},
+      roles_key(),
       {.name = "roles_from",
        .help = "In the experiment that a run stores, the launcher that its roles came from.",
        .value = literal_value(&Workload::launcher)},
@@ -428,20 +272,7 @@ std::vector<Key> workload_keys(const std::vector<std::string>& further_runtimes)
        .value = hook_value(&Hooks::after_trial, trial),
        .bearing = Bearing::benchmark,
        .needs = &Abilities::shell},
-      {.name = "checkpoints",
-       .help = "A map of up to three values. `train_dir` is the value of `{{train_dir}}`, which "
-               "the launcher `tf-ps` appends to the command. If `backup_dir` is given, that folder "
-               "is copied there every `interval`, by default 900 seconds.",
-       .flags = {{"input-path", 'i', value, "DIR",
-                  "the checkpoint folder; tf-ps appends --train_dir=DIR"},
-                 {"output-path", 'p', value, "DIR", "with -i: keep copies of the checkpoints here"},
-                 {"time-interval", 't', value, "TIME",
-                  "with -p: between copies (default: 900 seconds)"}},
-       .value = {{"checkpoints"}, read_checkpoints, write_checkpoints},
-       .bearing = Bearing::benchmark,
-       .merge = merge_by_name,
-       .from_flags = checkpoints_from_flags,
-       .check = check_checkpoints},
+      checkpoints_key(),
       {.name = "metrics",
        .help =
            "The numbers to read from the output: presets, or your own. The first is the headline, "

@@ -6,6 +6,7 @@
 
 #include "sweep/backends/shell/spool_workspace.h"
 #include "sweep/driver/driver.h"
+#include "tests/sweep/driver/silent_observer.h"
 #include "tests/sweep/experiment/loading.h"
 
 namespace {
@@ -16,7 +17,7 @@ class WholeRunNodes : public testing::Test,
                       sweep::Executor,
                       sweep::EventSource,
                       sweep::Recorder,
-                      sweep::Observer,
+                      SilentObserver,
                       sweep::Study {
  protected:
   void run_two_trials() {
@@ -76,14 +77,6 @@ class WholeRunNodes : public testing::Test,
   }
   std::filesystem::path collected_folder(const results::AttemptStart&) const override { return {}; }
   int unused_number(const std::string&) const override { return 1; }
-
-  void progress(const sweep::Progress&) override {}
-  void trial_started(const results::Trial&, const results::AttemptStart&) override {}
-  void trial_ended(const results::Trial&, const results::AttemptStart&,
-                   const results::AttemptEnd&) override {}
-  void note(const std::string&) override {}
-  void warn(const std::string&) override {}
-  void echo(const std::string&) override {}
 
   void plan(results::RunStart&, int, const results::Run&) override {}
   std::vector<results::Trial> more_trials(const results::Run&, bool) override { return {}; }

@@ -5,6 +5,7 @@
 
 #include "sweep/driver/driver.h"
 #include "sweep/plan/render.h"
+#include "tests/sweep/driver/silent_observer.h"
 #include "tests/sweep/driver/simulated_site.h"
 
 namespace simulation {
@@ -17,7 +18,7 @@ constexpr double time_step = 0.5;
 struct DriverKilled {};
 constexpr const char* disk_is_full_message = "no space left";
 
-class Simulation : sweep::EventSource, sweep::Recorder, sweep::Observer, sweep::Study {
+class Simulation : sweep::EventSource, sweep::Recorder, SilentObserver, sweep::Study {
  public:
   Simulation(std::uint32_t seed, const std::vector<Injection>& injections)
       : injections_(injections) {
@@ -357,14 +358,6 @@ class Simulation : sweep::EventSource, sweep::Recorder, sweep::Observer, sweep::
   }
   std::filesystem::path collected_folder(const results::AttemptStart&) const override { return {}; }
   int unused_number(const std::string&) const override { return outcome_.steps + 1; }
-
-  void progress(const sweep::Progress&) override {}
-  void trial_started(const results::Trial&, const results::AttemptStart&) override {}
-  void trial_ended(const results::Trial&, const results::AttemptStart&,
-                   const results::AttemptEnd&) override {}
-  void note(const std::string&) override {}
-  void warn(const std::string&) override {}
-  void echo(const std::string&) override {}
 
   const std::vector<Injection>& injections_;
   SimulatedHost::World world_;
