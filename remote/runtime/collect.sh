@@ -8,7 +8,8 @@
 #   $sweep_upload   the upload's folder
 #   $sweep_limited  the index of the first pattern whose files may have only $sweep_limit bytes,
 #                   unless that is 0. For a larger one, an empty NAME.too-large is fetched. One
-#                   that the process has appended to comes with NAME.old-size
+#                   that the process has appended to comes with NAME.old-size, and one that has
+#                   grown otherwise with NAME.old-text
 #   $sweep_late     set where the process's container is gone, and this runs on its host. A
 #                   working directory that was the container's own is replaced by trial/
 
@@ -132,10 +133,17 @@ list_files() {
 }
 
 # sum_limited_files PATTERN...: a line for each file of the limited patterns, CHECKSUM SIZE PATH.
+# Only each pattern's newest file is copied too, since a wildcard may match those of many trials.
 sum_limited_files() {
   shift "$sweep_limited"
-  for pattern; do list_files "$pattern"; done | while read -r _ size rest; do
-    [ "$size" -gt "$sweep_limit" ] || cksum "${rest#*|*|}"
+  for pattern; do
+    is_newest=yes
+    list_files "$pattern" | sort -r -k 3 | while read -r _ size rest; do
+      if [ "$size" -gt "$sweep_limit" ] || ! sum=$(cksum "${rest#*|*|}"); then continue; fi
+      printf '%s\n' "$sum"
+      [ -z "$is_newest" ] || cp -L "${rest#*|*|}" "$own.old-${sum%% *}-$size"
+      is_newest=''
+    done
   done
 }
 
@@ -183,13 +191,18 @@ copy_queued() {
   true >"$own.queue"
 }
 
-# note_old_size PATH COPY: if the file has grown, and still begins with all that it held before.
-note_old_size() {
+# note_growth PATH COPY: if the file has grown, it may still hold what it held before.
+note_growth() {
   [ -s "$own.sums" ] || return 0
   while read -r sum size old_path; do
     # shellcheck disable=SC3013
-    [ "$old_path" -ef "$1" ] && [ "$(stat -L -c %s "$1")" -gt "$size" ] &&
-      [ "$(head -c "$size" "$1" | cksum)" = "$sum $size" ] && echo "$size" >"$2.old-size"
+    if ! [ "$old_path" -ef "$1" ] || [ "$(stat -L -c %s "$1")" -le "$size" ]; then
+      continue
+    elif [ "$(head -c "$size" "$1" | cksum)" = "$sum $size" ]; then
+      echo "$size" >"$2.old-size"
+    else
+      cp "$own.old-$sum-$size" "$2.old-text"
+    fi
   done <"$own.sums"
 }
 
@@ -213,7 +226,7 @@ copy_files() {
       true >"$to$name.too-large"
     elif [ -d "$to" ] && [ ! -e "$to$name" ]; then
       printf '%s\0' "$path" >>"$own.queue"
-      note_old_size "$path" "$to$name"
+      note_growth "$path" "$to$name"
     else
       aside=$staged/$origin number=1
       until [ ! -e "$aside$folder$name" ] && mkdir -p "$aside$folder" || [ "$number" -gt 99 ]; do
@@ -221,7 +234,7 @@ copy_files() {
         aside=$staged/$origin-$number
       done
       cp -L "$path" "$aside$folder$name" || note not_copied "$path"
-      note_old_size "$path" "$aside$folder$name"
+      note_growth "$path" "$aside$folder$name"
     fi
     ! is_within "$real" "$upload" || printf '%s\n' ".${real#"$upload"}/$name" >>"$own.taken"
   done

@@ -40,4 +40,16 @@ std::size_t size_before_trial(const std::filesystem::path& path, std::string_vie
   return is_of_number(text[size - 1]) && may_go_on ? 0 : size;
 }
 
+std::filesystem::path copy_before_trial(const std::filesystem::path& path, std::string_view text,
+                                        const std::vector<std::filesystem::path>& namesakes) {
+  const auto has_old_text = [](const std::filesystem::path& file) {
+    return std::ifstream(file.string().append(old_text_ending)).is_open();
+  };
+  const auto began_without = [&](const std::filesystem::path& other) {
+    return !has_old_text(other) && is_copy_of(other, text);
+  };
+  if (!has_old_text(path) || std::ranges::any_of(namesakes, began_without)) return {};
+  return path.string().append(old_text_ending);
+}
+
 }  // namespace results

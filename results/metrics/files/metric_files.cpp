@@ -13,6 +13,7 @@
 #include "results/metrics/compiled_rules.h"
 #include "results/metrics/files/appended.h"
 #include "results/metrics/files/json_values.h"
+#include "results/metrics/files/kept_values.h"
 #include "results/metrics/lines/line_reader.h"
 #include "results/metrics/read_values.h"
 #include "results/parameters.h"
@@ -66,7 +67,8 @@ std::vector<std::string> names_of_files_in(const fs::path& folder) {
        entry.increment(error)) {
     std::error_code ignored;
     if (is_regular_file(entry->symlink_status(ignored)) &&
-        entry->path().extension() != old_size_ending)
+        entry->path().extension() != old_size_ending &&
+        entry->path().extension() != old_text_ending)
       names.push_back(entry->path().lexically_relative(folder));
   }
   std::ranges::sort(names);
@@ -97,6 +99,7 @@ struct FileText {
   std::string text;
   std::string problem;
   std::size_t old_size = 0;  // of the text's start, which was there before the trial began
+  fs::path old_copy;         // of a file that the trial wrote anew
 };
 
 FileText text_of_metric_file(const fs::path& path, const std::vector<fs::path>& namesakes = {}) {
@@ -114,28 +117,23 @@ FileText text_of_metric_file(const fs::path& path, const std::vector<fs::path>& 
   if (text.size() > max_metric_file_bytes) return too_large();
   if (!input.eof()) return {"", "cannot be read: " + std::generic_category().message(errno)};
   const std::size_t old_size = size_before_trial(path, text, namesakes);
+  fs::path old_copy = copy_before_trial(path, text, namesakes);
   if (old_size == 0 && text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   if (text.find_first_not_of(" \t\r\n") == std::string::npos) return {"", "is empty"};
-  return {std::move(text), "", old_size};
+  return {std::move(text), "", old_size, std::move(old_copy)};
 }
 
 void read_lines_of_file(std::string_view text, const LogRules& rules, std::size_t index,
                         std::vector<FormatReading>& readings) {
   const Metric& metric = rules.metrics()[index];
   std::uint64_t end = 0;
-  const auto read = [&](std::string_view lines) {
-    while (!lines.empty()) {
-      const std::string_view line = take_line(lines);
-      end += line.size() + 1;
-      for (std::size_t i = 0; i < readings.size(); ++i) {
-        read_values({line, end}, metric, metric.formats[i], rules.compiled().formats[index][i],
-                    readings[i]);
-      }
+  for_each_line_of(text, [&](std::string_view line) {
+    end += line.size() + 1;
+    for (std::size_t i = 0; i < readings.size(); ++i) {
+      read_values({line, end}, metric, metric.formats[i], rules.compiled().formats[index][i],
+                  readings[i]);
     }
-  };
-  LineReader reader;
-  reader.feed(text, read);
-  reader.finish(read);
+  });
   std::ranges::for_each(readings, count_held_value);
 }
 
@@ -150,6 +148,7 @@ void read_named_file(const LogRules& rules, const std::string& pattern, const st
                      const FileText& file, ProcessLogs& process) {
   const std::size_t fingerprint = std::hash<std::string>()(file.text);
   const std::string_view text = std::string_view(file.text).substr(file.old_size);
+  const std::string before = file.old_copy.empty() ? "" : text_of_metric_file(file.old_copy).text;
   std::vector<std::string> paths;
   std::vector<std::pair<FileReading*, double>> from_json;  // with their scales
   for (const std::size_t index : metrics_in_file(rules, pattern)) {
@@ -159,7 +158,11 @@ void read_named_file(const LogRules& rules, const std::string& pattern, const st
     reading->old_size = file.old_size;
     process.files[index] = reading;
     if (!file.problem.empty()) continue;
-    if (metric.formats[0].json.empty()) {
+    if (!before.empty() && might_take_kept_value(rules, index, before, text)) {
+      reading->problem =
+          "still has all the values that it had before the trial; have the program write it into "
+          "{{trial_dir}}";
+    } else if (metric.formats[0].json.empty()) {
       read_lines_of_file(text, rules, index, reading->formats);
     } else {
       paths.push_back(metric.formats[0].json);

@@ -42,4 +42,15 @@ inline std::string_view take_line(std::string_view& lines) {
   return line;
 }
 
+// Calls `read` with each line of a whole text, as a LineReader splits it.
+template <typename Read>
+void for_each_line_of(std::string_view text, const Read& read) {
+  const LineReader::Sink sink = [&](std::string_view lines) {
+    while (!lines.empty()) read(take_line(lines));
+  };
+  LineReader reader;
+  reader.feed(text, sink);
+  reader.finish(sink);
+}
+
 }  // namespace results

@@ -125,21 +125,56 @@ command: |
   EXPECT_EQ(reparsed().at("metrics"), expected);
 }
 
+TEST_F(MetricFiles, GiveNoValueThatAGrowingListHasKept) {
+  folder().write("work/runs.json", R"({"n": 1, "runs": [{"t": 100, "gpus": 8}], "total": 100})");
+  folder().write("work/newest-first.txt", "t 100\n");
+  folder().write("work/anew.json", "[100, 3]");
+  const Json trial = run(R"(
+- {name: mean, file: runs.json, json: runs.*.t, over_time: mean}
+- {name: indexed, file: runs.json, json: runs.0.t}
+- {name: matched, file: runs.json, regex: '"t": (\d+)', over_time: max}
+- {name: bottom, file: newest-first.txt, regex: 't (\d+)'}
+- {name: last, file: runs.json, json: runs.*.t}
+- {name: gpus, file: runs.json, json: runs.*.gpus, over_time: max}
+- {name: count, file: runs.json, json: n}
+- {name: anew, file: anew.json, json: '*', over_time: mean}
+)",
+                         R"(
+launcher: each
+command: |
+  echo '{"n": 2, "runs": [{"t": 100, "gpus": 8}, {"t": 2, "gpus": 8}], "total": 102}' >runs.json
+  printf 't 2\nt 100\n' >newest-first.txt; echo '[100, 4, 1]' >anew.json
+  echo rate 1
+)");
+  const Json expected{{"rate", 1}, {"last", 2}, {"gpus", 8}, {"count", 2}, {"anew", 35}};
+  EXPECT_EQ(trial.at("metrics"), expected);
+  const std::string kept =
+      " still has all the values that it had before the trial; have the program write it into "
+      "{{trial_dir}}";
+  EXPECT_THAT(trial.at("warnings").get<Words>(),
+              ElementsAre("no mean: runs.json" + kept, "no indexed: runs.json" + kept,
+                          "no matched: runs.json" + kept, "no bottom: newest-first.txt" + kept));
+  EXPECT_EQ(reparsed().at("metrics"), expected);
+}
+
 TEST_F(MetricFiles, KeepWhatAnEarlierProcessOfTheTrialWrote) {
   folder().write("work/old.log", "lat 900\n");
   const Json trial = run(R"(
 - {name: fresh, file: new.log, regex: 'lat (\d+)', over_time: max}
 - {name: appended, file: old.log, regex: 'lat (\d+)', over_time: max}
+- {name: listed, file: list.json, json: '*', over_time: max}
 )",
                          R"(
 roles:
   server:
     kind: service
     ready: {log: up}
-    command: echo lat 100 | tee -a new.log old.log; echo up; sleep 600
-  client: {after: server, command: 'echo lat 2 | tee -a new.log old.log; echo rate 1'}
+    command: echo lat 100 | tee -a new.log old.log; echo '[100]' >list.json; echo up; sleep 600
+  client:
+    after: server
+    command: echo lat 2 | tee -a new.log old.log; echo '[100, 2]' >list.json; echo rate 1
 )");
-  const Json expected{{"rate", 1}, {"fresh", 100}, {"appended", 100}};
+  const Json expected{{"rate", 1}, {"fresh", 100}, {"appended", 100}, {"listed", 100}};
   EXPECT_EQ(trial.at("metrics"), expected);
   EXPECT_EQ(reparsed().at("metrics"), expected);
 }
