@@ -8,8 +8,7 @@
 #   $sweep_upload   the upload's folder
 #   $sweep_limited  the index of the first pattern whose files may have only $sweep_limit bytes,
 #                   unless that is 0. For a larger one, an empty NAME.too-large is fetched. One
-#                   that the process has appended to comes with NAME.old-size, and one that has
-#                   grown otherwise with NAME.old-text
+#                   that has grown comes with NAME.old-text, which is empty if that was not kept
 #   $sweep_late     set where the process's container is gone, and this runs on its host. A
 #                   working directory that was the container's own is replaced by trial/
 
@@ -132,17 +131,22 @@ list_files() {
   esac
 }
 
-# sum_limited_files PATTERN...: a line for each file of the limited patterns, CHECKSUM SIZE PATH.
-# Only each pattern's newest file is copied too, since a wildcard may match those of many trials.
-sum_limited_files() {
+# keep_old_texts PATTERN...: copies the files of the limited patterns, with a line for each, COPY SIZE
+# PATH. A wildcard may match the files of many trials, so the limit holds for all of a pattern's.
+keep_old_texts() {
   shift "$sweep_limited"
+  index=0
   for pattern; do
-    is_newest=yes
+    index=$((index + 1)) room=$sweep_limit number=0
     list_files "$pattern" | sort -r -k 3 | while read -r _ size rest; do
-      if [ "$size" -gt "$sweep_limit" ] || ! sum=$(cksum "${rest#*|*|}"); then continue; fi
-      printf '%s\n' "$sum"
-      [ -z "$is_newest" ] || cp -L "${rest#*|*|}" "$own.old-${sum%% *}-$size"
-      is_newest=''
+      [ "$size" -gt 0 ] || continue
+      copy=old-$index-$((number += 1)) path=${rest#*|*|}
+      if [ "$size" -le "$room" ] && cp -L "$path" "$own.$copy"; then
+        room=$((room - size))
+      else
+        rm -f "$own.$copy"
+      fi
+      printf '%s %s %s\n' "$copy" "$size" "$path"
     done
   done
 }
@@ -153,7 +157,7 @@ note_old_files() (
   for pattern; do list_files "$pattern"; done | sed 's/|\([^|]*\)|.*/|\1|/' >"$own.before"
   # Where times are whole seconds, a file that is written again has to get a later one.
   [ ! -s "$own.before" ] || ! grep -qF "|$(date '+%F %T').000000000" "$own.before" || sleep 1
-  [ ! -s "$own.before" ] || [ "$sweep_limit" = 0 ] || sum_limited_files "$@" >"$own.sums"
+  [ ! -s "$own.before" ] || [ "$sweep_limit" = 0 ] || keep_old_texts "$@" >"$own.texts"
   rm -f "$own.noting" "$own.match" "$own.plain"
 ) 2>/dev/null
 
@@ -191,19 +195,15 @@ copy_queued() {
   true >"$own.queue"
 }
 
-# note_growth PATH COPY: if the file has grown, it may still hold what it held before.
-note_growth() {
-  [ -s "$own.sums" ] || return 0
-  while read -r sum size old_path; do
+# add_old_text PATH COPY: if the file has grown, it may still hold what it held before.
+add_old_text() {
+  [ -s "$own.texts" ] || return 0
+  while read -r copy size old_path; do
     # shellcheck disable=SC3013
-    if ! [ "$old_path" -ef "$1" ] || [ "$(stat -L -c %s "$1")" -le "$size" ]; then
-      continue
-    elif [ "$(head -c "$size" "$1" | cksum)" = "$sum $size" ]; then
-      echo "$size" >"$2.old-size"
-    else
-      cp "$own.old-$sum-$size" "$2.old-text"
-    fi
-  done <"$own.sums"
+    [ "$old_path" -ef "$1" ] || continue
+    [ "$(stat -L -c %s "$1")" -le "$size" ] || cp "$own.$copy" "$2.old-text" || true >"$2.old-text"
+    return
+  done <"$own.texts"
 }
 
 # Reads paths. Where a name is taken, the file goes into a folder that says where it is from.
@@ -226,7 +226,7 @@ copy_files() {
       true >"$to$name.too-large"
     elif [ -d "$to" ] && [ ! -e "$to$name" ]; then
       printf '%s\0' "$path" >>"$own.queue"
-      note_growth "$path" "$to$name"
+      add_old_text "$path" "$to$name"
     else
       aside=$staged/$origin number=1
       until [ ! -e "$aside$folder$name" ] && mkdir -p "$aside$folder" || [ "$number" -gt 99 ]; do
@@ -234,7 +234,7 @@ copy_files() {
         aside=$staged/$origin-$number
       done
       cp -L "$path" "$aside$folder$name" || note not_copied "$path"
-      note_growth "$path" "$aside$folder$name"
+      add_old_text "$path" "$aside$folder$name"
     fi
     ! is_within "$real" "$upload" || printf '%s\n' ".${real#"$upload"}/$name" >>"$own.taken"
   done

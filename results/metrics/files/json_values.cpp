@@ -43,14 +43,20 @@ std::string with_python_words_quoted(std::string_view text) {
 // Follows one path while the documents are walked.
 class PathFollower {
  public:
-  explicit PathFollower(std::string path) : path_(std::move(path)) {}
+  PathFollower(std::string path, bool with_surroundings)
+      : path_(std::move(path)), with_surroundings_(with_surroundings) {}
 
   // The path is compared as text, so a key may have dots in it.
-  void enter(std::size_t depth, std::string_view key) {
+  void enter(std::size_t depth, std::string_view key, bool is_index) {
     matched_.resize(depth);
     const std::size_t at = matched_.back();
     matched_.push_back(std::string::npos);
+    if (depth <= item_depth_) item_depth_ = 0;
     if (at >= path_.size()) return;
+    if (with_surroundings_ && item_depth_ == 0 && (is_index || path_[at] == '*')) {
+      item_depth_ = depth;
+      values_.surroundings.push_back(0);
+    }
     note_choice(at, key);
     const std::string_view rest = std::string_view(path_).substr(at);
     for (const std::string_view part : {key, std::string_view("*")}) {
@@ -63,6 +69,9 @@ class PathFollower {
 
   bool has_arrived(std::size_t depth) const { return matched_[depth] == path_.size() + 1; }
   void take(double number) { values_.numbers.push_back(number); }
+  void pass(double number) {
+    if (item_depth_ > 0) values_.surroundings.push_back(number);
+  }
   void take_null() { has_null_ = true; }
   void refuse(std::string_view what, const std::string& remedy = "") {
     if (values_.problem.empty())
@@ -94,6 +103,8 @@ class PathFollower {
   }
 
   std::string path_;
+  bool with_surroundings_;
+  std::size_t item_depth_ = 0;  // of the item whose numbers are surroundings; 0 outside one
   std::vector<std::size_t> matched_{0};  // by depth: where the rest of the path begins, or npos
   std::size_t furthest_ = 0;
   std::vector<std::string> choices_;
@@ -134,7 +145,8 @@ class JsonWalker : public nlohmann::json::json_sax_t {
     return open(0);
   }
   bool key(std::string& name) override {
-    for (PathFollower& each : followers_) each.enter(next_indices_.size(), name);
+    for (PathFollower& each : followers_)
+      each.enter(next_indices_.size(), name, next_indices_.back().has_value());
     return true;
   }
   bool end_object() override { return close(); }
@@ -160,7 +172,9 @@ class JsonWalker : public nlohmann::json::json_sax_t {
   }
   template <typename Number>
   bool number(Number parsed) {
-    return value([&](PathFollower& each) { each.take(static_cast<double>(parsed)); });
+    value([&](PathFollower& each) { each.take(static_cast<double>(parsed)); });
+    for (PathFollower& each : followers_) each.pass(static_cast<double>(parsed));
+    return true;
   }
   bool open(std::optional<std::size_t> first_index) {
     next_indices_.push_back(first_index);
@@ -195,8 +209,11 @@ std::string walk_documents(std::string_view text, std::vector<PathFollower>& fol
 
 }  // namespace
 
-std::vector<JsonValues> json_values(std::string_view text, const std::vector<std::string>& paths) {
-  std::vector<PathFollower> followers(paths.begin(), paths.end());
+std::vector<JsonValues> json_values(std::string_view text, const std::vector<std::string>& paths,
+                                    bool with_surroundings) {
+  std::vector<PathFollower> followers;
+  followers.reserve(paths.size());
+  for (const std::string& path : paths) followers.emplace_back(path, with_surroundings);
   const std::string problem = walk_documents(text, followers);
   // The values before a break are not used, since they may be any part of the whole.
   std::vector<JsonValues> all(paths.size(), {.problem = problem});

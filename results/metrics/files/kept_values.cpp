@@ -1,7 +1,5 @@
 #include "results/metrics/files/kept_values.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -13,34 +11,26 @@
 namespace results {
 namespace {
 
-// An index hides that its list has grown.
-std::string with_every_index(std::string path) {
-  static const RE2 index(R"((^|\.)\d+(\.|$))");
-  while (RE2::Replace(&path, index, R"(\1*\2)")) continue;
-  return path;
-}
-
-std::vector<double> finite_values_in(std::string_view text, const std::string& json_path,
-                                     const Pattern& regex) {
-  std::vector<double> values;
+JsonValues finite_values_in(std::string_view text, const LineFormat& format, const Pattern& regex) {
+  JsonValues values;
   const auto take = [&](Pattern::Capture capture) {
     if (const auto number = parse_printed_number(capture.value.value_or("")))
-      values.push_back(*number);
+      values.numbers.push_back(*number);
   };
-  if (json_path.empty()) {
+  if (format.json.empty()) {
     for_each_line_of(text, [&](std::string_view line) { regex.for_each_match(line, take); });
   } else {
-    values = json_values(text, {json_path})[0].numbers;
+    values = std::move(json_values(text, {format.json}, true)[0]);
   }
-  std::erase_if(values, [](double value) { return !std::isfinite(value); });
+  std::erase_if(values.numbers, [](double value) { return !std::isfinite(value); });
   return values;
 }
 
-bool is_part_in_order(const std::vector<double>& part, const std::vector<double>& whole) {
-  std::size_t found = 0;
-  for (const double value : whole)
-    if (found < part.size() && value == part[found]) ++found;
-  return found == part.size();
+// Only at one place, since a long list of coarse values holds a short one, scattered, by chance.
+bool has_grown_from(const std::vector<double>& earlier, const std::vector<double>& all) {
+  if (all.size() <= earlier.size()) return false;
+  const auto rest = std::ranges::mismatch(earlier, all).in1;
+  return std::equal(rest, earlier.end(), all.end() - (earlier.end() - rest));
 }
 
 }  // namespace
@@ -51,16 +41,18 @@ bool might_take_kept_value(const LogRules& rules, std::size_t metric_index, std:
   for (std::size_t i = 0; i < metric.formats.size(); ++i) {
     const LineFormat& format = metric.formats[i];
     const Pattern& regex = rules.compiled().formats[metric_index][i].regex;
-    const std::string path = with_every_index(format.json);
-    const auto earlier = finite_values_in(before, path, regex);
-    const auto all = finite_values_in(text, path, regex);
-    if (earlier.empty() || all.size() <= earlier.size() || !is_part_in_order(earlier, all))
-      continue;
+    const JsonValues earlier = finite_values_in(before, format, regex);
+    if (earlier.numbers.empty()) continue;
+    const JsonValues now = finite_values_in(text, format, regex);
+    // As with an index, or a new item that lacks the value.
+    if (now.numbers == earlier.numbers && has_grown_from(earlier.surroundings, now.surroundings))
+      return true;
+    if (!has_grown_from(earlier.numbers, now.numbers)) continue;
     // In these two cases it does not matter whose the earlier values are.
-    const bool is_constant = std::ranges::min(all) == std::ranges::max(all);
-    const bool takes_only_new = blank_tally(metric, format).over_time() == OverTime::last &&
-                                path == format.json && metric.by.empty() &&
-                                std::equal(earlier.begin(), earlier.end(), all.begin());
+    const bool is_constant = std::ranges::min(now.numbers) == std::ranges::max(now.numbers);
+    const bool takes_only_new =
+        blank_tally(metric, format).over_time() == OverTime::last && metric.by.empty() &&
+        std::equal(earlier.numbers.begin(), earlier.numbers.end(), now.numbers.begin());
     if (!is_constant && !takes_only_new) return true;
   }
   return false;

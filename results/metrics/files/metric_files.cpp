@@ -26,6 +26,7 @@ namespace fs = std::filesystem;
 
 // A host sends an empty file with this ending in place of one that is too large; see collect.sh.
 constexpr std::string_view too_large_ending = ".too-large";
+constexpr std::string_view fresh_folder_remedy = "have the program write it into {{trial_dir}}";
 
 // Returns the pattern as it applies to a process's folder of collected files. What only the host
 // knew, such as a port, becomes a wildcard.
@@ -67,7 +68,6 @@ std::vector<std::string> names_of_files_in(const fs::path& folder) {
        entry.increment(error)) {
     std::error_code ignored;
     if (is_regular_file(entry->symlink_status(ignored)) &&
-        entry->path().extension() != old_size_ending &&
         entry->path().extension() != old_text_ending)
       names.push_back(entry->path().lexically_relative(folder));
   }
@@ -99,7 +99,7 @@ struct FileText {
   std::string text;
   std::string problem;
   std::size_t old_size = 0;  // of the text's start, which was there before the trial began
-  fs::path old_copy;         // of a file that the trial wrote anew
+  std::vector<std::string> old_texts;  // of a file that has grown, but not just at its end
 };
 
 FileText text_of_metric_file(const fs::path& path, const std::vector<fs::path>& namesakes = {}) {
@@ -116,11 +116,17 @@ FileText text_of_metric_file(const fs::path& path, const std::vector<fs::path>& 
     text.append(block.data(), input.read(block.data(), block.size()).gcount());
   if (text.size() > max_metric_file_bytes) return too_large();
   if (!input.eof()) return {"", "cannot be read: " + std::generic_category().message(errno)};
-  const std::size_t old_size = size_before_trial(path, text, namesakes);
-  fs::path old_copy = copy_before_trial(path, text, namesakes);
+  auto old_texts = old_texts_of(path, text, namesakes);
+  if (std::ranges::count(old_texts, "") > 0) {
+    return {"", fmt::format("has grown, and its host could not keep its earlier text to tell the "
+                            "two apart; {}",
+                            fresh_folder_remedy)};
+  }
+  const std::size_t old_size = size_before_trial(text, old_texts);
+  if (old_size > 0) old_texts.clear();
   if (old_size == 0 && text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   if (text.find_first_not_of(" \t\r\n") == std::string::npos) return {"", "is empty"};
-  return {std::move(text), "", old_size, std::move(old_copy)};
+  return {std::move(text), "", old_size, std::move(old_texts)};
 }
 
 void read_lines_of_file(std::string_view text, const LogRules& rules, std::size_t index,
@@ -148,7 +154,6 @@ void read_named_file(const LogRules& rules, const std::string& pattern, const st
                      const FileText& file, ProcessLogs& process) {
   const std::size_t fingerprint = std::hash<std::string>()(file.text);
   const std::string_view text = std::string_view(file.text).substr(file.old_size);
-  const std::string before = file.old_copy.empty() ? "" : text_of_metric_file(file.old_copy).text;
   std::vector<std::string> paths;
   std::vector<std::pair<FileReading*, double>> from_json;  // with their scales
   for (const std::size_t index : metrics_in_file(rules, pattern)) {
@@ -158,10 +163,12 @@ void read_named_file(const LogRules& rules, const std::string& pattern, const st
     reading->old_size = file.old_size;
     process.files[index] = reading;
     if (!file.problem.empty()) continue;
-    if (!before.empty() && might_take_kept_value(rules, index, before, text)) {
-      reading->problem =
-          "still has all the values that it had before the trial; have the program write it into "
-          "{{trial_dir}}";
+    const auto has_kept = [&](const std::string& old) {
+      return might_take_kept_value(rules, index, old, text);
+    };
+    if (!file.old_texts.empty() && std::ranges::all_of(file.old_texts, has_kept)) {
+      reading->problem = fmt::format("still has all the values that it had before the trial; {}",
+                                     fresh_folder_remedy);
     } else if (metric.formats[0].json.empty()) {
       read_lines_of_file(text, rules, index, reading->formats);
     } else {

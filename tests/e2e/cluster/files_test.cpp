@@ -62,6 +62,30 @@ command: |
   EXPECT_THAT(logs("huge.json"), testing::IsEmpty());
 }
 
+TEST_F(ClusterFiles, AMountedFileGivesNoEarlierTrialsValues) {
+  on("h1", "mkdir -m 777 /mnt/t/lasting /mnt/t/bin; busybox --install -s /mnt/t/bin");
+  const auto run = [&](const std::string& where) {
+    const auto outcome = sweep(experiment(where + R"(
+servers: [h1]
+cpu: true
+launcher: each
+workdir: /mnt/t/lasting
+parameters: {x: [9, 4]}
+metrics:
+  - {name: appended, file: all.log, regex: '(\d+)', over_time: max}
+  - {name: listed, file: list.json, json: '*', over_time: max}
+command: echo {{x}} >>all.log; echo "[$(paste -sd, all.log)]" >list.json)"));
+    EXPECT_THAT(fields("metrics"),
+                ElementsAre(R"({"appended":9.0,"listed":9.0})", R"({"appended":4.0})"))
+        << outcome;
+    EXPECT_THAT(fields("warnings"), ElementsAre("[]", HasSubstr("list.json still has")));
+  };
+  run("image: sweep-test\nmounts: [/mnt/t/lasting]");
+  std::filesystem::remove_all(out());
+  on("h1", "rm /mnt/t/lasting/*; echo PATH=/mnt/t/bin >~/.bashrc");
+  run("");
+}
+
 TEST_F(ClusterFiles, AContainerOfAnotherUserCanReadPrivateCredentials) {
   permissions(folder().write("code/.env", "word\n"), std::filesystem::perms::owner_read);
   const auto outcome = sweep(experiment(R"(

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
 #include "tests/e2e/local/local_test.h"
@@ -157,8 +159,56 @@ command: |
   EXPECT_EQ(reparsed().at("metrics"), expected);
 }
 
+TEST_F(MetricFiles, TellKeptValuesFromNewOnesInEachShapeOfFile) {
+  struct Case {
+    std::string how, before, after;
+    std::optional<double> value;
+  };
+  const std::vector<Case> cases{
+      {"json: '*.t'", R"([{"t": 9}])", R"([{"t": 9}, {"error": "oom"}])", {}},
+      {"json: '*.t'", R"([{"t": 9}])", R"([{"t": 9}, {"t": null}])", {}},
+      {"json: '*.t'", R"({"b": {"t": 9}})", R"({"a": {"t": 2}, "b": {"t": 9}})", {}},
+      {"json: '*.1', over_time: mean", R"([["a", 9]])", R"([["a", 9], ["a", 2]])", {}},
+      {R"(regex: 't (\d+)', over_time: mean)", "t 9", "t 9\nt 2", {}},
+      {"json: '*.p.99'", R"([{"p": {"99": 9}}])", R"([{"p": {"99": 9}}, {"p": {"99": 2}}])", 2},
+      {"json: '*', over_time: mean", "[1, 2]", "[3, 1, 2, 2, 7]", 3},
+      {"json: 0.gpus", R"([{"gpus": 8, "t": 9}])", R"([{"gpus": 8, "t": 2}, {"t": 3}])", 8},
+      {"json: gpus", R"({"gpus": 8, "t": [9]})", R"({"gpus": 8, "t": [9, 2]})", 8}};
+  std::string metrics = "\n";
+  Json expected{{"rate", 1}};
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    const std::string name = fmt::format("case{}", i);
+    folder().write("work/" + name, cases[i].before);
+    folder().write("new/" + name, cases[i].after);
+    metrics += fmt::format("- {{name: {0}, file: {0}, {1}}}\n", name, cases[i].how);
+    if (cases[i].value) expected[name] = *cases[i].value;
+  }
+  const Json trial = run(metrics, "launcher: each\ncommand: cp ../new/* .; echo rate 1");
+  EXPECT_EQ(trial.at("metrics"), expected);
+  EXPECT_THAT(trial.at("warnings").get<Words>(),
+              AllOf(testing::SizeIs(5), testing::Each(HasSubstr("still has all the values"))));
+}
+
+TEST_F(MetricFiles, AreComparedWithAsManyOldFilesOfAWildcardAsTheLimitHolds) {
+  const auto older = folder().write("work/small-a", "9\n");
+  folder().write("work/small-b", "8\n");
+  const auto too_much = folder().write("work/large-a", "9\n");
+  resize_file(folder().write("work/large-b", ""), 64 << 20);
+  for (const auto& path : {older, too_much})
+    last_write_time(path, last_write_time(path) - std::chrono::hours(1));
+  const Json trial = run(R"(
+- {name: small, file: 'small-*', regex: '(\d+)', over_time: max}
+- {name: large, file: 'large-*', regex: '(\d+)', over_time: max}
+)",
+                         "launcher: each\ncommand: echo 2 | tee -a small-a large-a; echo rate 1");
+  EXPECT_EQ(trial.at("metrics"), Json({{"rate", 1}, {"small", 2}}));
+  EXPECT_THAT(trial.at("warnings").get<Words>(),
+              ElementsAre(HasSubstr("large-a has grown, and its host could not keep")));
+}
+
 TEST_F(MetricFiles, KeepWhatAnEarlierProcessOfTheTrialWrote) {
   folder().write("work/old.log", "lat 900\n");
+  folder().write("work/list.json", "[9]");
   const Json trial = run(R"(
 - {name: fresh, file: new.log, regex: 'lat (\d+)', over_time: max}
 - {name: appended, file: old.log, regex: 'lat (\d+)', over_time: max}
