@@ -63,7 +63,7 @@ command: |
 }
 
 TEST_F(ClusterFiles, AMountedFileGivesNoEarlierTrialsValues) {
-  on("h1", "mkdir -m 777 /mnt/t/lasting /mnt/t/bin; busybox --install -s /mnt/t/bin");
+  on("h1", "mkdir -m 777 /mnt/t/lasting");
   const auto run = [&](const std::string& where) {
     const auto outcome = sweep(experiment(where + R"(
 servers: [h1]
@@ -82,7 +82,8 @@ command: echo {{x}} >>all.log; echo "[$(paste -sd, all.log)]" >list.json)"));
   };
   run("image: sweep-test\nmounts: [/mnt/t/lasting]");
   std::filesystem::remove_all(out());
-  on("h1", "rm /mnt/t/lasting/*; echo PATH=/mnt/t/bin >~/.bashrc");
+  on("h1", "rm /mnt/t/lasting/*");
+  leave_only_busybox("h1");
   run("");
 }
 
@@ -99,7 +100,7 @@ command: "cat .env; echo total images/sec: 1 >&2")"));
 }
 
 TEST_F(ClusterFiles, BusyBoxAlonePutsTheUploadBack) {
-  on("h1", "mkdir /mnt/t/bin; busybox --install -s /mnt/t/bin; echo PATH=/mnt/t/bin >~/.bashrc");
+  leave_only_busybox("h1");
   folder().write("code/sub/sent", "sent\n");
   const auto outcome = sweep(experiment(R"(
 servers: [h1]
@@ -109,7 +110,6 @@ upload: code
 before_trial: 'true'
 collect: ['**/ckpt']
 command: "cat sub/*; ls; echo more >>sub/sent; echo w >ckpt; echo total images/sec: 1 >&2")"));
-  on("h1", "rm ~/.bashrc");
   EXPECT_THAT(logs("worker-0.stdout"), ElementsAre("sent\nsub\n", "sent\nsub\n")) << outcome;
   EXPECT_THAT(logs("ckpt"), ElementsAre("w\n", "w\n"));
   EXPECT_THAT(outcome.err, AllOf(HasSubstr("sent: sub/sent;"), Not(HasSubstr("done again"))));

@@ -16,6 +16,22 @@ class OnCluster : public support::ClusterTest {
     for (const auto* host : all_hosts) as_root(host, "rm -rf /mnt/t; mkdir -m 777 /mnt/t");
   }
 
+  void TearDown() override {
+    for (const auto& host : hosts_with_login_script_) on(host, "rm -f ~/.bashrc");
+    ClusterTest::TearDown();
+  }
+
+  // Has each login to the host run this first, until the test ends.
+  void set_login_script(const std::string& host, const std::string& text) {
+    hosts_with_login_script_.push_back(host);
+    on(host, "cat >~/.bashrc <<'END'\n" + text + "\nEND");
+  }
+
+  void leave_only_busybox(const std::string& host) {
+    on(host, "mkdir /mnt/t/bin; busybox --install -s /mnt/t/bin");
+    set_login_script(host, "PATH=/mnt/t/bin");
+  }
+
   // The arguments that run this experiment into out().
   std::vector<std::string> experiment(const std::string& yaml) const {
     return {folder().write("experiment.yaml", yaml + "\n"), "-o", "out"};
@@ -39,6 +55,9 @@ class OnCluster : public support::ClusterTest {
   }
 
   static constexpr std::array all_hosts{"h1", "h2", "h3", "h4"};
+
+ private:
+  std::vector<std::string> hosts_with_login_script_;
 };
 
 using ::testing::AllOf;

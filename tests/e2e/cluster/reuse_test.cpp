@@ -66,7 +66,7 @@ id=$({0} create sweep-test true) && {0} export $id | {0} import -c 'USER 1234' -
   -c "ENTRYPOINT [\"/mnt/t/enter\", \"it's  me\"]" -c 'ENV PATH=/bin' - entered && {0} rm $id)sh",
                                          GetParam()));
   ASSERT_EQ(made.status, 0) << made;
-  on("h1", "echo umask 077 >~/.bashrc");
+  set_login_script("h1", "umask 077");
   const auto outcome = sweep(kept(fmt::format(R"(
 servers: [h1]
 cpu: true
@@ -77,7 +77,7 @@ env: {{X: "{{{{x}}}}"}}
 collect: result
 command: {}; echo $ENTERED $(id -u) $PWD >/dev/stdout; echo $X >{{{{trial_dir}}}}/result)",
                                               GetParam(), count_visits)));
-  on("h1", "rm ~/.bashrc; " + GetParam() + " rmi entered");
+  on("h1", GetParam() + " rmi entered");
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_THAT(outputs(),
               ElementsAre("it's  me a\n1\nyes 1234 /etc\n", "it's  me b\n2\nyes 1234 /etc\n"));

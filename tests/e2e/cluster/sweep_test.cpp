@@ -127,9 +127,9 @@ TEST_F(ClusterSweep, AnyLoginShellAndItsBannerWillDo) {
 }
 
 TEST_F(ClusterSweep, TheKeeperAlsoRunsOnBashAndOnBusyBoxAlone) {
-  on("h1",
-     "mkdir /mnt/t/bin; ln -s /bin/bash /mnt/t/bin/sh; echo PATH=/mnt/t/bin:$PATH >~/.bashrc");
-  on("h2", "mkdir /mnt/t/bin; busybox --install -s /mnt/t/bin; echo PATH=/mnt/t/bin >~/.bashrc");
+  on("h1", "mkdir /mnt/t/bin; ln -s /bin/bash /mnt/t/bin/sh");
+  set_login_script("h1", "PATH=/mnt/t/bin:$PATH");
+  leave_only_busybox("h2");
   folder().write("code/result", "total images/sec: 7\n");
   const auto outcome = sweep(experiment(R"(
 servers: [h1, h2]
@@ -141,7 +141,7 @@ roles:
   ps: {kind: service, command: setsid sleep 1000 & sleep 1000; true}
   worker: {command: readlink -f $(command -v sh); tee copy <result})"));
   for (const auto* host : {"h1", "h2"}) {
-    EXPECT_EQ(on(host, "rm ~/.bashrc; pgrep -x sleep -u tester").out, "");
+    EXPECT_EQ(on(host, "pgrep -x sleep -u tester").out, "");
   }
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_THAT(logs("worker-0.stdout"), ElementsAre(HasSubstr("bash\n")));
@@ -150,11 +150,11 @@ roles:
 }
 
 TEST_F(ClusterSweep, ThePreflightAndAllTrialsTakeOneLoginShell) {
-  on("h1", "echo 'echo >>/mnt/t/logins; echo banner; echo banner >&2' >~/.bashrc");
+  set_login_script("h1", "echo >>/mnt/t/logins; echo banner; echo banner >&2");
   const auto outcome =
       sweep({"-s", "h1", "h2", "-d", "sweep-test", "-b", "1", "2", "--launcher", "each", "-c",
              std::string(": {{batch_size}}; ") + support::print_result});
-  EXPECT_EQ(on("h1", "rm ~/.bashrc; wc -l </mnt/t/logins").out, "1\n");
+  EXPECT_EQ(on("h1", "wc -l </mnt/t/logins").out, "1\n");
   EXPECT_EQ(outcome.status, 0) << outcome;
 }
 

@@ -79,10 +79,9 @@ TEST_F(SlowUpload, CtrlCEndsAPullThatHangs) {
   as_root("h1",
           R"(printf '%s\n' '#!/bin/sh' '[ "$1" != pull ] || exec flock /mnt/t/pull sleep 600' \
       'PATH=${PATH#*:} exec docker "$@"' >/mnt/t/docker; chmod +x /mnt/t/docker)");
-  on("h1", "echo 'PATH=/mnt/t:$PATH' >~/.bashrc");
+  set_login_script("h1", "PATH=/mnt/t:$PATH");
   auto driver = start_sweep(experiment("servers: [h1]\ncpu: true\nimage: absent\ncommand: 'true'"));
   EXPECT_TRUE(support::eventually([] { return on("h1", "test -e /mnt/t/pull").status == 0; }));
-  on("h1", "rm ~/.bashrc");
   driver.signal(SIGINT);
   EXPECT_EQ(driver.wait().status, 128 + SIGINT);
   EXPECT_TRUE(
