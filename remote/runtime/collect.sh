@@ -7,14 +7,14 @@
 #   $sweep_name     the process
 #   $sweep_upload   the upload's folder
 #   $sweep_limited  the index of the first pattern whose files may have only $sweep_limit bytes,
-#                   unless that is 0. For a larger one, an empty NAME.too-large is fetched. One
-#                   that has grown comes with NAME.old-text, which is empty if that was not kept
+#                   unless that is 0. For a larger one, an empty NAME.too-large is fetched. The
+#                   earlier texts of these files are fetched too; see add_old_files
 #   $sweep_late     set where the process's container is gone, and this runs on its host. A
 #                   working directory that was the container's own is replaced by trial/
 
 begin_collecting() {
   export LC_ALL=C TZ=UTC0
-  own=$sweep_files/$sweep_name.keeper trial=$sweep_files/trial newline='
+  own=$sweep_files/$sweep_name.keeper trial=$sweep_files/trial staged='' newline='
 '
   umask 022
 }
@@ -57,7 +57,7 @@ list_match() {
     # shellcheck disable=SC3013
     if ! is_within "$target" "$real_match"; then
       [ ! -e "$link" ] || note link "$(short_name "$link")"
-    elif [ -f "$link" ] && ! [ "$own.before" -nt "$link" ]; then
+    elif [ -f "$link" ] && { [ -z "$staged" ] || ! [ "$own.before" -nt "$link" ]; }; then
       stat -L -c '%i %s %y|%z|%n' "$link"
     fi
   done
@@ -131,22 +131,19 @@ list_files() {
   esac
 }
 
-# keep_old_texts PATTERN...: copies the files of the limited patterns, with a line for each, COPY SIZE
-# PATH. A wildcard may match the files of many trials, so the limit holds for all of a pattern's.
+# keep_old_texts PATTERN...: copies the files of the limited patterns, and lists them with the copy's
+# name for the inode. A wildcard may match the files of many trials, so the limit holds for them all.
 keep_old_texts() {
   shift "$sweep_limited"
   index=0
   for pattern; do
     index=$((index + 1)) room=$sweep_limit number=0
     list_files "$pattern" | sort -r -k 3 | while read -r _ size rest; do
-      [ "$size" -gt 0 ] || continue
-      copy=old-$index-$((number += 1)) path=${rest#*|*|}
-      if [ "$size" -le "$room" ] && cp -L "$path" "$own.$copy"; then
-        room=$((room - size))
-      else
-        rm -f "$own.$copy"
-      fi
-      printf '%s %s %s\n' "$copy" "$size" "$path"
+      copy=old-$index-$((number += 1))
+      [ "$size" -le "$room" ] || continue
+      cp -L "${rest#*|*|}" "$own.$copy" || continue
+      room=$((room - size))
+      printf '%s %s %s\n' "$copy" "$size" "$rest"
     done
   done
 }
@@ -154,10 +151,11 @@ keep_old_texts() {
 # Before the process starts. A lasting folder may hold an earlier trial's files, whatever their times.
 note_old_files() (
   begin_collecting
-  for pattern; do list_files "$pattern"; done | sed 's/|\([^|]*\)|.*/|\1|/' >"$own.before"
+  for pattern; do list_files "$pattern"; done >"$own.old"
+  sed 's/|\([^|]*\)|.*/|\1|/' "$own.old" >"$own.before"
   # Where times are whole seconds, a file that is written again has to get a later one.
   [ ! -s "$own.before" ] || ! grep -qF "|$(date '+%F %T').000000000" "$own.before" || sleep 1
-  [ ! -s "$own.before" ] || [ "$sweep_limit" = 0 ] || keep_old_texts "$@" >"$own.texts"
+  [ ! -s "$own.before" ] || [ "$sweep_limit" = 0 ] || keep_old_texts "$@" >>"$own.old"
   rm -f "$own.noting" "$own.match" "$own.plain"
 ) 2>/dev/null
 
@@ -195,18 +193,28 @@ copy_queued() {
   true >"$own.queue"
 }
 
-# add_old_text PATH COPY: if the file has grown, it may still hold what it held before.
-add_old_text() {
-  [ -s "$own.texts" ] || return 0
-  while read -r copy size old_path; do
-    # shellcheck disable=SC3013
-    [ "$old_path" -ef "$1" ] || continue
-    [ "$(stat -L -c %s "$1")" -le "$size" ] || cp "$own.$copy" "$2.old-text" || true >"$2.old-text"
-    return
-  done <"$own.texts"
+# add_old_files: a file that was there before may still hold what it held then. For each one that is
+# fetched, .PROCESS.before/list gets COPY SIZE MTIME|CTIME|NAME. COPY lies beside it if it was kept.
+add_old_files() {
+  [ -s "$own.old" ] || return 0
+  to=$staged.before old_path=''
+  # No path has two slashes in a row, so sorting puts its name behind its earlier state.
+  sed "$plain_paths"'; s,^\([^|]*|[^|]*|\)\(.*\),\2//0\1,' "$own.old" | sort - "$own.names" |
+    while IFS= read -r line; do
+      path=${line%%//*} line=${line#*//}
+      case $line in 0*) old_path=$path state=${line#0} && continue ;; esac
+      [ "$path" = "$old_path" ] || continue
+      [ -d "$to" ] || mkdir "$to"
+      copy=${state%% *}
+      [ ! -e "$own.$copy" ] || cp "$own.$copy" "$to/$copy"
+      printf '%s\n' "$state${line#1}" >>"$to/list"
+    done
+  [ -d "$to" ] || return 0
+  chmod -R a+rwX "$to" && mv "$to" "$sweep_files/collected/.$sweep_name.before"
 }
 
-# Reads paths. Where a name is taken, the file goes into a folder that says where it is from.
+# Reads paths, and prints PATH//1NAME for each copy. Where a name is taken, the file goes into a
+# folder that says where it is from.
 copy_files() {
   from=none
   while IFS= read -r path; do
@@ -226,7 +234,7 @@ copy_files() {
       true >"$to$name.too-large"
     elif [ -d "$to" ] && [ ! -e "$to$name" ]; then
       printf '%s\0' "$path" >>"$own.queue"
-      add_old_text "$path" "$to$name"
+      printf '%s//1%s\n' "$path" "$folder$name"
     else
       aside=$staged/$origin number=1
       until [ ! -e "$aside$folder$name" ] && mkdir -p "$aside$folder" || [ "$number" -gt 99 ]; do
@@ -234,7 +242,7 @@ copy_files() {
         aside=$staged/$origin-$number
       done
       cp -L "$path" "$aside$folder$name" || note not_copied "$path"
-      add_old_text "$path" "$aside$folder$name"
+      printf '%s//1%s\n' "$path" "${aside#"$staged"}$folder$name"
     fi
     ! is_within "$real" "$upload" || printf '%s\n' ".${real#"$upload"}/$name" >>"$own.taken"
   done
@@ -275,8 +283,9 @@ gather_files() (
     index=$((index + 1))
   done
   if [ -s "$own.paths" ]; then
-    sed 's|//*|/|g; s|/\./|/|g' "$own.paths" | sort -u | copy_files
-    chmod -R a+rwX "$staged" && mv "$staged" "$sweep_files/collected/$sweep_name"
+    plain_paths='s|//*|/|g; s|/\./|/|g'
+    sed "$plain_paths" "$own.paths" | sort -u | copy_files >"$own.names"
+    add_old_files && chmod -R a+rwX "$staged" && mv "$staged" "$sweep_files/collected/$sweep_name"
   fi
   mv "$own.noting" "$own.notes"
 ) 2>/dev/null

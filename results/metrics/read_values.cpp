@@ -152,4 +152,17 @@ void read_clue(std::string_view line, const Pattern& regex, Clue::Take take, Clu
   });
 }
 
+void read_whole_text(std::string_view text, const LogRules& rules, std::size_t metric_index,
+                     std::vector<FormatReading>& readings) {
+  const Metric& metric = rules.metrics()[metric_index];
+  const auto& formats = rules.compiled().formats[metric_index];
+  std::uint64_t end = 0;
+  for_each_line_of(text, [&](std::string_view line) {
+    end += line.size() + 1;
+    for (std::size_t i = 0; i < readings.size(); ++i)
+      read_values({line, end}, metric, metric.formats[i], formats[i], readings[i]);
+  });
+  std::ranges::for_each(readings, count_held_value);
+}
+
 }  // namespace results

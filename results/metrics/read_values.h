@@ -21,4 +21,8 @@ void count_held_value(FormatReading& reading);
 
 void read_clue(std::string_view line, const Pattern& regex, Clue::Take take, ClueReading& reading);
 
+// Reads all lines of a file's text, into a reading for each of the metric's formats.
+void read_whole_text(std::string_view text, const LogRules& rules, std::size_t metric_index,
+                     std::vector<FormatReading>& readings);
+
 }  // namespace results

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,16 +9,16 @@
 // Finds what a metric's file held before the trial, and the part that the trial has appended.
 namespace results {
 
-// Beside a file that has grown while a process ran, one with this ending holds its earlier text.
-inline constexpr std::string_view old_text_ending = ".old-text";
+// Returns what the file `name` in `folder`, now `text`, held when the first of the processes that
+// share it began. `others` are the folders of the trial's processes. The result is empty unless the
+// file has grown since, and absent if its host did not keep the text.
+std::optional<std::string> old_text_of(const std::filesystem::path& folder, const std::string& name,
+                                       std::string_view text,
+                                       const std::vector<std::filesystem::path>& others);
 
-// Returns what the file at `path`, now `text`, held as each of the processes that share it began.
-// `namesakes` are where the trial's processes would have their copies. There is none if one of them
-// found no such file or a longer one, and a text is empty if its host could not keep it.
-std::vector<std::string> old_texts_of(const std::filesystem::path& path, std::string_view text,
-                                      const std::vector<std::filesystem::path>& namesakes);
+// Says whether `text` is `old_text` with more at its end, and not with a longer last number.
+bool is_appended_to(std::string_view old_text, std::string_view text);
 
-// Returns how many bytes at the start of `text` were there before the trial.
-std::size_t size_before_trial(std::string_view text, const std::vector<std::string>& old_texts);
+inline bool is_of_number(char c) { return (c >= '0' && c <= '9') || c == '.'; }
 
 }  // namespace results

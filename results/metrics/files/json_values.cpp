@@ -53,8 +53,8 @@ class PathFollower {
     matched_.push_back(std::string::npos);
     if (depth <= item_depth_) item_depth_ = 0;
     if (at >= path_.size()) return;
-    if (with_surroundings_ && item_depth_ == 0 && (is_index || path_[at] == '*')) {
-      item_depth_ = depth;
+    if (with_surroundings_ && (is_index || path_[at] == '*')) {
+      if (item_depth_ == 0) item_depth_ = depth;
       values_.surroundings.push_back(0);
     }
     note_choice(at, key);
@@ -69,8 +69,10 @@ class PathFollower {
 
   bool has_arrived(std::size_t depth) const { return matched_[depth] == path_.size() + 1; }
   void take(double number) { values_.numbers.push_back(number); }
-  void pass(double number) {
-    if (item_depth_ > 0) values_.surroundings.push_back(number);
+  // A number that stands between the items, such as their count, is no part of one.
+  void pass(std::size_t depth, double number) {
+    const bool is_between_items = depth == item_depth_ && matched_[depth] < path_.size();
+    if (item_depth_ > 0 && !is_between_items) values_.surroundings.push_back(number);
   }
   void take_null() { has_null_ = true; }
   void refuse(std::string_view what, const std::string& remedy = "") {
@@ -173,7 +175,8 @@ class JsonWalker : public nlohmann::json::json_sax_t {
   template <typename Number>
   bool number(Number parsed) {
     value([&](PathFollower& each) { each.take(static_cast<double>(parsed)); });
-    for (PathFollower& each : followers_) each.pass(static_cast<double>(parsed));
+    for (PathFollower& each : followers_)
+      each.pass(next_indices_.size(), static_cast<double>(parsed));
     return true;
   }
   bool open(std::optional<std::size_t> first_index) {

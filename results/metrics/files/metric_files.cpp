@@ -14,7 +14,6 @@
 #include "results/metrics/files/appended.h"
 #include "results/metrics/files/json_values.h"
 #include "results/metrics/files/kept_values.h"
-#include "results/metrics/lines/line_reader.h"
 #include "results/metrics/read_values.h"
 #include "results/parameters.h"
 #include "results/text.h"
@@ -67,8 +66,7 @@ std::vector<std::string> names_of_files_in(const fs::path& folder) {
   for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
        entry.increment(error)) {
     std::error_code ignored;
-    if (is_regular_file(entry->symlink_status(ignored)) &&
-        entry->path().extension() != old_text_ending)
+    if (is_regular_file(entry->symlink_status(ignored)))
       names.push_back(entry->path().lexically_relative(folder));
   }
   std::ranges::sort(names);
@@ -99,48 +97,36 @@ struct FileText {
   std::string text;
   std::string problem;
   std::size_t old_size = 0;  // of the text's start, which was there before the trial began
-  std::vector<std::string> old_texts;  // of a file that has grown, but not just at its end
+  std::string old_text;      // of a file that has grown, but not just at its end
 };
 
-FileText text_of_metric_file(const fs::path& path, const std::vector<fs::path>& namesakes = {}) {
+// `others` are the folders of the trial's processes, which may have copies of the same file.
+FileText text_of_metric_file(const fs::path& folder, const std::string& name,
+                             const std::vector<fs::path>& others = {}) {
   const auto too_large = [] {
     return FileText{"", fmt::format("is larger than the {} MiB that a metric reads; have the "
                                     "program write a summary, or print the number",
                                     max_metric_file_bytes >> 20)};
   };
-  if (path.string().ends_with(too_large_ending)) return too_large();
-  std::ifstream input(path, std::ios::binary);
+  if (name.ends_with(too_large_ending)) return too_large();
+  std::ifstream input(folder / name, std::ios::binary);
   std::string text;
   std::array<char, 1 << 16> block{};
   while (input && text.size() <= max_metric_file_bytes)
     text.append(block.data(), input.read(block.data(), block.size()).gcount());
   if (text.size() > max_metric_file_bytes) return too_large();
   if (!input.eof()) return {"", "cannot be read: " + std::generic_category().message(errno)};
-  auto old_texts = old_texts_of(path, text, namesakes);
-  if (std::ranges::count(old_texts, "") > 0) {
-    return {"", fmt::format("has grown, and its host could not keep its earlier text to tell the "
+  auto old_text = old_text_of(folder, name, text, others);
+  if (!old_text) {
+    return {"", fmt::format("has grown, and its host did not keep its earlier text to tell the "
                             "two apart; {}",
                             fresh_folder_remedy)};
   }
-  const std::size_t old_size = size_before_trial(text, old_texts);
-  if (old_size > 0) old_texts.clear();
-  if (old_size == 0 && text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  if (is_appended_to(*old_text, text)) return {std::move(text), "", old_text->size()};
+  for (std::string* each : {&text, &*old_text})
+    if (each->starts_with("\xEF\xBB\xBF")) each->erase(0, 3);
   if (text.find_first_not_of(" \t\r\n") == std::string::npos) return {"", "is empty"};
-  return {std::move(text), "", old_size, std::move(old_texts)};
-}
-
-void read_lines_of_file(std::string_view text, const LogRules& rules, std::size_t index,
-                        std::vector<FormatReading>& readings) {
-  const Metric& metric = rules.metrics()[index];
-  std::uint64_t end = 0;
-  for_each_line_of(text, [&](std::string_view line) {
-    end += line.size() + 1;
-    for (std::size_t i = 0; i < readings.size(); ++i) {
-      read_values({line, end}, metric, metric.formats[i], rules.compiled().formats[index][i],
-                  readings[i]);
-    }
-  });
-  std::ranges::for_each(readings, count_held_value);
+  return {std::move(text), "", 0, std::move(*old_text)};
 }
 
 std::vector<std::size_t> metrics_in_file(const LogRules& rules, const std::string& pattern) {
@@ -163,14 +149,11 @@ void read_named_file(const LogRules& rules, const std::string& pattern, const st
     reading->old_size = file.old_size;
     process.files[index] = reading;
     if (!file.problem.empty()) continue;
-    const auto has_kept = [&](const std::string& old) {
-      return might_take_kept_value(rules, index, old, text);
-    };
-    if (!file.old_texts.empty() && std::ranges::all_of(file.old_texts, has_kept)) {
+    if (might_take_kept_value(rules, index, file.old_text, text)) {
       reading->problem = fmt::format("still has all the values that it had before the trial; {}",
                                      fresh_folder_remedy);
     } else if (metric.formats[0].json.empty()) {
-      read_lines_of_file(text, rules, index, reading->formats);
+      read_whole_text(text, rules, index, reading->formats);
     } else {
       paths.push_back(metric.formats[0].json);
       from_json.emplace_back(reading.get(), metric.formats[0].scale);
@@ -201,15 +184,14 @@ void read_collected_files(const LogRules& rules, const RunFolder& folder,
   };
   const fs::path collected = folder_of(record);
   const std::vector<std::string> names = names_of_files_in(collected);
+  std::vector<fs::path> others(attempt.processes.size());
+  std::ranges::transform(attempt.processes, others.begin(), folder_of);
   for (const std::string& pattern : patterns) {
     const std::vector<std::string> found = names_matching(pattern, known, names);
     if (found.size() == 1) {
       std::string name = found[0];
       if (name.ends_with(too_large_ending)) name.resize(name.size() - too_large_ending.size());
-      std::vector<fs::path> namesakes;
-      namesakes.reserve(attempt.processes.size());
-      for (const auto& other : attempt.processes) namesakes.push_back(folder_of(other) / name);
-      read_named_file(rules, pattern, name, text_of_metric_file(collected / found[0], namesakes),
+      read_named_file(rules, pattern, name, text_of_metric_file(collected, found[0], others),
                       process);
     } else if (!found.empty()) {
       const auto problem = fmt::format("matches {} files, such as {} and {}; name only one",
@@ -221,7 +203,8 @@ void read_collected_files(const LogRules& rules, const RunFolder& folder,
 
 void read_metric_file(const LogRules& rules, const std::string& pattern, const fs::path& path,
                       ProcessLogs& process) {
-  read_named_file(rules, pattern, process.label, text_of_metric_file(path), process);
+  read_named_file(rules, pattern, process.label,
+                  text_of_metric_file(path.parent_path(), path.filename()), process);
 }
 
 bool is_named_like(const fs::path& path, const std::string& pattern) {

@@ -164,12 +164,25 @@ TEST_F(MetricFiles, TellKeptValuesFromNewOnesInEachShapeOfFile) {
     std::string how, before, after;
     std::optional<double> value;
   };
+  const std::string bom = "\xEF\xBB\xBF";
   const std::vector<Case> cases{
       {"json: '*.t'", R"([{"t": 9}])", R"([{"t": 9}, {"error": "oom"}])", {}},
       {"json: '*.t'", R"([{"t": 9}])", R"([{"t": 9}, {"t": null}])", {}},
       {"json: '*.t'", R"({"b": {"t": 9}})", R"({"a": {"t": 2}, "b": {"t": 9}})", {}},
       {"json: '*.1', over_time: mean", R"([["a", 9]])", R"([["a", 9], ["a", 2]])", {}},
       {R"(regex: 't (\d+)', over_time: mean)", "t 9", "t 9\nt 2", {}},
+      {"json: 0.r.*.t", R"([{"r": [{"t": 9}]}])", R"([{"r": [{"t": 9}, {"t": null}]}])", {}},
+      {"json: '*.t'", R"({"n": 1, "a": {"t": 9}})", R"({"n": 2, "a": {"t": 9}, "b": {}})", {}},
+      {R"(regex: '"t": (\d+)')", R"([{"t": 9}])", R"([{"t": 9}, {"error": "oom"}])", {}},
+      {R"(regex: 't (\d+)', unless: failed)", "n 1\nt 9\n", "n 2\nt 9\nt 0 failed\n", {}},
+      {"json: '*.*', over_time: mean", "[[900], [8.5]]", "[[900, 2], [8.5, 3]]", {}},
+      {"json: '*', over_time: max", "[5, 900]", "[2, 5, 7, 900]", {}},
+      {R"(regex: '^(\d+)', over_time: max)", bom + "9\nend\n", bom + "9\n2\nend\n", {}},
+      {R"(regex: '(\d+)')", "9\n9", "9\n92\n", {}},
+      {R"(regex: ',(\d+)', over_time: max)", "1,900\n2,9", "1,900\n2,91,2\n2,3\n", 3},
+      {R"(regex: 'gpus (\d+)')", "gpus 8\nt 9.5\n", "gpus 8\nt 19.5\n", 8},
+      {R"(regex: 'gpus (\d+)')", "gpus 8\nt 9\n", "gpus 8\nt 2\nt 3\n", 8},
+      {R"(regex: 't (\d+)')", "n 1\nt 9\n", "n 2\nt 9\nt 4\n", 4},
       {"json: '*.p.99'", R"([{"p": {"99": 9}}])", R"([{"p": {"99": 9}}, {"p": {"99": 2}}])", 2},
       {"json: '*', over_time: mean", "[1, 2]", "[3, 1, 2, 2, 7]", 3},
       {"json: 0.gpus", R"([{"gpus": 8, "t": 9}])", R"([{"gpus": 8, "t": 2}, {"t": 3}])", 8},
@@ -186,7 +199,7 @@ TEST_F(MetricFiles, TellKeptValuesFromNewOnesInEachShapeOfFile) {
   const Json trial = run(metrics, "launcher: each\ncommand: cp ../new/* .; echo rate 1");
   EXPECT_EQ(trial.at("metrics"), expected);
   EXPECT_THAT(trial.at("warnings").get<Words>(),
-              AllOf(testing::SizeIs(5), testing::Each(HasSubstr("still has all the values"))));
+              AllOf(testing::SizeIs(13), testing::Each(HasSubstr("still has all the values"))));
 }
 
 TEST_F(MetricFiles, AreComparedWithAsManyOldFilesOfAWildcardAsTheLimitHolds) {
@@ -203,7 +216,7 @@ TEST_F(MetricFiles, AreComparedWithAsManyOldFilesOfAWildcardAsTheLimitHolds) {
                          "launcher: each\ncommand: echo 2 | tee -a small-a large-a; echo rate 1");
   EXPECT_EQ(trial.at("metrics"), Json({{"rate", 1}, {"small", 2}}));
   EXPECT_THAT(trial.at("warnings").get<Words>(),
-              ElementsAre(HasSubstr("large-a has grown, and its host could not keep")));
+              ElementsAre(HasSubstr("large-a has grown, and its host did not keep")));
 }
 
 TEST_F(MetricFiles, KeepWhatAnEarlierProcessOfTheTrialWrote) {
@@ -227,6 +240,60 @@ roles:
   const Json expected{{"rate", 1}, {"fresh", 100}, {"appended", 100}, {"listed", 100}};
   EXPECT_EQ(trial.at("metrics"), expected);
   EXPECT_EQ(reparsed().at("metrics"), expected);
+}
+
+TEST_F(MetricFiles, AreComparedWithWhatTheFirstProcessOfTheTrialFound) {
+  folder().write("work/touched.log", "lat 900\n");
+  folder().write("work/list.json", "[900]");
+  folder().write("work/emptied.log", "lat 9\nlat 9\n");
+  const Json trial = run(R"(
+- {name: touched, file: touched.log, regex: 'lat (\d+)', over_time: max}
+- {name: listed, file: list.json, json: '*', over_time: max}
+- {name: emptied, file: emptied.log, regex: 'lat (\d+)', over_time: max}
+)",
+                         R"(
+roles:
+  server:
+    kind: service
+    ready: {log: up}
+    command: |
+      echo lat 2 >>touched.log; echo '[900, 0]' >list.json; echo lat 70 >emptied.log
+      echo up; sleep 600
+  client:
+    after: server
+    command: touch touched.log; echo '[900, 2.5]' >list.json; echo lat 3 >>emptied.log; echo rate 1
+)");
+  EXPECT_EQ(trial.at("metrics"), Json({{"rate", 1}, {"touched", 2}, {"emptied", 70}}));
+}
+
+TEST_F(MetricFiles, GiveOnlyWhatWasAppendedBehindALinkOrUnderATakenName) {
+  create_symlink(folder().write("work/real.log", "900\n").filename(), folder() / "work/link.log");
+  folder().write("work/same|name.log", "800\n");
+  folder().write("same|name.log", "700\n70\n");
+  const Json trial = run(R"(
+- {name: linked, file: link.log, regex: '(\d+)', over_time: max}
+- {name: here, file: 'same|name.log', regex: '(\d+)', over_time: max}
+- {name: above, file: '../same|name.log', regex: '(\d+)', over_time: max}
+)",
+                         R"(
+launcher: each
+command: echo 2 >>link.log; echo 3 >>'same|name.log'; echo 4 >>'../same|name.log'; echo rate 1
+)");
+  EXPECT_EQ(trial.at("metrics"), Json({{"rate", 1}, {"linked", 2}, {"here", 3}, {"above", 4}}));
+}
+
+TEST_F(MetricFiles, ThatOnlyCollectNamedGiveNoLaterMetricIfTheyHadGrown) {
+  folder().write("work/grown.log", "900\n");
+  folder().write("work/anew.log", "900\n");
+  run("",
+      "\nlauncher: each\ncollect: '*.log'\n"
+      "command: echo 2 >>grown.log; echo 3 >anew.log; echo rate 1");
+  const auto later = folder().write("later.yaml", R"(
+- {name: anew, file: anew.log, regex: '(\d+)', over_time: max}
+- {name: grown, file: grown.log, regex: '(\d+)', over_time: max})");
+  const Json trial = reparsed({"--metrics", later});
+  EXPECT_EQ(trial.at("metrics"), Json({{"anew", 3}}));
+  EXPECT_THAT(trial.at("warnings").get<Words>(), ElementsAre(HasSubstr("grown.log has grown")));
 }
 
 TEST_F(MetricFiles, CountOnceWhereProcessesShareAFolder) {
