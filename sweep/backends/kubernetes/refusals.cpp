@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "remote/gpu/access.h"
 #include "remote/mount.h"
 #include "sweep/cli/suggest.h"
 #include "sweep/experiment/named_gpus.h"
